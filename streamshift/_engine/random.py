@@ -1,0 +1,43 @@
+"""Random draws whose whole state is one word, so that it is saved with the model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine.jit import state
+
+
+@state
+class Random(NamedTuple):
+    """Marsaglia's xorshift generator. It gives the same draws compiled and in Python."""
+
+    word: np.ndarray
+
+    @classmethod
+    def seeded(cls, seed: int | Sequence[int]) -> Random:
+        word = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+        return cls(word | np.uint64(1))  # zero would stay zero
+
+    def uniform(self) -> float:
+        """Draw from [0, 1)."""
+        word = self.word[0]
+        word ^= word << np.uint64(13)
+        word ^= word >> np.uint64(7)
+        word ^= word << np.uint64(17)
+        self.word[0] = word
+        return np.int64(word >> np.uint64(11)) * 2.0**-53
+
+    def below(self, n: int) -> int:
+        """Draw from 0, ..., n - 1."""
+        return int(self.uniform() * n)
+
+    def poisson(self, mean: float) -> int:
+        """Draw a count, in time proportional to its mean."""
+        count = 0
+        while (mean := mean + math.log1p(-self.uniform())) > 0:
+            count += 1
+        return count
