@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.extending import overload_method, register_jitable
+from numba.core.typing import templates
+from numba.extending import lower_builtin, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -19,6 +20,7 @@ ENABLED = not numba.config.DISABLE_JIT
 
 # No fastmath: sums keep their order, so every path gives the same bits and NaN stays visible.
 _OPTIONS = {"error_model": "numpy"}
+_METHODS: dict[tuple[type, str], Any] = {}
 
 
 def inline(function: Function) -> Function:
@@ -38,21 +40,40 @@ def state(cls: Class) -> Class:
     A plain method is inlined. One marked `@kernel` is compiled once for all stacks.
     """
     for name, member in vars(cls).items():
-        if callable(member) and not name.startswith("_"):
-            _declare_method(name)
+        if name.startswith("_") or not callable(member):
+            continue
+        _METHODS[cls, name] = member if hasattr(member, "py_func") else inline(member)
+        _lower_method(member)
     return cls
 
 
-@functools.cache
-def _declare_method(name: str) -> None:
-    def choose(self: Any, *args: Any) -> Callable[..., Any] | None:
-        method = getattr(self.instance_class, name, None)
-        if hasattr(method, "py_func"):
-            return lambda self, *args: method(self, *args)  # type: ignore[misc]
-        return method
+@templates.infer_getattr
+class _StateAttributes(templates.AttributeTemplate):
+    """Types `state.method(...)` as `method(state, ...)`. Numba's own hook goes by name alone."""
 
-    options = {"forceinline": True, **_OPTIONS}
-    overload_method(numba.types.BaseNamedTuple, name, strict=False, jit_options=options)(choose)
+    key = numba.types.BaseNamedTuple
+
+    def generic_resolve(self, this: Any, name: str) -> Any:
+        method = _METHODS.get((this.instance_class, name))
+        if method is None:
+            return None
+
+        class Call(templates.AbstractTemplate):
+            key = (state, method)
+
+            def generic(self, args: Any, keywords: Any) -> Any:
+                function = self.context.resolve_value_type(method)
+                return function.get_call_type(self.context, (this, *args), keywords).as_method()
+
+        return numba.types.BoundFunction(Call, this)
+
+
+def _lower_method(method: Any) -> None:
+    @lower_builtin((state, method), numba.types.VarArg(numba.types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = context.typing_context.resolve_value_type(method)
+        signature = function.get_call_type(context.typing_context, signature.args, {})
+        return context.get_function(function, signature)(builder, args)
 
 
 def cached(decorator: Callable[..., Any], function: Any, variant: str = "") -> Any:
