@@ -37,7 +37,8 @@ class Random(NamedTuple):
 
     def poisson(self, mean: float) -> int:
         """Draw a count, in time proportional to its mean."""
-        count = 0
-        while (mean := mean + math.log1p(-self.uniform())) > 0:
+        count = -1
+        while mean >= 0:
+            mean += math.log1p(-self.uniform())
             count += 1
         return count
