@@ -1,0 +1,1 @@
+"""Small worlds in which tracking can be watched at work."""
