@@ -1,7 +1,34 @@
 """Reads dicts and frames, and grows, compiles and snapshots a learner. It knows no algorithm."""
 
+from streamshift._engine.estimator import Classifier, Estimator, Regressor
 from streamshift._engine.jit import inline, kernel, state
+from streamshift._engine.layout import Fixed, Note, Scratch, Sizes
 from streamshift._engine.native import lowest_bit
 from streamshift._engine.random import Random
+from streamshift._engine.row import Row
+from streamshift._engine.values import check_flag, check_integer, check_number, show
+from streamshift._engine.workspace import MAX_FEATURES, MAX_PENDING
+from streamshift._engine.wrapper import Wrapper
 
-__all__ = ["Random", "inline", "kernel", "lowest_bit", "state"]
+__all__ = [
+    "MAX_FEATURES",
+    "MAX_PENDING",
+    "Classifier",
+    "Estimator",
+    "Fixed",
+    "Note",
+    "Random",
+    "Regressor",
+    "Row",
+    "Scratch",
+    "Sizes",
+    "Wrapper",
+    "check_flag",
+    "check_integer",
+    "check_number",
+    "inline",
+    "kernel",
+    "lowest_bit",
+    "show",
+    "state",
+]

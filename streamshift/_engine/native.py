@@ -1,11 +1,19 @@
-"""Machine operations that Numba does not offer."""
+"""Machine operations and CPython calls that Numba does not offer. Nothing here checks anything."""
 
 from __future__ import annotations
 
+import struct
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.core import cgutils
+from numba.extending import NativeValue, intrinsic, models, overload, register_model, unbox
+from numba.np.arrayobj import populate_array
+
+_WORD = ir.IntType(64)
 
 
 def lowest_bit(word: int) -> int:
@@ -25,3 +33,143 @@ def _trailing_zeros(typing: Any, word: Any) -> Any:
 overload(lowest_bit, strict=False, jit_options={"forceinline": True})(
     lambda word: lambda word: _trailing_zeros(word)
 )
+
+
+class Handle:
+    """Nested tuples of arrays and scalars, laid out as words that `unpack` reads by address.
+
+    A call then passes one integer, whatever the size of the model, and compiled code counts no
+    references. The handle keeps the arrays alive instead.
+    """
+
+    def __init__(self, value: tuple[Any, ...]) -> None:
+        self.value = value
+        self._words = np.fromiter(_words(value), np.int64)
+        self.address: int = self._words.ctypes.data
+
+
+def _words(value: Any) -> Iterator[int]:
+    if isinstance(value, tuple):
+        for field in value:
+            yield from _words(field)
+    elif isinstance(value, np.ndarray):
+        if not value.flags.c_contiguous:
+            raise TypeError("The arrays of a state must be C-contiguous.")
+        yield value.ctypes.data
+        yield from value.shape
+    elif isinstance(value, float):
+        yield from struct.unpack("q", struct.pack("d", value))
+    else:
+        yield value
+
+
+def unpacker(kind: Any) -> Any:
+    """Make the compiled function that turns the address of a `Handle` into a value of a type."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.inttoptr(args[0], _WORD.as_pointer())
+        words = (builder.load(builder.gep(first, [_WORD(i)])) for i in range(2**31))
+        return _assemble(context, builder, kind, words)
+
+    @intrinsic
+    def unpack(typing: Any, address: Any) -> Any:
+        return kind(types.int64), generate
+
+    return unpack
+
+
+def _assemble(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        fields = [_assemble(context, builder, field, words) for field in kind]
+        return context.make_tuple(builder, kind, fields)
+    if isinstance(kind, types.Float):
+        return builder.bitcast(next(words), ir.DoubleType())
+    if not isinstance(kind, types.Array):
+        return context.cast(builder, next(words), types.int64, kind)
+    array = context.make_array(kind)(context, builder)
+    data = builder.inttoptr(next(words), array.data.type)
+    shape = [next(words) for _ in range(kind.ndim)]
+    strides = [_WORD(kind.dtype.bitwidth // 8)]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+ENTRY = types.boolean(types.int64, types.int64, types.float64, types.float64)
+
+
+@intrinsic
+def call_entry(typing: Any, entry: Any, stack: Any, steps: Any, y: Any, w: Any) -> Any:
+    """Call the C function of signature `ENTRY` that lies at an address."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(1), [arg.type for arg in args[1:]])
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
+
+    return types.boolean(types.int64, *ENTRY.args), generate
+
+
+class _Borrowed(types.Type):
+    """Any Python object, handed to compiled code as it is."""
+
+
+BORROWED = _Borrowed("borrowed")
+register_model(_Borrowed)(models.OpaqueModel)
+unbox(_Borrowed)(lambda kind, value, context: NativeValue(value))
+
+
+@intrinsic
+def address_of(typing: Any, value: Any) -> Any:
+    """Give what `id` gives in Python."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(args[0], _WORD)
+
+    return types.int64(BORROWED), generate
+
+
+_TYPE_OFFSET = object.__basicsize__ - 8  # an object's header ends with its type
+
+
+@intrinsic
+def type_of(typing: Any, address: Any) -> Any:
+    """Give `id(type(value))` for the object at an address."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        field = builder.add(args[0], _WORD(_TYPE_OFFSET))
+        return builder.load(builder.inttoptr(field, _WORD.as_pointer()))
+
+    return types.int64(types.int64), generate
+
+
+def _python_call(name: str, result: Any, arity: int) -> Any:
+    """Declare a function of CPython's stable ABI, with addresses for its pointers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointers = [
+            builder.inttoptr(address, cgutils.voidptr_t)
+            for address in cgutils.unpack_tuple(builder, args[0])
+        ]
+        returned = ir.VoidType() if result is types.void else context.get_value_type(result)
+        kind = ir.FunctionType(returned, [cgutils.voidptr_t] * arity)
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        answer = builder.call(builder.bitcast(function, kind.as_pointer()), pointers)
+        return None if result is types.void else answer
+
+    @intrinsic
+    def call(typing: Any, *addresses: Any) -> Any:
+        return result(types.StarArgTuple.from_types(addresses)), generate
+
+    return call
+
+
+dict_next = _python_call("PyDict_Next", types.int32, 4)
+dict_get = _python_call("PyDict_GetItem", types.int64, 2)
+as_float = _python_call("PyFloat_AsDouble", types.float64, 1)
+as_index = _python_call("PyLong_AsSsize_t", types.int64, 1)
+int_as_float = _python_call("PyLong_AsDouble", types.float64, 1)
+error_occurred = _python_call("PyErr_Occurred", types.int64, 0)
+clear_error = _python_call("PyErr_Clear", types.void, 0)
+retain = _python_call("Py_IncRef", types.void, 1)
+release = _python_call("Py_DecRef", types.void, 1)

@@ -1,0 +1,205 @@
+"""The compiled ways into a stack: one dict at a time, or a table in bulk.
+
+Each kind of stack is compiled once, into one C function. The drivers are compiled once for all
+stacks, and call that function by its address.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+import types
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from streamshift._engine import jit, native
+from streamshift._engine.features import Features
+from streamshift._engine.reader import Reader
+from streamshift._engine.row import Row
+from streamshift._engine.values import MAX_MAGNITUDE
+
+# The steps of an event, in order. A labeled row observes and learns; its late label only learns.
+PREDICT, OBSERVE, LEARN, LEARN_UNLABELED = 1, 2, 4, 8
+
+
+@jit.inline
+def advance(model: Any, row: Row, out: np.ndarray, steps: int, y: float, w: float) -> None:
+    if steps & PREDICT:
+        model.predict(row, out)
+    if steps & OBSERVE:
+        model.observe(row)
+    if steps & LEARN:
+        model.learn(row, y, w)
+    if steps & LEARN_UNLABELED:
+        model.learn_unlabeled(row, w)
+
+
+_entries: dict[Hashable, Any] = {}
+
+
+def compile_entry(stack: tuple[Any, Row, np.ndarray]) -> Any:
+    """Give the C function that advances stacks of this kind, or None if one must be interpreted."""
+    classes: set[type] = set()
+    kind = _describe(stack, classes)
+    if not jit.ENABLED or object in classes:
+        return None
+    if kind not in _entries:
+        folders = sorted({Path(inspect.getfile(cls)).parent for cls in classes - {tuple}})
+        variant = f"{kind}{[jit.sources(folder) for folder in folders]}"
+        scope = globals() | {"_unpack_stack": native.unpacker(numba.typeof(stack))}
+        entry = types.FunctionType(_entry.__code__, scope)
+        _entries[kind] = jit.cached(functools.partial(numba.cfunc, native.ENTRY), entry, variant)
+    return _entries[kind]
+
+
+def _entry(stack: int, steps: int, y: float, w: float) -> bool:
+    model, row, out = _unpack_stack(stack)  # type: ignore[name-defined]  # noqa: F821
+    advance(model, row, out, steps, y, w)
+    return True  # a C function that raises gives False
+
+
+def _describe(value: Any, classes: set[type]) -> Hashable:
+    """Say what `numba.typeof` would, far faster."""
+    if isinstance(value, tuple):
+        classes.add(type(value))
+        return type(value), *(_describe(field, classes) for field in value)
+    if isinstance(value, np.ndarray):
+        return value.dtype.char, value.ndim
+    if type(value) not in (bool, int, float):
+        classes.add(object)
+    return type(value)
+
+
+@jit.state
+class Context(NamedTuple):
+    """What the drivers know of a stack."""
+
+    entry: int  # the address of its C function
+    stack: int  # and of its handle
+    takes_notes: bool
+    row: Row
+    out: np.ndarray
+    reader: Reader
+    codes: int  # the address of the dict of classes, or 0
+    room: int  # the updates that the buffers have room for
+    updates: np.ndarray
+    predicted: np.ndarray  # the digest of the row whose notes are still valid, or 0
+
+    def perform(self, steps: int, y: float, w: float, ticket: int) -> None:
+        if steps & OBSERVE and self.takes_notes and not steps & PREDICT:
+            noted = ticket == 0 and self.predicted[0] == self.row.digest(self.stack)
+            steps |= 0 if noted else PREDICT
+        elif steps == PREDICT and self.takes_notes:
+            self.predicted[0] = self.row.digest(self.stack)
+        if steps != PREDICT:
+            self.predicted[0] = 0
+            self.updates[0] += 1
+        self.row.set_ticket(ticket)
+        if not native.call_entry(self.entry, self.stack, steps, y, w):
+            raise RuntimeError("A compiled learner failed, and its state may be incomplete.")
+
+    def is_full(self) -> bool:
+        return self.updates[0] >= self.room
+
+
+def _example() -> Context:
+    counter = np.zeros(1, np.int64)
+    reader = Reader.build(Features(0), 0)
+    return Context(0, 0, False, Row.build(0), np.zeros(1), reader, 0, 0, counter, counter)
+
+
+_unpack = native.unpacker(numba.typeof(_example()))
+
+
+def _predict_dict(address: int, x: Any) -> int:
+    """Give the position of the greatest output, or -1 to leave the row to Python."""
+    context = _unpack(address)
+    if not context.reader.read(native.address_of(x), context.row, False):
+        return -1
+    context.perform(PREDICT, 0.0, 0.0, 0)
+    return _greatest(context.out)
+
+
+def _learn_dict(address: int, x: Any, y: Any, w: Any, steps: int, ticket: int) -> bool:
+    """Learn a row, or change nothing and leave it to Python."""
+    context = _unpack(address)
+    label = context.reader.label(native.address_of(y), context.codes)
+    weight = context.reader.number(native.address_of(w))
+    if context.is_full() or abs(label) > MAX_MAGNITUDE or not 0 < weight <= MAX_MAGNITUDE:
+        return False
+    if not context.reader.read(native.address_of(x), context.row, True):
+        return False
+    unlabeled = steps & LEARN and math.isnan(label)
+    context.perform(LEARN_UNLABELED if unlabeled else steps, label, weight, ticket)
+    return True
+
+
+@functools.cache
+def dict_drivers() -> tuple[Callable[..., int], Callable[..., bool]]:
+    """Compile both, and skip Numba's dispatch: it would cost more than a small model's event."""
+    word, anything = numba.int64, native.BORROWED
+    return (
+        jit.cached(numba.njit, _predict_dict).compile((word, anything)),
+        jit.cached(numba.njit, _learn_dict).compile((word, *[anything] * 3, word, word)),
+    )
+
+
+class Program(NamedTuple):
+    """A table with the slots of its keys, and the calls to make on its rows."""
+
+    numbers: np.ndarray
+    number_slots: np.ndarray
+    codes: np.ndarray
+    category_slots: np.ndarray
+    rows: np.ndarray
+    steps: np.ndarray
+    y: np.ndarray
+    w: np.ndarray
+    tickets: np.ndarray
+
+
+@jit.kernel
+def run_program(
+    address: int, program: Program, start: int, stop: int, known: float, answers: np.ndarray
+) -> int:
+    """Make calls up to the first that needs room, a new key, or a class from `known` on."""
+    context = _unpack(address)
+    row, out = context.row, context.out
+    for call in range(start, stop):
+        steps, index = program.steps[call], program.rows[call]
+        complete = True
+        for column in range(len(program.number_slots)):
+            value, slot = program.numbers[index, column], program.number_slots[column]
+            if not math.isnan(value):
+                complete &= slot >= 0
+                if slot >= 0:
+                    row.put(slot, value)
+        for column in range(program.codes.shape[1]):
+            if program.codes[index, column] >= 0:
+                slot = program.category_slots[program.codes[index, column]]
+                complete &= slot >= 0
+                if slot >= 0:
+                    row.put(slot, 1.0)
+        row.seal()
+        if steps & ~PREDICT and (not complete or context.is_full() or program.y[call] >= known):
+            return call
+        if steps:
+            context.perform(steps, program.y[call], program.w[call], program.tickets[call])
+        if steps & PREDICT and known:  # before the first class there is no answer
+            for output in range(len(out)):
+                answers[call, output] = out[output]
+    return stop
+
+
+@jit.inline
+def _greatest(out: np.ndarray) -> int:
+    best = 0
+    for output in range(1, len(out)):
+        if out[output] > out[best]:
+            best = output
+    return best

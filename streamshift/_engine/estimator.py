@@ -1,0 +1,218 @@
+"""The River shells around a state."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+import copy
+import inspect
+from collections.abc import Hashable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from river import base
+
+from streamshift._engine import bulk
+from streamshift._engine.layout import Sizes
+from streamshift._engine.session import Session
+from streamshift._engine.table import Table, as_column, frame_like, series_like
+from streamshift._engine.targets import Classes, Numbers, as_numbers, factorize
+from streamshift._engine.values import MAX_MAGNITUDE, clean_weight, is_missing
+from streamshift._engine.workspace import Workspace
+
+FORMAT = 1
+"""The version of snapshots. Raise it, with a migration, when a state's arrays change."""
+
+Features = Mapping[Any, Any]
+
+
+class Estimator(base.Estimator):
+    """Gives a state the event contract. A subclass stores its arguments and writes `_build`.
+
+    A state is a `@state` NamedTuple with four methods:
+
+    - `predict(row, out)` writes the outputs, and changes only scratch and notes.
+    - `observe(row)` learns from the inputs of a row whose label is here or on its way.
+    - `learn(row, y, w)` learns the label. If the state has notes, `predict` has filled them.
+    - `learn_unlabeled(row, w)` learns from a row whose label will not come.
+    """
+
+    _session: Session
+
+    @abc.abstractmethod
+    def _build(self, sizes: Sizes) -> Any:
+        """Make a fresh state. The engine copies a smaller one into the corners of its arrays."""
+
+    def learn_one(
+        self, x: Features, y: Any = None, *, w: float = 1.0, event_id: Hashable = None
+    ) -> None:
+        """Learn from one row. A row that is refused changes nothing.
+
+        Parameters
+        ----------
+        x
+            Numbers on any scale, and strings as categories. None, NaN and absence mean missing.
+        y
+            The label. None or NaN makes the row unlabeled.
+        w
+            The row's weight, finite and not negative.
+        event_id
+            With no label, says that one is on its way. A later call with this id adds it.
+
+        """
+        self._session.learn(x, y, w, event_id)
+
+    def learn_many(self, X: Any, y: Any = None, *, w: Any = 1.0, event_id: Any = None) -> None:
+        """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would.
+
+        `y`, `w` and `event_id` hold a value for each row; `w` may also be one number. A batch
+        with a row that is refused changes nothing.
+        """
+        table = Table.of(X)
+        count = len(table)
+        column = np.full(count, np.nan) if y is None else as_column("y", y, count)
+        labels = None
+        if isinstance(self._session.space.targets, Classes):
+            labels, positions = factorize(column)
+            column = np.where(positions < 0, np.nan, positions)
+        if event_id is not None:
+            ids = as_column("event_id", event_id, count).tolist()
+            event_id = [None if is_missing(each) else each for each in ids]
+            hash(tuple(event_id))  # fails now, not halfway
+        rows, every = np.arange(count), np.ones(count, bool)
+        calls = bulk.Calls(
+            rows, ~every, every, as_numbers(column), _weights(w, count), labels, event_id
+        )
+        bulk.run(self._session, table, calls)
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """The feature values that `max_features` kept out, and the events that left the queue."""
+        space = self._session.space
+        return {"features": space.features.overflow, "pending": space.pending.expired}
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """Make an untrained copy or, with `include_attributes`, a trained one."""
+        if not include_attributes:
+            return super().clone(new_params)
+        arguments = copy.deepcopy(self._arguments()) | (new_params or {})
+        return restore(type(self), arguments, self._session.snapshot(), FORMAT)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (type(self), self._arguments(), self._session.snapshot(), FORMAT)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        table = Table.of(X)
+        rows, every = np.arange(len(table)), np.ones(len(table), bool)
+        calls = bulk.Calls(rows, every, ~every, np.full(len(rows), np.nan), np.ones(len(rows)))
+        return bulk.run(self._session, table, calls)
+
+    def _predict_classes(self, X: Any) -> Any:
+        outputs, labels = self._outputs(X), self._session.space.targets.labels
+        return series_like(X, label_array(labels or [None])[outputs.argmax(axis=1)])
+
+    def _predict_probabilities(self, X: Any) -> Any:
+        outputs, labels = self._outputs(X), self._session.space.targets.labels
+        classes = sorted_labels(labels)
+        return frame_like(X, classes, outputs[:, [labels.index(label) for label in classes]])
+
+
+def restore(cls: type[Any], arguments: dict[str, Any], snapshot: Any, version: int) -> Any:
+    """Rebuild an estimator. Pickles name this function, so it stays where it is."""
+    if version > FORMAT:
+        raise ValueError("A newer streamshift wrote this model. Upgrade streamshift to read it.")
+    estimator = cls(**arguments)
+    estimator._session.restore(snapshot)
+    return estimator
+
+
+class Classifier(Estimator, base.MiniBatchClassifier):
+    """A classifier of any number of classes, which it learns as they come."""
+
+    def __init__(self, max_features: int, max_pending: int) -> None:
+        self.max_features, self.max_pending = max_features, max_pending
+        self._session = Session(self._build, Workspace(Classes(), max_features, max_pending))
+        self._labels = self._session.space.targets.labels
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes seen so far, sorted. They are the columns of `predict_proba_many`."""
+        return sorted_labels(self._labels)
+
+    # Evaluators and pipelines hand the keywords of `learn_one` to these too.
+    def predict_one(  # type: ignore[override]
+        self, x: Features, *, w: float = 1.0, event_id: Hashable = None
+    ) -> Any:
+        """Give the most probable class, or None before the first label."""
+        best = self._session.predict(x)
+        return self._labels[best] if self._labels else None
+
+    def predict_proba_one(  # type: ignore[override]
+        self, x: Features, *, w: float = 1.0, event_id: Hashable = None
+    ) -> dict[Any, float]:
+        """Give the probability of each class seen so far."""
+        session = self._session
+        session.predict(x)
+        return dict(zip(self._labels, session.out.tolist()))  # noqa: B905
+
+    def predict_many(self, X: Any) -> Any:
+        """Give the most probable class for each row, in a series or array like X."""
+        return self._predict_classes(X)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """Give the probabilities for each row, in a frame or array like X."""
+        return self._predict_probabilities(X)
+
+
+class Regressor(Estimator, base.MiniBatchRegressor):
+    """A regressor of one number."""
+
+    def __init__(self, max_features: int, max_pending: int) -> None:
+        self.max_features, self.max_pending = max_features, max_pending
+        self._session = Session(self._build, Workspace(Numbers(), max_features, max_pending))
+
+    def predict_one(self, x: Features, *, w: float = 1.0, event_id: Hashable = None) -> float:
+        """Give the prediction, which is 0 before the first label."""
+        session = self._session
+        session.predict(x)
+        return session.out.item()
+
+    def predict_many(self, X: Any) -> Any:
+        """Give the prediction for each row, in a series or array like X."""
+        return series_like(X, self._outputs(X)[:, 0])
+
+
+def session_of(model: Any) -> Session | None:
+    """Give the session of one of our estimators. `isinstance` would see through a pipeline."""
+    return model._session if issubclass(type(model), Estimator) else None
+
+
+def sorted_labels(labels: list[Any]) -> list[Any]:
+    with contextlib.suppress(TypeError):
+        return sorted(labels)
+    return sorted(labels, key=str)
+
+
+def label_array(labels: list[Any]) -> np.ndarray:
+    """Hold labels in an array of their own type if they share a numeric one."""
+    if {*map(type, labels)} in ({bool}, {int}, {float}):
+        return np.array(labels)
+    return np.fromiter(labels, object)
+
+
+def _weights(w: Any, count: int) -> np.ndarray:
+    if not hasattr(w, "__len__"):
+        return np.full(count, clean_weight(w))
+    column = as_column("w", w, count)
+    if column.dtype.kind in "biuf" and (np.isfinite(column) & (column >= 0)).all():
+        return np.minimum(column.astype(float), MAX_MAGNITUDE)
+    return np.array([clean_weight(weight) for weight in column.tolist()], float)

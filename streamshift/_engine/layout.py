@@ -1,0 +1,73 @@
+"""The arrays of a state: how large they are, what they are for, and how they grow."""
+
+from __future__ import annotations
+
+import functools
+import typing
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+# A field that is annotated as a plain array is learnt: it survives growth, and is saved.
+Scratch = Annotated[np.ndarray, "scratch"]
+"""Working memory. It neither survives growth nor is saved."""
+Fixed = Annotated[np.ndarray, "scratch"]
+"""Settings, which the estimator's arguments give anew."""
+Note = Annotated[np.ndarray, "note"]
+"""What `predict` leaves for `learn`, in the line `row.ticket()` of its first axis."""
+
+
+class Sizes(NamedTuple):
+    """The room that a state must have. It only ever grows, and must not sway any answer."""
+
+    features: int = 0
+    outputs: int = 1  # the classes seen so far, or 1
+    rows: int = 16  # at least the rows learnt so far; a buffer caps this at its own limit
+    tickets: int = 1  # lines of notes: one for the present row, and one for each pending event
+
+
+class Layout(NamedTuple):
+    """The parts of a state by dotted path."""
+
+    learnt: dict[str, np.ndarray]
+    notes: dict[str, np.ndarray]
+    parts: list[Any]
+
+    @classmethod
+    def of(cls, state: Any, without: Any = None) -> Layout:
+        """Lay out a state, less a base that has another owner."""
+        layout = cls({}, {}, [state])
+        for path, role, value in _walk(state, without, ""):
+            if isinstance(value, tuple):
+                layout.parts.append(value)
+            elif isinstance(value, np.ndarray) and role != "scratch":
+                (layout.notes if role == "note" else layout.learnt)[path] = value
+        return layout
+
+    def inherit(self, smaller: Layout) -> None:
+        """Copy each array of a smaller state into the first corner of its fresh successor."""
+        arrays = self.learnt | self.notes
+        for path, old in (smaller.learnt | smaller.notes).items():
+            arrays[path][tuple(map(slice, old.shape))] = old
+
+    def is_sound(self) -> bool:
+        """Ask the parts that hold indices whether these are in bounds."""
+        return all(part._is_sound() for part in self.parts if hasattr(part, "_is_sound"))
+
+
+def _walk(state: Any, without: Any, prefix: str) -> Iterator[tuple[str, str | None, Any]]:
+    roles = _roles(type(state))
+    for name, value in zip(state._fields, state, strict=True):
+        if value is not without:
+            yield prefix + name, roles.get(name), value
+            if isinstance(value, tuple):
+                yield from _walk(value, without, f"{prefix}{name}.")
+
+
+@functools.cache
+def _roles(cls: type) -> dict[str, str]:
+    hints = typing.get_type_hints(cls, include_extras=True)
+    return {
+        name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")
+    }

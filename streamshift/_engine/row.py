@@ -1,0 +1,103 @@
+"""The features of one event, as learners see them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine.jit import state
+from streamshift._engine.layout import Scratch
+from streamshift._engine.native import lowest_bit
+
+
+@state
+class Row(NamedTuple):
+    """Values by slot, and the runs of neighboring slots that are present.
+
+    A learner visits them so:
+
+        for run in row.runs():
+            for slot in row.slots(run):
+                row.values[slot]
+
+    A full row is one loop that vectorizes, a sparse row costs what it holds, and sums come in
+    slot order whatever the order of the keys. A category is a slot with the value 1. The value
+    of a slot outside the runs is left over from another row.
+    """
+
+    values: Scratch
+    bounds: Scratch  # start and stop of each run; unsigned, so that indexing need not wrap
+    header: Scratch  # the number of runs, and the ticket
+    marks: Scratch  # a bit for each slot that was put, 32 to a word
+    marked: Scratch  # a bit for each word of marks that is not zero
+
+    @classmethod
+    def build(cls, features: int) -> Row:
+        return cls(
+            values=np.zeros(features),
+            bounds=np.zeros((features // 2 + 1, 2), np.uint32),
+            header=np.zeros(2, np.int64),
+            marks=np.zeros(features // 32 + 1, np.int64),
+            marked=np.zeros(features // 1024 + 1, np.int64),
+        )
+
+    def runs(self) -> range:
+        return range(self.header[0])
+
+    def slots(self, run: int) -> range:
+        return range(np.int64(self.bounds[run, 0]), np.int64(self.bounds[run, 1]))
+
+    def ticket(self) -> int:
+        """Give the line of every `Note` that belongs to this event."""
+        return self.header[1]
+
+    def set_ticket(self, ticket: int) -> None:
+        self.header[1] = ticket
+
+    def put(self, slot: int, value: float) -> None:
+        """Add a feature to the next row. `seal` completes it."""
+        self.values[slot] = value
+        self.marks[slot >> 5] |= 1 << (slot & 31)
+        self.marked[slot >> 10] |= 1 << (slot >> 5 & 31)
+
+    def seal(self) -> None:
+        """Make the features that were put since the last seal the row."""
+        count = 0
+        for group in range(len(self.marked)):
+            words, self.marked[group] = self.marked[group], 0
+            while words:
+                word = 32 * group + lowest_bit(words)
+                words &= words - 1
+                bits, self.marks[word] = self.marks[word], 0
+                while bits:
+                    carried = bits + (bits & -bits)  # the carry crosses the lowest run of ones
+                    start = 32 * word + lowest_bit(bits)
+                    if count == 0 or self.bounds[count - 1, 1] != start:
+                        self.bounds[count, 0] = start
+                        count += 1
+                    self.bounds[count - 1, 1] = 32 * word + lowest_bit(carried)
+                    bits &= carried
+        self.header[0] = count
+
+    def digest(self, salt: int) -> int:
+        """Hash the row to 64 bits, in compiled code."""
+        bits = self.values.view(np.uint64)
+        total = np.uint64(salt)
+        for run in self.runs():
+            for slot in self.slots(run):
+                word = bits[slot] + np.uint64(slot + 1) * np.uint64(0x9E3779B97F4A7C15)
+                word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+                word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+                total += word ^ word >> np.uint64(31)
+        return np.int64(total)  # type: ignore[return-value]
+
+
+def fill(row: Row, cells: dict[int, float]) -> None:
+    """Do in Python what `put` and `seal` do."""
+    slots = sorted(cells)
+    row.values[slots] = [cells[slot] for slot in slots]
+    starts = [slot for slot in slots if slot - 1 not in cells]
+    row.bounds[: len(starts), 0] = starts
+    row.bounds[: len(starts), 1] = [slot + 1 for slot in slots if slot + 1 not in cells]
+    row.header[0] = len(starts)

@@ -1,0 +1,199 @@
+"""Feeds events to one layer of a stack, and keeps its state as large as the workspace needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from streamshift._engine import drivers
+from streamshift._engine.drivers import LEARN, LEARN_UNLABELED, OBSERVE, PREDICT
+from streamshift._engine.layout import Layout, Sizes
+from streamshift._engine.native import Handle
+from streamshift._engine.reader import Reader
+from streamshift._engine.targets import Classes
+from streamshift._engine.values import clean_row, clean_weight, is_missing, show
+from streamshift._engine.workspace import Workspace
+
+
+class Session:
+    """Runs a state. A compiled driver tries each event first; Python takes what that declines.
+
+    Parameters
+    ----------
+    build
+        Makes a fresh state of the given sizes.
+    space
+        What the layers of the stack share.
+    inner
+        The session that owns the state's base, if that is one of our estimators.
+
+    """
+
+    def __init__(
+        self, build: Callable[[Sizes], Any], space: Workspace, inner: Session | None = None
+    ) -> None:
+        self.space = space
+        self.out = np.zeros(1)
+        self.context: Handle | None = None  # None while the stack is interpreted, or not yet run
+        self._build = build
+        self._inner = inner
+        self._state: Any = None
+        self._layout = Layout({}, {}, [])
+        self._notes: list[np.ndarray] = []
+        self._built: Sizes | None = None
+        self._prepared: Sizes | None = None
+        self._compiled: Sizes | None = None
+
+    @property
+    def state(self) -> Any:
+        """The state, at the present sizes."""
+        self._grow()
+        return self._state
+
+    def predict(self, x: Any) -> int:
+        """Write the outputs for a row to `out`, and give the position of the greatest."""
+        if self._compiled is self.space.sizes:
+            best = self._predict_dict(self._address, x)
+            if best >= 0:
+                return best
+        self.space.load(clean_row(x))
+        self._advance(x, PREDICT)
+        return int(self.out.argmax())
+
+    def learn(self, x: Any, y: Any, w: Any, event_id: Hashable) -> None:
+        if event_id is not None:
+            self._learn_event(x, y, w, event_id)
+        elif self._compiled is not self.space.sizes or not self._learn_dict(
+            self._address, x, y, w, OBSERVE | LEARN, 0
+        ):
+            self._learn_in_python(x, y, w, OBSERVE | LEARN, 0)
+
+    def update(self, x: Any, y: Any, w: float, steps: int, ticket: int) -> None:
+        """Take some steps of learning on a row whose ticket is settled."""
+        if self._compiled is not self.space.sizes or not self._learn_dict(
+            self._address, x, y, w, steps, ticket
+        ):
+            self._learn_in_python(x, y, w, steps, ticket)
+
+    def prepare(self) -> None:
+        """Bring the state up to size, and compile it if it can be."""
+        space = self.space
+        if self._prepared is space.sizes:
+            return
+        self.out = np.zeros(space.sizes.outputs)
+        stack = (self.state, space.row, self.out)
+        if entry := drivers.compile_entry(stack):
+            self._predict_dict, self._learn_dict = drivers.dict_drivers()
+            self._entry = entry.ctypes
+            self._stack = Handle(stack)
+            self.context = Handle(
+                drivers.Context(
+                    entry=entry.address,
+                    stack=self._stack.address,
+                    takes_notes=bool(self._notes),
+                    row=space.row,
+                    out=self.out,
+                    reader=Reader.build(space.features, space.sizes.features),
+                    codes=id(space.targets.codes) if isinstance(space.targets, Classes) else 0,
+                    room=space.sizes.rows,
+                    updates=space.updates,
+                    predicted=space.predicted,
+                )
+            )
+            self._address = self.context.address
+            self._compiled = space.sizes
+        self._prepared = space.sizes
+
+    def _grow(self) -> Layout:
+        """Bring the state up to size, and give this layer's own arrays."""
+        if (sizes := self.space.sizes) is not self._built:
+            state = self._build(sizes)
+            layout = Layout.of(state, without=self._inner and self._inner.state)
+            layout.inherit(self._layout)
+            self._notes = [*layout.notes.values(), *(self._inner._notes if self._inner else ())]
+            self._state, self._layout, self._built = state, layout, sizes
+        return self._layout
+
+    def _learn_event(self, x: Any, y: Any, w: Any, event_id: Hashable) -> None:
+        if not isinstance(event_id, Hashable):
+            raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
+        pending, w = self.space.pending, clean_weight(w)
+        if is_missing(y):
+            self.update(x, None, w, OBSERVE, 0)
+            ticket = pending.open(event_id, w)  # only now is the row known to be good
+            if ticket >= self.space.sizes.tickets:
+                self.space.reserve(tickets=ticket + 1)
+            self.prepare()
+            for notes in self._notes:
+                notes[ticket] = notes[0]
+        else:
+            ticket, w = pending.find(event_id, w)
+            self.update(x, y, w, LEARN if ticket else OBSERVE | LEARN, ticket)
+            pending.close(event_id, w)
+
+    def _learn_in_python(self, x: Any, y: Any, w: Any, steps: int, ticket: int) -> None:
+        space = self.space
+        cells, label, w = clean_row(x), space.targets.clean(y), clean_weight(w)
+        if w == 0:
+            return
+        if label is not None:
+            space.targets.newcomers([label])  # refuses one class too many while all is unchanged
+        elif steps & LEARN:
+            steps = LEARN_UNLABELED
+        space.admit_row(cells, is_new=steps != LEARN)
+        if steps & OBSERVE:
+            self.prepare()
+            self._advance(x, OBSERVE | (PREDICT if self._notes else 0), ticket=ticket)
+        # A class is admitted between the row and its label, as it is when the label is late.
+        if steps & LEARN:
+            space.admit_classes([label])
+            self._advance(x, LEARN, space.targets.encode(label), w, ticket)  # type: ignore[arg-type]
+        if steps & LEARN_UNLABELED:
+            self._advance(x, LEARN_UNLABELED, w=w)
+
+    def _advance(self, x: Any, steps: int, y: float = 0.0, w: float = 0.0, ticket: int = 0) -> None:
+        """Take some steps on the loaded row."""
+        space = self.space
+        self.prepare()
+        space.row.set_ticket(ticket)
+        if self.context:
+            if not self._entry(self._stack.address, steps, y, w):
+                raise RuntimeError("A compiled learner failed, and its state may be incomplete.")
+            return
+        space.x = x
+        try:
+            if steps & PREDICT:
+                self._state.predict(space.row, self.out)
+            if space.strangers:
+                space.admit_classes(space.strangers)
+                space.strangers = []
+                self._advance(x, steps, y, w, ticket)
+            else:
+                drivers.advance(self._state, space.row, self.out, steps & ~PREDICT, y, w)
+        finally:
+            space.x = None
+
+    def snapshot(self) -> dict[str, Any]:
+        """Copy what this layer has learnt. The innermost one adds the workspace."""
+        layout = self._grow()
+        tickets = [ticket for ticket, _ in self.space.pending.events.values()]
+        arrays = {path: array.copy() for path, array in layout.learnt.items()}
+        arrays |= {path: notes[tickets] for path, notes in layout.notes.items()}
+        return {"workspace": None if self._inner else self.space.snapshot(), "arrays": arrays}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Fill an unused session. Compiled code will trust the result, so check all of it."""
+        if not self._inner:
+            self.space.restore(snapshot["workspace"])
+        layout, arrays = self._grow(), snapshot["arrays"]
+        lines = slice(1, len(self.space.pending.events) + 1)
+        places = layout.learnt | {path: notes[lines] for path, notes in layout.notes.items()}
+        for path in places.keys() | arrays.keys():
+            place, array = places[path], arrays[path]
+            if (place.shape, place.dtype) != (array.shape, array.dtype):
+                raise ValueError(f"the array {show(path)} does not fit the model")
+            place[...] = array
+        if not layout.is_sound():
+            raise ValueError("an index is out of bounds")

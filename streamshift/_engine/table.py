@@ -1,0 +1,148 @@
+"""Many rows at once: frames and arrays in, and answers of the same kind out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from streamshift._engine.features import Key
+from streamshift._engine.values import MAX_MAGNITUDE, clean
+
+Columns = Mapping[Hashable, np.ndarray]
+
+
+class Table:
+    """Checked rows, in the form that the bulk driver reads.
+
+    Attributes
+    ----------
+    names, numbers
+        The numeric columns, row by row, with NaN where a value is missing.
+    categories, codes
+        The distinct categories, and the text columns as positions in that list, or -1.
+
+    """
+
+    def __init__(self, columns: Columns | np.ndarray, length: int) -> None:
+        self.categories: list[Key] = []
+        self.codes = np.empty((length, 0), np.int32)
+        if isinstance(columns, np.ndarray):
+            self.names: list[Hashable] = list(range(columns.shape[1]))
+            self.numbers = np.require(columns, float, "CAW")
+        else:
+            self._split(columns, length)
+        self._check_magnitudes()
+
+    @classmethod
+    def of(cls, X: Any) -> Table:
+        """Check a frame or a matrix."""
+        if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf":
+            return cls(_unmasked(X), len(X))
+        return cls(as_columns(X), len(X))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: int) -> dict[Hashable, Any]:
+        """Give one row as a dict, without its missing values."""
+        numbers = zip(self.names, self.numbers[index].tolist(), strict=True)
+        row: dict[Hashable, Any] = {name: value for name, value in numbers if value == value}
+        row.update(self.categories[code] for code in self.codes[index].tolist() if code >= 0)
+        return row
+
+    def _split(self, columns: Columns, length: int) -> None:
+        numbers, texts = {}, []
+        codes: dict[Key, int] = {}
+        for name, column in columns.items():
+            if column.dtype.kind in "biuf":
+                numbers[name] = column
+                continue
+            cells = [clean(name, value) for value in column]
+            kinds = set(map(type, cells))
+            if float in kinds:
+                numbers[name] = np.array([c if type(c) is float else math.nan for c in cells])
+            if str in kinds:
+                texts.append(
+                    [codes.setdefault((name, c), len(codes)) if type(c) is str else -1 for c in cells]
+                )
+        self.names, self.categories = list(numbers), list(codes)
+        self.numbers = _by_row(list(numbers.values()), length, float)
+        self.codes = _by_row(texts, length, np.int32)
+
+    def _check_magnitudes(self) -> None:
+        high = np.fmax.reduce(self.numbers, axis=None, initial=0)
+        low = np.fmin.reduce(self.numbers, axis=None, initial=0)
+        if max(high, -low) > MAX_MAGNITUDE:
+            row, column = np.argwhere(np.abs(self.numbers) > MAX_MAGNITUDE)[0]
+            clean(self.names[column], self.numbers[row, column])
+
+
+def _by_row(columns: list[Any], length: int, dtype: type) -> np.ndarray:
+    return np.ascontiguousarray(np.array(columns, dtype).reshape(len(columns), length).T)
+
+
+def _unmasked(array: np.ndarray) -> np.ndarray:
+    if isinstance(array, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(array), np.nan, array.data.astype(object))
+    return np.asarray(array)
+
+
+def as_columns(X: Any) -> dict[Hashable, np.ndarray]:
+    """Give the columns of a frame, or those of a matrix under the names 0, 1, ..."""
+    if nw.dependencies.is_into_dataframe(X):
+        frame = nw.from_native(X, eager_only=True)
+        return {series.name: _to_numpy(series) for series in frame.iter_columns()}
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        return dict(enumerate(_unmasked(X).T))
+    raise TypeError(
+        "X must be a pandas, polars or pyarrow frame, or a NumPy array with two dimensions, not "
+        f"{f'one with {X.ndim}' if isinstance(X, np.ndarray) else type(X).__name__}."
+    )
+
+
+def as_column(name: str, values: Any, length: int) -> np.ndarray:
+    """Give a series, array or list as an array, with one value for each row."""
+    if nw.dependencies.is_into_series(values):
+        column = _to_numpy(nw.from_native(values, series_only=True))
+    elif isinstance(values, list | tuple | range):
+        column = np.fromiter(values, object)
+    else:
+        column = _unmasked(values)
+    if column.shape != (length,):
+        raise ValueError(
+            f"{name} must hold one value for each of the {length} rows, "
+            f"but its shape is {column.shape}."
+        )
+    return column
+
+
+def _to_numpy(series: nw.Series[Any]) -> np.ndarray:
+    if series.dtype.is_numeric() or series.dtype.is_temporal() or not series.null_count():
+        return series.to_numpy()
+    return np.fromiter(series.to_list(), object)  # some libraries lose the gaps of a category
+
+
+def series_like(X: Any, values: np.ndarray) -> Any:
+    """Answer with a series of X's library, on X's index."""
+    if isinstance(X, np.ndarray):
+        return values
+    frame = nw.from_native(X, eager_only=True)
+    if frame.implementation.is_pandas_like():
+        return nw.get_native_namespace(frame).Series(values, index=X.index)
+    cells = values.tolist() if values.dtype == object else values
+    return nw.new_series("", cells, backend=frame.implementation).to_native()
+
+
+def frame_like(X: Any, names: list[Hashable], values: np.ndarray) -> Any:
+    """Answer with a frame of X's library. Only pandas has column names that are not text."""
+    if isinstance(X, np.ndarray):
+        return values
+    frame = nw.from_native(X, eager_only=True)
+    if frame.implementation.is_pandas_like():
+        return nw.get_native_namespace(frame).DataFrame(values, columns=names, index=X.index)
+    columns = dict(zip(map(str, names), values.T, strict=True))
+    return nw.from_dict(columns, backend=frame.implementation).to_native()

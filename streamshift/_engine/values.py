@@ -1,0 +1,145 @@
+"""What the event contract accepts as a feature, a label, a weight and an argument."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import math
+import numbers
+import reprlib
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+MAX_MAGNITUDE = 1e100
+
+_NUMBERS = (float, int, np.bool_, numbers.Real, decimal.Decimal)
+_DATES = (datetime.date, datetime.time, np.datetime64)
+
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 80
+show = _short.repr
+"""Quote a user's value in a message: short, and with control characters escaped."""
+
+
+def is_missing(value: Any) -> bool:
+    """Tell None, NaN, and pandas' NA and NaT from everything else."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return True
+    if isinstance(value, decimal.Decimal):
+        return value.is_nan()
+    return isinstance(value, float | np.generic) and bool(value != value)
+
+
+def as_number(value: Any) -> float | None:
+    """Convert a number of any type, and give None for anything else."""
+    if not isinstance(value, _NUMBERS) or isinstance(value, np.timedelta64):
+        return None
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+def clean_row(x: Any) -> dict[Hashable, float | str]:
+    """Check a whole row, and give its floats and strings without its missing values."""
+    if not hasattr(x, "items"):
+        raise TypeError(
+            f"x must be a dict from feature names to values, not {type(x).__name__}. "
+            "For a sequence, pass dict(enumerate(x))."
+        )
+    return {name: cell for name, value in x.items() if (cell := clean(name, value)) is not None}
+
+
+def clean(name: Hashable, value: Any) -> float | str | None:
+    """Give a feature's value as a float, a string, or None where it is missing."""
+    if type(value) is str or (type(value) is float and abs(value) <= MAX_MAGNITUDE):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)
+    if is_missing(value):
+        return None
+    if isinstance(value, _DATES):
+        raise TypeError(
+            f"Feature {show(name)} is a date or time. Name it in time= when you evaluate, or "
+            "replace it with numbers such as its weekday and hour."
+        )
+    number = as_number(value)
+    if number is None:
+        raise TypeError(
+            f"Feature {show(name)} is of type {type(value).__name__}. "
+            "Give a number, a string, or None for a missing value."
+        )
+    return _bounded(f"Feature {show(name)}", number)
+
+
+def clean_class(y: Any) -> Hashable:
+    """Give a class label as a plain Python value, or None where it is missing."""
+    if is_missing(y):
+        return None
+    label = y.item() if isinstance(y, np.generic) else y
+    if isinstance(label, float) and label.is_integer():
+        return int(label)  # a column of integers turns to floats at its first gap
+    if isinstance(label, Mapping) or not isinstance(label, Hashable):
+        raise TypeError(f"y must be one class label, such as a string or a number, not {show(y)}.")
+    return label
+
+
+def clean_number(y: Any) -> float | None:
+    """Give a regression target as a float, or None where it is missing."""
+    if is_missing(y):
+        return None
+    number = as_number(y)
+    if number is None:
+        raise TypeError(f"y must be a number, not {show(y)}. For classes, use a classifier.")
+    return _bounded("y", number)
+
+
+def clean_weight(w: Any) -> float:
+    number = None if is_missing(w) else as_number(w)
+    if number is None or not 0 <= number < math.inf:
+        raise ValueError(f"w must be a finite number that is not negative, not {show(w)}.")
+    return min(number, MAX_MAGNITUDE)
+
+
+def _bounded(subject: str, number: float) -> float:
+    if abs(number) > MAX_MAGNITUDE:
+        raise ValueError(
+            f"{subject} is {number:g}, but magnitudes end at 1e100. "
+            "Rescale it, or give None for a missing value."
+        )
+    return number
+
+
+def check_integer(name: str, value: Any, minimum: int = 0) -> int:
+    """Check an argument that is a whole number."""
+    problem = f"{name} must be a whole number of at least {minimum}, not {show(value)}."
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(problem)
+    if not minimum <= int(value) < 2**63:
+        raise ValueError(problem)
+    return int(value)
+
+
+def check_number(
+    name: str, value: Any, low: float = 0.0, high: float = MAX_MAGNITUDE, *, closed: bool = False
+) -> float:
+    """Check an argument that lies above `low` (or at it, if `closed`) and not above `high`."""
+    limits = f"of at least {low:g}" if closed else f"above {low:g}"
+    if high < MAX_MAGNITUDE:
+        limits += f" and at most {high:g}"
+    problem = f"{name} must be a finite number {limits}, not {show(value)}."
+    number = as_number(value)
+    if number is None or isinstance(value, bool):
+        raise TypeError(problem)
+    if not (low < number <= high or (closed and number == low)):
+        raise ValueError(problem)
+    return number
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """Check an argument that is true or false."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {show(value)}.")
+    return bool(value)

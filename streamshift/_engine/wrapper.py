@@ -1,0 +1,98 @@
+"""The River shell around a state that has another model as its base."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from river import base
+
+from streamshift._engine.adapter import Adapter, takes_weights
+from streamshift._engine.estimator import Estimator, Features, session_of, sorted_labels
+from streamshift._engine.random import Random
+from streamshift._engine.session import Session
+from streamshift._engine.table import series_like
+from streamshift._engine.targets import Classes, Numbers
+from streamshift._engine.values import check_integer, show
+from streamshift._engine.workspace import Workspace
+
+
+class Wrapper(base.Wrapper[Any], Estimator):
+    """A layer on any classifier or regressor, and itself whichever of the two that is.
+
+    The model is not copied: it goes on from what it has learnt, and stays usable by itself.
+    A subclass's `_build` makes a state with `self._base()` in one of its fields. Its methods
+    run in the interpreter around a River model, so only its other parts may have kernels.
+    """
+
+    _tasks: tuple[type, ...] = (base.Classifier, base.Regressor)
+
+    def __init__(self, model: Any, seed: int = 0) -> None:
+        if not isinstance(model, self._tasks):
+            served = " or ".join(task.__name__.lower() for task in self._tasks)
+            raise TypeError(f"{type(self).__name__} wraps a River {served}, not {show(model)}.")
+        self.model = model
+        self.seed = check_integer("seed", seed)
+        inner = session_of(model)
+        targets = Classes() if isinstance(model, base.Classifier) else Numbers()
+        self._session = Session(self._build, inner.space if inner else Workspace(targets), inner)
+
+    def _base(self) -> Any:
+        """Give the model's state."""
+        if inner := session_of(self.model):
+            return inner.state
+        random = Random.seeded([self.seed, 1])
+        return Adapter(self.model, self._session.space, takes_weights(self.model), random)
+
+    @property
+    def _wrapped_model(self) -> Any:
+        return self.model
+
+    @property
+    def _last_step(self) -> Any:
+        """Make `isinstance` take the wrapper for what it wraps, as it does with a pipeline."""
+        return getattr(self.model, "_last_step", self.model)
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes seen so far, sorted. They are the columns of `predict_proba_many`."""
+        return sorted_labels(self._classes().labels)
+
+    # River asks that a wrapper's methods have `**kwargs`. Unknown keywords are still refused.
+    def learn_one(self, x: Features, y: Any = None, **kwargs: Any) -> None:
+        """Learn from one row, with the keywords `w` and `event_id` of any other estimator."""
+        super().learn_one(x, y, **kwargs)
+
+    def learn_many(self, X: Any, y: Any = None, **kwargs: Any) -> None:
+        """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would."""
+        super().learn_many(X, y, **kwargs)
+
+    def predict_one(self, x: Features, **kwargs: Any) -> Any:
+        """Give the most probable class, or the predicted number."""
+        session = self._session
+        best, targets = session.predict(x), session.space.targets
+        if isinstance(targets, Numbers):
+            return session.out.item()
+        return targets.labels[best] if targets.labels else None
+
+    def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
+        """Give the probability of each class seen so far."""
+        labels = self._classes().labels
+        self._session.predict(x)
+        return dict(zip(labels, self._session.out.tolist(), strict=False))
+
+    def predict_many(self, X: Any, **kwargs: Any) -> Any:
+        """Give the prediction for each row, in a series or array like X."""
+        if isinstance(self._session.space.targets, Numbers):
+            return series_like(X, self._outputs(X)[:, 0])
+        return self._predict_classes(X)
+
+    def predict_proba_many(self, X: Any, **kwargs: Any) -> Any:
+        """Give the probabilities for each row, in a frame or array like X."""
+        self._classes()
+        return self._predict_probabilities(X)
+
+    def _classes(self) -> Classes:
+        targets = self._session.space.targets
+        if not isinstance(targets, Classes):
+            raise AttributeError(f"{self} is a regressor, so it has no classes. Use predict_one.")
+        return targets

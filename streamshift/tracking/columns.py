@@ -1,0 +1,65 @@
+"""The bounded set of features that neighbors and trees see."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Row, Scratch, state
+from streamshift.tracking.scaler import Scaler
+
+MISSING = math.inf
+"""Stands for a missing value. It is equal to itself, and to the right of every threshold."""
+
+_MAX_COLUMNS = 512
+_MIN_VALUES, _MAX_GAP = 4, 200.0
+
+
+@state
+class Columns(NamedTuple):
+    """Gives a column to each feature that is always or often there, first come, first served.
+
+    The rest of a large vocabulary is left to the linear experts.
+    """
+
+    used: np.ndarray
+    slots: np.ndarray  # by column
+    columns: np.ndarray  # by slot, or -1
+    point: Scratch  # the present row, by column
+
+    @classmethod
+    def build(cls, features: int) -> Columns:
+        capacity = min(features, _MAX_COLUMNS)
+        slots, columns = np.zeros(capacity, np.int32), np.full(features, -1, np.int32)
+        return cls(np.zeros(1, np.int64), slots, columns, np.zeros(capacity))
+
+    def observe(self, row: Row, scaler: Scaler) -> None:
+        for run in row.runs():
+            for slot in row.slots(run):
+                if self.columns[slot] < 0 and self.used[0] < len(self.slots):
+                    gap, count = scaler.gap[slot], scaler.moments.counts[slot]
+                    if gap == 1 or (count >= _MIN_VALUES and gap <= _MAX_GAP):
+                        self.slots[self.used[0]], self.columns[slot] = slot, self.used[0]
+                        self.used[0] += 1
+
+    def locate(self, row: Row) -> None:
+        """Make a row the present point."""
+        for column in range(self.used[0]):
+            self.point[column] = MISSING
+        for run in row.runs():
+            for slot in row.slots(run):
+                if self.columns[slot] >= 0:
+                    self.point[self.columns[slot]] = row.values[slot]
+
+    def _is_sound(self) -> bool:
+        return (
+            within(self.used, 0, len(self.slots) + 1)
+            and within(self.slots, 0, len(self.columns))
+            and within(self.columns, -1, len(self.slots))
+        )
+
+
+def within(indices: np.ndarray, start: int, stop: int) -> bool:
+    return bool(((start <= indices) & (indices < stop)).all())

@@ -1,0 +1,80 @@
+"""The input vector of a linear model."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Row, Scratch, state
+
+VALUE, PRESENCE = 0, 1
+
+
+def input_shape(features: int) -> tuple[int, int]:
+    """Give the shape of the inputs, and so of one output's weights."""
+    return 2, features + 1
+
+
+@state
+class Inputs(NamedTuple):
+    """Two planes, for each feature's value and for its presence, and the runs that are in use.
+
+    Column 0 holds the constant input, and slot j is column j + 1.
+    """
+
+    values: Scratch
+    bounds: Scratch  # plane, start and stop of each run
+    used: Scratch
+
+    @classmethod
+    def build(cls, features: int) -> Inputs:
+        values = np.zeros(input_shape(features))
+        values[VALUE, 0] = 1.0
+        return cls(values, np.zeros((features + 3, 3), np.uint32), np.zeros(1, np.int64))
+
+    def runs(self) -> range:
+        return range(self.used[0])
+
+    def run(self, run: int) -> tuple[int, range]:
+        """Give a run's plane and columns."""
+        bounds = self.bounds
+        return bounds[run, 0], range(np.int64(bounds[run, 1]), np.int64(bounds[run, 2]))
+
+    def begin(self, intercept: bool) -> None:
+        self.bounds[0, 0], self.bounds[0, 1], self.bounds[0, 2] = VALUE, 0, 1
+        self.used[0] = intercept
+
+    def include(self, plane: int, slots: range) -> None:
+        """Put some slots of one plane in use."""
+        last = self.used[0] - 1
+        if last < 0 or self.bounds[last, 0] != plane or self.bounds[last, 2] != slots.start + 1:
+            last += 1
+            self.bounds[last, 0], self.bounds[last, 1] = plane, slots.start + 1
+        self.bounds[last, 2] = slots.stop + 1
+        self.used[0] = last + 1
+
+    def copy(self, row: Row, intercept: bool) -> None:
+        """Take a row's values as they are."""
+        self.begin(intercept)
+        for run in row.runs():
+            for slot in row.slots(run):
+                self.values[VALUE, slot + 1] = row.values[slot]
+            self.include(VALUE, row.slots(run))
+
+    def dot(self, weights: np.ndarray) -> float:
+        """Multiply by weights of the inputs' shape. Four partial sums hide the adder's delay."""
+        x = self.values
+        a = b = c = d = 0.0
+        for run in self.runs():
+            plane, columns = self.run(run)
+            fours = len(columns) >> 2
+            for four in range(fours):
+                j = columns.start + 4 * four
+                a += weights[plane, j] * x[plane, j]
+                b += weights[plane, j + 1] * x[plane, j + 1]
+                c += weights[plane, j + 2] * x[plane, j + 2]
+                d += weights[plane, j + 3] * x[plane, j + 3]
+            for j in range(columns.start + 4 * fours, columns.stop):
+                a += weights[plane, j] * x[plane, j]
+        return (a + b) + (c + d)

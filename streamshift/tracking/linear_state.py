@@ -1,0 +1,118 @@
+"""Logistic, softmax and least-squares regression by stochastic gradient descent."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Row, Scratch, state
+from streamshift.tracking.inputs import Inputs, input_shape
+from streamshift.tracking.moments import WILD, Moments
+from streamshift.tracking.numerics import sigmoid, softmax
+from streamshift.tracking.scaler import Scaler
+from streamshift.tracking.steps import Step, bounded
+
+
+@state
+class Linear(NamedTuple):
+    """One linear score for each output, and the rule that moves its weights."""
+
+    scales: bool
+    intercept: bool
+    scaler: Scaler
+    inputs: Inputs
+    weights: np.ndarray
+    rule: Any
+
+    @classmethod
+    def build(
+        cls, features: int, outputs: int, step: Step, scale: bool, intercept: bool
+    ) -> Linear:
+        shape = (outputs, *input_shape(features))
+        scaler = Scaler.build(features if scale else 0)
+        rule = step._build(shape, squared_loss=outputs == 1)
+        return cls(scale, intercept, scaler, Inputs.build(features), np.zeros(shape), rule)
+
+    def observe(self, row: Row) -> None:
+        if self.scales:
+            self.scaler.observe(row)
+
+    def read(self, row: Row) -> None:
+        if self.scales:
+            self.scaler.transform(row, self.inputs, self.intercept)
+        else:
+            self.inputs.copy(row, self.intercept)
+
+    def score(self, output: int) -> float:
+        return self.inputs.dot(self.weights[output])
+
+    def update(self, output: int, error: float, curvature: float, w: float) -> None:
+        self.rule.update(self.weights, output, self.inputs, bounded(w * error), w * curvature)
+
+
+@state
+class Logistic(NamedTuple):
+    """With two classes the first keeps a score of 0, which makes softmax plain logistic regression.
+
+    A lone class is learnt against a second that is yet to come.
+    """
+
+    linear: Linear
+    probabilities: Scratch
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.infer(row)
+        for k in range(len(out)):
+            out[k] = self.probabilities[k] if len(out) > 1 else 1.0
+
+    def infer(self, row: Row) -> None:
+        p = self.probabilities
+        self.linear.read(row)
+        if len(p) == 2:
+            p[1] = sigmoid(self.linear.score(1))
+            p[0] = 1 - p[1]
+        else:
+            for k in range(len(p)):
+                p[k] = self.linear.score(k)
+            softmax(p)
+
+    def observe(self, row: Row) -> None:
+        self.linear.observe(row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.infer(row)
+        p = self.probabilities
+        for k in range(1 if len(p) == 2 else 0, len(p)):
+            self.linear.update(k, (k == y) - p[k], p[k] * (1 - p[k]), w)
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        pass
+
+
+@state
+class LeastSquares(NamedTuple):
+    """When it scales its features, it learns the label's z-score."""
+
+    linear: Linear
+    label: Moments
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.linear.read(row)
+        score = self.linear.score(0)
+        if self.linear.scales:
+            score = self.label.mean[0] + self.label.deviation(0) * score
+        out[0] = score
+
+    def observe(self, row: Row) -> None:
+        self.linear.observe(row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        if self.linear.scales:
+            self.label.add(0, y)
+            y = self.label.standardize(0, y, WILD)
+        self.linear.read(row)
+        self.linear.update(0, y - self.linear.score(0), 1.0, w)
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        pass

@@ -1,0 +1,55 @@
+"""Small functions that several learners need."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamshift._engine import inline
+
+
+@inline
+def clip(value: float, low: float, high: float) -> float:
+    value = low if value < low else value
+    return high if value > high else value
+
+
+@inline
+def sigmoid(score: float) -> float:
+    return 1.0 / (1.0 + math.exp(-max(score, -700.0)))
+
+
+@inline
+def softmax(scores: np.ndarray) -> None:
+    """Turn scores into probabilities, in place."""
+    greatest = scores[argmax(scores)]
+    for k in range(len(scores)):
+        scores[k] = math.exp(scores[k] - greatest)
+    normalize(scores)
+
+
+@inline
+def normalize(shares: np.ndarray) -> None:
+    """Make shares sum to 1, in place. If all are 0, they become equal."""
+    total = 0.0
+    for k in range(len(shares)):
+        total += shares[k]
+    for k in range(len(shares)):
+        shares[k] = shares[k] / total if total > 0 else 1 / len(shares)
+
+
+@inline
+def argmax(values: np.ndarray) -> int:
+    best = 0
+    for k in range(1, len(values)):
+        if values[k] > values[best]:
+            best = k
+    return best
+
+
+@inline
+def clear(values: np.ndarray) -> None:
+    """Zero a vector. This compiles far faster than assigning to a slice."""
+    for k in range(len(values)):
+        values[k] = 0.0

@@ -1,0 +1,174 @@
+"""The default regressor, and its twin that does not forget."""
+
+from __future__ import annotations
+
+import math
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Note, Regressor, Row, Sizes, state
+from streamshift.tracking.kalman import Kalman
+from streamshift.tracking.mixer import Mixer
+from streamshift.tracking.mixture import Mixture
+from streamshift.tracking.moments import Moments
+from streamshift.tracking.numerics import clip
+from streamshift.tracking.panel import Panel, Recipe
+
+_RECIPE = Recipe(
+    softmax=False,
+    steps=(0.004, 0.016, 0.06, 0.25, 1.0),
+    neighbor_window=1000,
+    neighbor_smoothing=0.0,
+    split_breadth=1.0,
+    smallest_split=5,
+    tree_lifetime=0.5,
+)
+_PROCESS_NOISES = (1e-7, 1e-5, 1e-3)
+_MIXING_RATE = 0.1
+_ERROR_MEMORY = 200.0
+_MAX_LOSS = 10.0
+
+
+class _MixtureRegressor(Mixture, Regressor):
+    def _build(self, sizes: Sizes) -> NumberMixture:
+        forgets, features = self._forgets, sizes.features + 1
+        panel = Panel.build(sizes._replace(features=features), _RECIPE, forgets, self.seed)
+        kalman = Kalman.build(features, _PROCESS_NOISES if forgets else (0.0,))
+        experts = panel.size() + len(kalman.noises) + forgets
+        return NumberMixture(
+            forgets,
+            Row.build(features),
+            panel,
+            kalman,
+            Mixer.build(experts, sizes, _MIXING_RATE, forgets),
+            label=Moments.build(1, panel.scaler.moments.memory),
+            last=np.zeros(1),
+            last_at_arrival=np.zeros(sizes.tickets),
+            typical_error=np.zeros(1),
+        )
+
+
+class TrackingRegressor(_MixtureRegressor):
+    """The default regressor for data that drifts. It needs no scaler and no rate.
+
+    Five linear models, three Kalman filters, three nearest-neighbor rules, three rolling forests
+    and the last label forget at different speeds, and a mixer follows whichever have the least
+    absolute error at present. The last label is also an input.
+
+    Parameters
+    ----------
+    max_features
+        How many numeric features and categories to keep. Later ones are counted in `dropped`.
+    max_pending
+        How many events may wait for their labels. The oldest is then counted in `dropped`.
+    seed
+        Seeds the trees.
+
+    Examples
+    --------
+    >>> from streamshift import tracking
+    >>> model = tracking.TrackingRegressor()
+    >>> for trip in range(1000):
+    ...     km, fare_per_km = trip * 7 % 17, 2 if trip < 800 else 3
+    ...     model.learn_one({"km": km}, fare_per_km * km)
+    >>> round(model.predict_one({"km": 10}))
+    30
+
+    """
+
+    _forgets = True
+
+
+class ConvergingRegressor(_MixtureRegressor):
+    """`TrackingRegressor` with forgetting switched off, and with the same arguments.
+
+    Its steps decay, its filter has no process noise, its neighbors and trees use a uniform sample
+    of the whole past, and it pays no heed to the last label. Where the order of the rows means
+    nothing, it is the better of the two.
+    """
+
+    _forgets = False
+
+
+@state
+class NumberMixture(NamedTuple):
+    """Linear experts learn the label's z-score, and trees its change from the last label."""
+
+    forgets: bool
+    row: Row  # the last label in slot 0, then the features
+    panel: Panel
+    kalman: Kalman
+    mixer: Mixer
+    label: Moments
+    last: np.ndarray
+    last_at_arrival: Note
+    typical_error: np.ndarray
+
+    def _names(self) -> list[str]:
+        filters = [f"kalman, noise {noise:g}" for noise in self.kalman.noises]
+        return self.panel._names() + filters + ["last label"] * self.forgets
+
+    def extend(self, row: Row) -> float:
+        """Copy a row behind the last label that it had, and give the trees' baseline."""
+        last = self.last_at_arrival[row.ticket()]
+        if self.forgets and not math.isnan(last):
+            self.row.put(0, last)
+        for run in row.runs():
+            for slot in row.slots(run):
+                self.row.put(slot + 1, row.values[slot])
+        self.row.seal()
+        return last if self.forgets and not math.isnan(last) else self.label.mean[0]
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        panel, answers = self.panel, self.mixer.answers[row.ticket()]
+        self.last_at_arrival[row.ticket()] = self.last[0] if self.label.counts[0] else math.nan
+        baseline = self.extend(row)
+        panel.predict(self.row, answers)
+        self.kalman.predict(panel.inputs, answers[panel.size() :])
+        for expert in range(len(answers)):
+            answer = answers[expert, 0]
+            if expert >= panel.size() + len(self.kalman.noises):
+                answer = baseline
+            elif expert < panel.first_neighbor() or expert >= panel.size():
+                answer = self.label.mean[0] + self.label.deviation(0) * answer
+            elif expert >= panel.first_forest():
+                answer += baseline
+            answers[expert, 0] = self.tame(answer)
+        self.mixer.blend(answers, out)
+
+    def observe(self, row: Row) -> None:
+        self.extend(row)
+        self.panel.observe(self.row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.label.add(0, y)
+        y = self.tame(y)
+        self.judge(self.mixer.answers[row.ticket()], y, w)
+        self.last[0] = y
+        if self.label.inverse[0]:
+            change, score = y - self.extend(row), self.label.standardize(0, y, 1e3)
+            self.panel.learn(self.row, 0, y, score, change, w)
+            self.kalman.learn(self.panel.inputs, score, w)
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        pass
+
+    def tame(self, y: float) -> float:
+        """Pull a wild value in. The last label widens the range, so a jump that lasts is followed."""
+        mean, reach = self.label.mean[0], self.label.reach(0)
+        return clip(y, min(mean, self.last[0]) - reach, max(mean, self.last[0]) + reach)
+
+    def judge(self, answers: np.ndarray, y: float, w: float) -> None:
+        blend = 0.0
+        for expert in range(len(answers)):
+            blend += self.mixer.weights[expert] * answers[expert, 0]
+        typical = self.typical_error[0]
+        if self.label.inverse[0]:
+            rate = 1 / min(self.panel.bank.labels[0] + 1, _ERROR_MEMORY)
+            self.typical_error[0] = typical = typical + rate * (abs(blend - y) - typical)
+        for expert in range(len(answers)):
+            error = abs(answers[expert, 0] - y)
+            self.mixer.losses[expert] = min(error / max(typical, 1e-300), _MAX_LOSS)
+        self.mixer.learn(w)
