@@ -26,19 +26,6 @@ from streamshift._engine.values import MAX_MAGNITUDE
 # The steps of an event, in order. A labeled row observes and learns; its late label only learns.
 PREDICT, OBSERVE, LEARN, LEARN_UNLABELED = 1, 2, 4, 8
 
-
-@jit.inline
-def advance(model: Any, row: Row, out: np.ndarray, steps: int, y: float, w: float) -> None:
-    if steps & PREDICT:
-        model.predict(row, out)
-    if steps & OBSERVE:
-        model.observe(row)
-    if steps & LEARN:
-        model.learn(row, y, w)
-    if steps & LEARN_UNLABELED:
-        model.learn_unlabeled(row, w)
-
-
 _entries: dict[Hashable, Any] = {}
 
 
@@ -51,15 +38,29 @@ def compile_entry(stack: tuple[Any, Row, np.ndarray]) -> Any:
     if kind not in _entries:
         folders = sorted({Path(inspect.getfile(cls)).parent for cls in classes - {tuple}})
         variant = f"{kind}{[jit.sources(folder) for folder in folders]}"
-        scope = globals() | {"_unpack_stack": native.unpacker(numba.typeof(stack))}
-        entry = types.FunctionType(_entry.__code__, scope)
-        _entries[kind] = jit.cached(functools.partial(numba.cfunc, native.ENTRY), entry, variant)
+        scope = globals() | {"_open_stack": native.unpacker(numba.typeof(stack))}
+        entry = types.FunctionType(advance.__code__, scope)
+        decorator = functools.partial(numba.cfunc, native.ENTRY)
+        _entries[kind] = jit.cached(decorator, entry, variant, **jit.BARE)
     return _entries[kind]
 
 
-def _entry(stack: int, steps: int, y: float, w: float) -> bool:
-    model, row, out = _unpack_stack(stack)  # type: ignore[name-defined]  # noqa: F821
-    advance(model, row, out, steps, y, w)
+def _open_stack(stack: Any) -> Any:
+    """Give the state, the row and the outputs. Compiled, it reads them from an address."""
+    return stack
+
+
+def advance(stack: Any, steps: int, y: float, w: float) -> bool:
+    """Take some steps of an event."""
+    model, row, out = _open_stack(stack)
+    if steps & PREDICT:
+        model.predict(row, out)
+    if steps & OBSERVE:
+        model.observe(row)
+    if steps & LEARN:
+        model.learn(row, y, w)
+    if steps & LEARN_UNLABELED:
+        model.learn_unlabeled(row, w)
     return True  # a C function that raises gives False
 
 
@@ -144,8 +145,8 @@ def dict_drivers() -> tuple[Callable[..., int], Callable[..., bool]]:
     """Compile both, and skip Numba's dispatch: it would cost more than a small model's event."""
     word, anything = numba.int64, native.BORROWED
     return (
-        jit.cached(numba.njit, _predict_dict).compile((word, anything)),
-        jit.cached(numba.njit, _learn_dict).compile((word, *[anything] * 3, word, word)),
+        jit.cached(numba.njit, _predict_dict, **jit.BARE).compile((word, anything)),
+        jit.cached(numba.njit, _learn_dict, **jit.BARE).compile((word, *[anything] * 3, word, word)),
     )
 
 

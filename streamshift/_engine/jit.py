@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.targetconfig import ConfigStack
 from numba.core.typing import templates
 from numba.extending import lower_builtin, register_jitable
 
@@ -18,6 +19,12 @@ Class = TypeVar("Class", bound=type)
 
 ENABLED = not numba.config.DISABLE_JIT
 
+BARE = {"_nrt": False}
+"""Turns reference counting off, here and in all helpers and methods that are called from here.
+
+It is for code whose arrays come from a `Handle`, which have no count. Such code cannot allocate.
+"""
+
 # No fastmath: sums keep their order, so every path gives the same bits and NaN stays visible.
 _OPTIONS = {"error_model": "numpy"}
 _METHODS: dict[tuple[type, str], Any] = {}
@@ -25,25 +32,23 @@ _METHODS: dict[tuple[type, str], Any] = {}
 
 def inline(function: Function) -> Function:
     """Mark a small helper. It melts into compiled callers, and stays Python for the others."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
+    register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     return function
 
 
 def kernel(function: Function) -> Function:
     """Mark a heavy function or method. It is compiled once, kept on disk, and frees the GIL."""
-    return cached(functools.partial(numba.njit, nogil=True), function)
+    return cached(numba.njit, function, nogil=True, _nrt=True, no_cfunc_wrapper=True)
 
 
 def state(cls: Class) -> Class:
-    """Let compiled code call the methods of a NamedTuple.
+    """Let compiled code call the public methods of a NamedTuple.
 
     A plain method is inlined. One marked `@kernel` is compiled once for all stacks.
     """
     for name, member in vars(cls).items():
-        if name.startswith("_") or not callable(member):
-            continue
-        _METHODS[cls, name] = member if hasattr(member, "py_func") else inline(member)
-        _lower_method(member)
+        if callable(member) and not name.startswith("_"):
+            _METHODS[cls, name] = member if hasattr(member, "py_func") else inline(member)
     return cls
 
 
@@ -57,6 +62,8 @@ class _StateAttributes(templates.AttributeTemplate):
         method = _METHODS.get((this.instance_class, name))
         if method is None:
             return None
+        if hasattr(method, "py_func") and not ConfigStack().top().nrt:
+            method = _bare(method)
 
         class Call(templates.AbstractTemplate):
             key = (state, method)
@@ -65,9 +72,17 @@ class _StateAttributes(templates.AttributeTemplate):
                 function = self.context.resolve_value_type(method)
                 return function.get_call_type(self.context, (this, *args), keywords).as_method()
 
+        _lower_method(method)
         return numba.types.BoundFunction(Call, this)
 
 
+@functools.cache
+def _bare(method: Any) -> Any:
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **BARE}
+    return cached(numba.njit, method.py_func, **options)
+
+
+@functools.cache
 def _lower_method(method: Any) -> None:
     @lower_builtin((state, method), numba.types.VarArg(numba.types.Any))
     def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -76,23 +91,24 @@ def _lower_method(method: Any) -> None:
         return context.get_function(function, signature)(builder, args)
 
 
-def cached(decorator: Callable[..., Any], function: Any, variant: str = "") -> Any:
+def cached(decorator: Callable[..., Any], function: Any, variant: str = "", **options: Any) -> Any:
     """Apply a Numba decorator with a disk cache that notices edits to callees.
 
     Numba only watches the file that defines a function, so it would serve stale code after an
     edit to a callee. It names cache files after `__qualname__`, so a digest of the engine,
-    the function's own folder and `variant` goes there.
+    the function's own folder, `variant` and the options goes there.
     """
-    own = sources(Path(function.__code__.co_filename).parent)
-    digest = hashlib.sha256(f"{sources(Path(__file__).parent)}{own}{variant}".encode())
+    engine, own = Path(__file__).parent, Path(function.__code__.co_filename).parent
+    digest = hashlib.sha256(f"{sources(engine)}{sources(own)}{variant}{options}".encode())
     renamed = types.FunctionType(
         function.__code__, function.__globals__, argdefs=function.__defaults__
     )
-    renamed.__qualname__ = f"{function.__qualname__}_{digest.hexdigest()[:16]}"
+    renamed.__qualname__ = f"{function.__code__.co_qualname}_{digest.hexdigest()[:16]}"
+    options |= {"forceinline": False, **_OPTIONS}  # else it inherits that from a helper
     try:
-        return decorator(cache=True, **_OPTIONS)(renamed)
+        return decorator(cache=True, **options)(renamed)
     except RuntimeError:  # nowhere to write
-        return decorator(**_OPTIONS)(renamed)
+        return decorator(**options)(renamed)
 
 
 @functools.cache

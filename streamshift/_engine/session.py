@@ -171,7 +171,7 @@ class Session:
                 space.strangers = []
                 self._advance(x, steps, y, w, ticket)
             else:
-                drivers.advance(self._state, space.row, self.out, steps & ~PREDICT, y, w)
+                drivers.advance((self._state, space.row, self.out), steps & ~PREDICT, y, w)
         finally:
             space.x = None
 

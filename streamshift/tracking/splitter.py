@@ -15,7 +15,7 @@ from streamshift.tracking.numerics import clear
 
 _SAMPLE = 128  # a split is judged on this many rows, or up to twice as many
 _PRESENT = 1e300  # the threshold between the rows that have a feature and those that lack it
-_RETRY = int(os.environ.get("RETRY", 1))
+_RETRY = int(os.environ.get("RETRY", 4))
 
 
 @state
@@ -48,13 +48,14 @@ class Splitter(NamedTuple):
         tries = min(width, math.ceil(self.breadth * math.sqrt(width))) if width > 4 else 4
         best, best_column, best_threshold = -1.0, -1, 0.0
         for attempt in range(_RETRY * tries if width else 0):
-            if attempt >= tries and best_column >= 0:
+            if tries == 0:
                 break
             column = self.random.below(width)
             for i in range(count):
                 self.values[i] = memory.points[column, self.sample[i]]
             threshold = self.draw_threshold(count)
             score = -1.0 if threshold == MISSING else self.score(count, total, threshold)
+            tries -= threshold != MISSING
             if score > best:
                 best, best_column, best_threshold = score, column, threshold
         return best_column, best_threshold
