@@ -7,7 +7,6 @@ from streamshift.stream.dates import CLOCK, DATE, MISSING_MARKS
 
 LARGEST = 1e100
 
-_BLANKS = literal(" \t\r\n\xa0")
 _MARKS = ", ".join(map(literal, MISSING_MARKS))
 _OTHER_DECIMAL = r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?"
 # Thousands marks, currencies, percentages and accountants' minus signs.
@@ -23,8 +22,8 @@ class Cells:
     always_allows_point: bool
 
     def text(self, cell: str) -> str:
-        """The cell without blanks around it, or NULL if it is empty or named in `na`."""
-        text = f"nullif(trim({cell}, {_BLANKS}), '')"
+        """The cell without spaces around it, or NULL if it is empty or named in `na`."""
+        text = f"nullif(trim({cell}), '')"
         if not self.na:
             return text
         named = f"{text} IN ({', '.join(map(literal, self.na))})"
@@ -37,7 +36,7 @@ class Cells:
 
     def number(self, cell: str) -> str:
         """The value of a cell in a column that is known to hold numbers."""
-        return self.cast(self.text(cell))
+        return self.cast(self.text(cell) if self.na else f"trim({cell})")
 
     def kind(self, text: str) -> str:
         """What a result of `text` looks like."""

@@ -15,16 +15,18 @@ _SETTINGS: dict[str, Any] = {
     "threads": 1,
     "enable_external_file_cache": False,
     "temp_directory": "",
+    # These two make a query on thousands of columns take minutes.
+    "disabled_optimizers": "common_subexpressions,in_clause",
 }
 
 _EXPLANATIONS = {
     r"Line: (\d+).*Expected Number of Columns: (\d+)": (
-        "Line {0} does not fit the header, which has {1} columns. Complete or remove the line, "
-        "and put quotes around values that hold the separator."
+        "Line {0} does not fit the header, which has {1} columns. Mend the line, put quotes around "
+        "values that hold the separator, or pass over lines above the header with skip= / --skip."
     ),
     r"Line: (\d+).*unterminated quote": (
-        "Line {0} has a quote that does not close at the end of its value. "
-        "Close it, and double any quote inside a value."
+        "Line {0} has a quote that does not close at the end of its value. Close it, double any "
+        f"quote inside a value, and keep rows under {MAX_LINE_BYTES:,} bytes."
     ),
     r"Maximum line size|maximum_object_size": (
         f"A row is longer than the limit of {MAX_LINE_BYTES:,} bytes. "

@@ -29,7 +29,7 @@ CLOCK = (
 DATE = rf"({_DAY})(?:(?:T|,? +)({CLOCK}))?"
 _CLOCK, _DATE = re.compile(CLOCK), re.compile(DATE)
 
-_UNAMBIGUOUS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y")
+_UNAMBIGUOUS = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y")
 _ORDERS = {
     "day first": ("%d %m %Y", "%d %m %y"),
     "month first": ("%m %d %Y", "%m %d %y"),
@@ -153,7 +153,7 @@ def _combine(days: list[str], clocks: NDArray[np.int64], order: str) -> NDArray[
 
 @lru_cache(maxsize=2**16)
 def _midnight(day: str, order: str) -> int:
-    words = " ".join(re.findall(r"\w+", day))
+    words = " ".join(re.findall(r"\d+|\b[A-Za-z]{3}", day))  # Sept and September become Sep.
     for pattern in _ORDERS[order] + _UNAMBIGUOUS:
         with suppress(ValueError):
             return (datetime.strptime(words, pattern) - datetime(1970, 1, 1)).days * 24 * _HOUR

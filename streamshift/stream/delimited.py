@@ -13,6 +13,7 @@ from streamshift.stream.table import Copy, Table
 # The first wins a tie: in a file of semicolons, commas may be decimal marks.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "vertical bars"}
 _SAMPLE_LINES = 100
+_TOTAL = re.compile(r'[\s";,|]*(grand )?totals?:?[ "]*[\t;,|]', re.IGNORECASE)
 _FIGURES = re.compile(r"[-+.,]*\d[-+.,:/\deETZ ]*")
 
 # The first rows that hold a value, by the number of the line on which they end.
@@ -32,7 +33,11 @@ def open_delimited(lines: Iterator[str], target: str | None) -> Table:
     if target not in names or _FIGURES.fullmatch(target or ""):
         _check_is_header(names, list(sample.values())[1:])
 
-    copy = Copy(chain("\n" * header_end, head[header_end:], lines))
+    # DuckDB lets rows end in more separators than the header, but not in fewer.
+    while not names[-1] and len(names) > min(map(len, sample.values())):
+        names = names[:-1]
+
+    copy = Copy(chain("\n" * header_end, _refuse_totals(chain(head[header_end:], lines))))
     cells = ", ".join(f"nullif(trim(c{index}), '')" for index in range(len(names)))
     query = f"{copy.as_csv(len(names), separator)} WHERE coalesce({cells}) IS NOT NULL"
     table = Table(names, query, copy, always_allows_point=False)
@@ -49,6 +54,18 @@ def _head(lines: Iterator[str]) -> list[str]:
         if filled == _SAMPLE_LINES:
             break
     return head
+
+
+def _refuse_totals(lines: Iterator[str]) -> Iterator[str]:
+    """Pass lines on, and fail at the end if the last row, and no other, is labeled as a total."""
+    totals, ends_in_total = 0, False
+    for line in lines:
+        if line.strip('\n\t;,|"'):
+            ends_in_total = bool(_TOTAL.match(line))
+            totals += ends_in_total
+        yield line
+    if ends_in_total and totals == 1:
+        raise ValueError("The last row is a total, which would be learnt as an event. Remove it.")
 
 
 def _split(head: list[str], separator: str) -> Sample:
@@ -102,7 +119,7 @@ def _check_is_header(names: list[str], rows: list[list[str]]) -> None:
         for name, *cells in zip(names, *rows, strict=False)
         if name not in ("", "NA", "?") and any(map(_FIGURES.fullmatch, cells))
     ]
-    numbered_by_pandas = above_figures == [str(index) for index in range(len(above_figures))]
+    numbered_by_pandas = all(name == str(index) for index, name in enumerate(filter(None, names)))
     if above_figures and all(map(_FIGURES.fullmatch, above_figures)) and not numbered_by_pandas:
         raise ValueError(
             f"The file has no header: its first line ({listing(names, 5)}) looks like data. "

@@ -206,17 +206,17 @@ def _type_columns(
             )
 
     tallies = survey(table, kept, cells)
-    columns, empty = {}, []
+    columns, empty, nameless = {}, [], []
     for index in kept:
         name = table.names[index]
-        is_empty = tallies[index].keys() <= {"missing", "mark"}
         if not name:
-            if not is_empty:
-                table.notes.append(f"Column {index + 1} has no name, and is left out.")
-        elif is_empty and name != target:
+            nameless.append(str(index + 1))
+        elif tallies[index].keys() <= {"missing", "mark"} and name != target:
             empty.append(name)
         else:
             columns[name] = decide(table, index, tallies[index], cells, name == target)
+    if nameless:
+        table.notes.append(f"Columns with no name are left out: number {', '.join(nameless)}.")
     if empty:
         table.notes.append(f"Columns with no values are left out: {listing(empty)}.")
     length = sum(tally.cells for tally in tallies[kept[0]].values())

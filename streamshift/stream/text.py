@@ -12,7 +12,8 @@ def read_lines(path: Path, encoding: str, skip: int) -> Iterator[str]:
     try:
         with opener(path, "rt", encoding=encoding) as file:
             for index, line in enumerate(file):
-                if index == 0 and "\0" in line:  # UTF-16 without its mark is valid UTF-8.
+                # These decode without complaint: UTF-16 as UTF-8, and UTF-8's mark as cp1252.
+                if index == 0 and ("\0" in line or line.startswith("ï»¿")):
                     raise UnicodeError
                 yield "\n" if index < skip or line.isspace() else line.removeprefix("\ufeff")
     except UnicodeError:

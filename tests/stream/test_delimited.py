@@ -1,0 +1,91 @@
+import pytest
+
+CLEAN = "town,kg,ok\nZürich,2.5,1\nBo,-3,0\n"
+ROWS = [({"town": "Zürich", "kg": 2.5}, 1), ({"town": "Bo", "kg": -3.0}, 0)]
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces after separators": CLEAN.replace(",", ", "),
+    "byte order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 1),
+    "no last line end": CLEAN.rstrip(),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "nameless columns": CLEAN.replace("\n", ",,\n"),
+    "separator after the header": CLEAN.replace("\n", ",\n", 1),
+    "separator after the rows": CLEAN.replace("1\n", "1,\n").replace("0\n", "0,\n"),
+    "row labels": ",town,kg,ok\n0,Zürich,2.5,1\n1,Bo,-3,0\n",
+    "quotes": '"town","kg","ok"\n"Zürich","2.5","1"\n"Bo","-3","0"\n',
+    "decomposed accent": CLEAN.replace("ü", "u\u0308"),
+    "capitals": CLEAN.replace("ok", "OK"),
+}
+
+
+@pytest.mark.parametrize("text", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_spellings_of_one_table(read, text):
+    assert list(read(text, "ok")) == ROWS
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "A.CSV.GZ", "a.data", "a", "it's [a] *?.csv"])
+def test_file_names(read, name):
+    assert list(read(CLEAN, "ok", name=name)) == ROWS
+
+
+def test_quoted_text_keeps_separators_quotes_and_line_ends(read):
+    source = read('text,y\n"a, ""b"";\nc",1\n5" nail,0\n', "y")
+    assert [x["text"] for x, _ in source] == ['a, "b";\nc', '5" nail']
+
+
+@pytest.mark.parametrize("title", ["Report\n\n", "Report,,\n,,\n", "# a, b\n# c\n", "\nA,,B\n"])
+def test_a_title_is_refused_with_the_skip_that_works(read, title):
+    with pytest.raises(ValueError, match=r"header.*skip=2 / --skip 2"):
+        read(title + CLEAN, "ok")
+    assert list(read(title + CLEAN, "ok", skip=2)) == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_refused_until_named(read, encoding):
+    with pytest.raises(ValueError, match=r"'utf-8'.*encoding= / --encoding"):
+        read(CLEAN.encode(encoding))
+    assert list(read(CLEAN.encode(encoding), "ok", encoding=encoding)) == ROWS
+
+
+def test_a_byte_order_mark_contradicts_the_named_encoding(read):
+    with pytest.raises(ValueError, match="'cp1252'"):
+        read("\ufeff" + CLEAN, encoding="cp1252")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no rows"),
+        ("a,b\n", "no rows"),
+        ("1,2,3\n4,5,6\n", "no header"),
+        ("0,1,up\n1,1,down\n", "no header"),
+        ("2024-01-01,Bo\n2024-01-02,Cy\n", "no header"),
+        ("a,b,a\n1,2,3\n", "header has duplicate names: 'a'"),
+        ("a,b\n1,2,3\n4,5,6\n", "does not name all 3 columns"),
+        ("a,b\n1,2\n\n3\n", "Line 4 does not fit the header"),
+        ("a,b\n" + "1,2\n" * 5000 + "1,2,3\n", "Line 5002 does not fit the header"),
+        ('a,b\n1,"x\n2,y\n', "Line 2 has a quote"),
+        ("a,b\n1," + "x" * 3_000_000 + "\n", "2,000,000 bytes"),
+        (CLEAN + "Total,-0.5,\n,,\n", "last row is a total"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_refusals(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_numbers_can_be_column_names(read):
+    assert list(read("0,1\n5,6\n", "1")) == [({"0": 5.0}, 6)]
+    assert list(read("400,410,kind\n5,6,a\n", "kind")) == [({"400": 5.0, "410": 6.0}, "a")]
+
+
+def test_a_recurring_total_is_a_category(read):
+    assert len(read("region,n\nTotal,3\nNorth,1\nTotal,4\n")) == 3
