@@ -51,7 +51,7 @@ def batches(query: str, size: int = 8192) -> Iterator[list[tuple[Any, ...]]]:
     except duckdb.Error as error:
         raise ValueError(_explain(str(error))) from None
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # How DuckDB reports Ctrl-C.
+        if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C.
             raise KeyboardInterrupt from None
         raise
 
