@@ -11,6 +11,10 @@ from streamshift.tracking.inputs import Inputs
 from streamshift.tracking.numerics import clip
 from streamshift.tracking.steps import bounded
 
+# The published brake lasts in full. Then each rare feature that arrives with its first step size
+# shrinks those of the common ones, which fall to 1e-15 on a stream of words.
+_LASTING_BRAKE = 0.999
+
 
 @state
 class StepSizes(NamedTuple):
@@ -29,8 +33,8 @@ class StepSizes(NamedTuple):
         return error * x * self.traces[output, plane, j]
 
     def multiply(self, output: int, plane: int, j: int, x: float, factor: float) -> None:
-        self.sizes[output, plane, j] = size = clip(self.sizes[output, plane, j] * factor, 1e-250, 1e6)
-        self.pulls[plane, j] = size * x
+        size = clip(self.sizes[output, plane, j] * factor, 1e-250, 1e6)
+        self.sizes[output, plane, j], self.pulls[plane, j] = size, size * x
 
     def brake(self, inputs: Inputs, curvature: float) -> float:
         """Give the factor that keeps the coming step from overshooting the label."""
@@ -48,10 +52,11 @@ class StepSizes(NamedTuple):
         for run in inputs.runs():
             plane, columns = inputs.run(run)
             for j in columns:
-                x = inputs.values[plane, j]
-                size = self.sizes[output, plane, j] * (brake if x else 1.0)
+                x, old = inputs.values[plane, j], self.sizes[output, plane, j]
+                size = old * brake
                 change = size * error * x
                 kept = max(1 - size * curvature * x * x, 0.0)
-                self.sizes[output, plane, j] = size
+                self.sizes[output, plane, j] = old * max(brake, _LASTING_BRAKE) if x else old
                 weights[output, plane, j] = bounded(weights[output, plane, j] + change)
-                self.traces[output, plane, j] = bounded(self.traces[output, plane, j] * kept + change)
+                trace = self.traces[output, plane, j]
+                self.traces[output, plane, j] = bounded(trace * kept + change)

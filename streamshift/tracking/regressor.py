@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ _RECIPE = Recipe(
     steps=(0.004, 0.016, 0.06, 0.25, 1.0),
     neighbor_window=1000,
     neighbor_smoothing=0.0,
-    split_breadth=1.0,
+    split_breadth=3.0,
     smallest_split=5,
     tree_lifetime=0.5,
 )

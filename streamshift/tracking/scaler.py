@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from streamshift._engine import Row, state
 from streamshift.tracking.inputs import PRESENCE, VALUE, Inputs
 from streamshift.tracking.moments import Moments
 
-MEMORY = float(os.environ.get("MEM", 5000))
+MEMORY = 5000.0
 _LIMIT = 6.0
 _FIRST_GAP = 20.0  # a feature that first comes late may be rare, or may be here to stay
 
