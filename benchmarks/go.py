@@ -1,6 +1,7 @@
 """Measure 5x5 Go: `python benchmarks/go.py speed|wins|random|study`. See docs/go.md."""
 
 import argparse
+import math
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -76,8 +77,10 @@ def vary(plan, level):
 
     windows = len(features_of(Position(), level).active)
     return {
+        "tiny-step": both(0.15),
         "small-step": both(0.3),
         "large-step": both(3.0),
+        "tiny-step-per-weight": both(0.15 * windows / 25),
         "small-step-per-weight": both(0.3 * windows / 25),
         "step-per-weight": both(windows / 25),
         "large-tracker-step": plan._replace(tracking=scale(plan.tracking, 3.0)),
@@ -88,14 +91,15 @@ def vary(plan, level):
 def study(options):
     """The match again, with one change at a time."""
     plan = Plan.standard(options.quick, options.lag)
-    for name in options.changes or vary(plan, 1):
+    for name in options.changes:
         cells = []
         for level in options.features:
             contest = Contest(level, vary(plan, level)[name], options.seed)
             played = contest.run(options.games, options.threads)
             result = go.Match(level, options.quick, options.lag, options.seed, *played)
             rates = " / ".join(f"{rate:.1%}" for rate in result.win_rate.values())
-            cells.append(f"features {level}: {rates} ± {result.standard_error:.1%}")
+            error = math.nan if result.standard_error is None else result.standard_error
+            cells.append(f"features {level}: {rates} ± {error:.1%}")
         print(f"{name:<22}", *cells, sep="   ", flush=True)
 
 
@@ -109,6 +113,7 @@ if __name__ == "__main__":
     parser.add_argument("--lag", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--changes", nargs="+", help="for study: run only these")
+    changes = list(vary(Plan.standard(quick=False, lag=1), level=1))
+    parser.add_argument("--changes", nargs="+", choices=changes, default=changes, help="for study")
     arguments = parser.parse_args()
     jobs[arguments.job](arguments)

@@ -41,8 +41,9 @@ class Agent(NamedTuple):
     @kernel
     def practice(self, root: Position, training: Training) -> None:
         """Play episodes against itself from `root`, and learn at the end of each."""
-        level, weights, random = self
-        features = features_of(root, level)
+        weights, features = self.weights, features_of(root, self.level)
+        # Two agents' generators may share a cache line, for which their threads would then fight.
+        random = Random(self.random.word.copy())
         visited = np.empty((MAX_PLIES, len(features.active)), np.uint32)
         values = np.empty(MAX_PLIES + 1)
         for _ in range(training.episodes):
@@ -63,6 +64,7 @@ class Agent(NamedTuple):
                 plies += 1
             values[plies] = position.count_lead() > 0
             _learn(weights, visited, values, plies, training)
+        self.random.word[0] = random.word[0]
 
     @kernel
     def choose(self, position: Position, candidates: int) -> int:
