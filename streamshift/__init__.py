@@ -1,0 +1,22 @@
+"""Online learning for data that does not hold still."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamshift import evaluate, stream, tracking, worlds
+    from streamshift._store import load, save
+
+__all__ = ["evaluate", "load", "save", "stream", "tracking", "worlds"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    """Import each part at its first use, so that none pays for the others."""
+    if name in ("load", "save"):
+        return getattr(importlib.import_module("streamshift._store"), name)
+    if name in __all__:
+        return importlib.import_module(f"streamshift.{name}")
+    raise AttributeError(f"module 'streamshift' has no attribute {name!r}")

@@ -5,7 +5,7 @@ from streamshift._engine.jit import inline, kernel, state
 from streamshift._engine.layout import Fixed, Note, Scratch, Sizes
 from streamshift._engine.native import lowest_bit
 from streamshift._engine.random import Random
-from streamshift._engine.row import Row
+from streamshift._engine.row import SOURCE, TARGET, Row
 from streamshift._engine.values import check_flag, check_integer, check_number, show
 from streamshift._engine.workspace import MAX_FEATURES, MAX_PENDING
 from streamshift._engine.wrapper import Wrapper
@@ -13,6 +13,8 @@ from streamshift._engine.wrapper import Wrapper
 __all__ = [
     "MAX_FEATURES",
     "MAX_PENDING",
+    "SOURCE",
+    "TARGET",
     "Classifier",
     "Estimator",
     "Fixed",

@@ -16,21 +16,43 @@ from streamshift._engine.values import is_missing
 _MAX_WEIGHT = 100.0
 
 
+class Teacher(NamedTuple):
+    """Gives River models weighted rows. One with no working `w` gets Poisson(w) copies."""
+
+    passes_weights: bool
+    random: Random
+
+    @classmethod
+    def of(cls, model: Any, seed: int) -> Teacher:
+        # Only a named `w` counts: several of River's ensembles swallow it in `**kwargs`.
+        named = "w" in inspect.signature(last_step(model).learn_one).parameters
+        return cls(named, Random.seeded([seed, 1]))
+
+    def teach(self, model: Any, x: Any, y: Any, w: float) -> None:
+        w = min(w, _MAX_WEIGHT)
+        if w == 1:
+            model.learn_one(x, y)
+        elif w and self.passes_weights:
+            model.learn_one(x, y, w=w)
+        else:
+            for _ in range(self.random.poisson(w)):
+                model.learn_one(x, y)
+
+
 class Adapter(NamedTuple):
     """Gives a River model the methods of a state. It makes the whole stack interpreted."""
 
     model: Any
     space: Any
-    takes_weights: bool
-    random: Random
+    teacher: Teacher
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         targets = self.space.targets
         if not isinstance(targets, Classes):
-            out[0] = self.model.predict_one(self.features()) or 0.0
+            out[0] = self.model.predict_one(self.features(row)) or 0.0
             return
         out[:] = 0.0
-        for name, probability in class_probabilities(self.model, self.features()).items():
+        for name, probability in class_probabilities(self.model, self.features(row)).items():
             if (label := clean_class(name)) in targets.codes:
                 out[int(targets.codes[label])] = probability
             elif label is not None:
@@ -44,18 +66,21 @@ class Adapter(NamedTuple):
     def learn(self, row: Row, y: float, w: float) -> None:
         targets = self.space.targets
         label = targets.labels[int(y)] if isinstance(targets, Classes) else y
-        w = min(w, _MAX_WEIGHT)
-        if w != 1 and self.takes_weights:
-            self.model.learn_one(self.features(), label, w=w)
-        else:
-            for _ in range(1 if w == 1 else self.random.poisson(w)):
-                self.model.learn_one(self.features(), label)
+        self.teacher.teach(self.model, self.features(row), label, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         pass
 
-    def features(self) -> dict[Any, Any]:
-        return without_missing(self.space.x)
+    def features(self, row: Row) -> dict[Any, Any]:
+        """Give the caller's own row, or spell out one that a wrapper stored or changed."""
+        if row is self.space.row:
+            return without_missing(self.space.x)
+        keys, x = self.space.features.keys, {}
+        for run in row.runs():
+            for slot in row.slots(run):
+                name, category = keys[slot]
+                x[name] = float(row.values[slot]) if category is None else category
+        return x
 
 
 def without_missing(x: Any) -> dict[Any, Any]:
@@ -76,8 +101,3 @@ def last_step(model: Any) -> Any:
     while hasattr(model, "steps") and hasattr(model, "_last_step"):
         model = model._last_step
     return model
-
-
-def takes_weights(model: Any) -> bool:
-    """Tell whether `w` has an effect. Several of River's ensembles swallow it in `**kwargs`."""
-    return "w" in inspect.signature(last_step(model).learn_one).parameters

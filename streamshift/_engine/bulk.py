@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import drivers
-from streamshift._engine.drivers import LEARN, LEARN_UNLABELED, OBSERVE, PREDICT
+from streamshift._engine.drivers import LEARN, LEARN_UNLABELED, NEW_ROW, OBSERVE, PREDICT
+from streamshift._engine.row import UNTAGGED
 from streamshift._engine.session import Session
 from streamshift._engine.table import Table
 from streamshift._engine.targets import Classes
@@ -26,7 +27,17 @@ class Calls(NamedTuple):
     y: np.ndarray  # a number, or a position in `labels`; NaN for no label
     w: np.ndarray
     labels: Sequence[Hashable] | None = None
-    event_ids: Sequence[Hashable] | None = None
+    event_ids: np.ndarray | None = None
+    tags: np.ndarray | None = None
+
+    @classmethod
+    def predicting(cls, count: int) -> Calls:
+        every = np.ones(count, bool)
+        return cls(np.arange(count), every, ~every, np.full(count, np.nan), np.ones(count))
+
+    def take(self, part: Any) -> Calls:
+        fields: list[Any] = [each[part] if isinstance(each, np.ndarray) else each for each in self]
+        return Calls(*fields)
 
     def label(self, call: int) -> Any:
         y = float(self.y[call])
@@ -50,16 +61,16 @@ def run(session: Session, table: Table, calls: Calls) -> np.ndarray:
             break
         # This row needs Python: for room, a new key or class, or because the stack is interpreted.
         index, steps = program.rows[call], int(program.steps[call])
-        x = table[index]
+        x, tag = table[index], int(program.tags[call])
         if steps & PREDICT:
-            session.predict(x)
+            session.predict(x, tag)
             if len(session.out) > answers.shape[1]:
                 answers = np.pad(answers, [(0, 0), (0, len(session.out) - answers.shape[1])])
             answers[call, : len(session.out)] = session.out * space.targets.is_ready()
         if steps := steps & ~PREDICT:
             slots = len(space.features.keys)
             label, w = calls.label(call), float(program.w[call])
-            session.update(x, label, w, steps, int(program.tickets[call]))
+            session.update(x, label, w, steps, int(program.tickets[call]), tag)
             if len(space.features.keys) > slots:
                 _find_slots(session, table, program, program.codes[index])
         call += 1
@@ -85,7 +96,7 @@ def _encode(session: Session, calls: Calls) -> tuple[np.ndarray, int]:
 def _plan(session: Session, table: Table, calls: Calls, y: np.ndarray) -> drivers.Program:
     space = session.space
     labeled = ~np.isnan(y)
-    steps = np.where(labeled, OBSERVE | LEARN, LEARN_UNLABELED)
+    steps = np.where(labeled, NEW_ROW, LEARN_UNLABELED)
     w, tickets = calls.w.copy(), np.zeros(len(y), np.int64)
     if calls.event_ids is not None:
         for call in np.flatnonzero(calls.learns).tolist():
@@ -93,7 +104,7 @@ def _plan(session: Session, table: Table, calls: Calls, y: np.ndarray) -> driver
                 continue
             if labeled[call]:
                 tickets[call], w[call] = space.pending.close(event_id, float(w[call]))
-                steps[call] = LEARN if tickets[call] else OBSERVE | LEARN
+                steps[call] = LEARN if tickets[call] else NEW_ROW
             else:
                 tickets[call], steps[call] = space.pending.open(event_id, float(w[call])), OBSERVE
         space.reserve(tickets=tickets.max(initial=0) + 1)
@@ -106,7 +117,8 @@ def _plan(session: Session, table: Table, calls: Calls, y: np.ndarray) -> driver
         steps=steps * (calls.learns & (w > 0)) + PREDICT * calls.predicts,
         y=np.array(y, float),
         w=w,
-        tickets=tickets * (w > 0),
+        tickets=tickets,
+        tags=np.full(len(y), UNTAGGED) if calls.tags is None else calls.tags.astype(np.int64),
     )
     _find_slots(session, table, program, np.unique(table.codes[program.rows]))
     return program

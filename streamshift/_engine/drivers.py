@@ -20,11 +20,12 @@ import numpy as np
 from streamshift._engine import jit, native
 from streamshift._engine.features import Features
 from streamshift._engine.reader import Reader
-from streamshift._engine.row import Row
+from streamshift._engine.row import SOURCE, TARGET, UNTAGGED, Row
 from streamshift._engine.values import MAX_MAGNITUDE
 
 # The steps of an event, in order. A labeled row observes and learns; its late label only learns.
 PREDICT, OBSERVE, LEARN, LEARN_UNLABELED = 1, 2, 4, 8
+NEW_ROW = OBSERVE | LEARN
 
 _entries: dict[Hashable, Any] = {}
 
@@ -73,7 +74,15 @@ def _describe(value: Any, classes: set[type]) -> Hashable:
         return value.dtype.char, value.ndim
     if type(value) not in (bool, int, float):
         classes.add(object)
-    return type(value)
+    return type(value).__name__
+
+
+@jit.inline
+def settle(tag: int, steps: int) -> int:
+    """Give an untagged row its domain."""
+    if tag != UNTAGGED:
+        return tag
+    return SOURCE if steps & (OBSERVE | LEARN) else TARGET
 
 
 @jit.state
@@ -83,6 +92,7 @@ class Context(NamedTuple):
     entry: int  # the address of its C function
     stack: int  # and of its handle
     takes_notes: bool
+    reads_tags: bool
     row: Row
     out: np.ndarray
     reader: Reader
@@ -91,7 +101,8 @@ class Context(NamedTuple):
     updates: np.ndarray
     predicted: np.ndarray  # the digest of the row whose notes are still valid, or 0
 
-    def perform(self, steps: int, y: float, w: float, ticket: int) -> None:
+    def perform(self, steps: int, y: float, w: float, ticket: int, tag: int) -> None:
+        self.row.stamp(ticket, settle(tag, steps) if self.reads_tags else TARGET)
         if steps & OBSERVE and self.takes_notes and not steps & PREDICT:
             noted = ticket == 0 and self.predicted[0] == self.row.digest(self.stack)
             steps |= 0 if noted else PREDICT
@@ -100,7 +111,6 @@ class Context(NamedTuple):
         if steps != PREDICT:
             self.predicted[0] = 0
             self.updates[0] += 1
-        self.row.set_ticket(ticket)
         if not native.call_entry(self.entry, self.stack, steps, y, w):
             raise RuntimeError("A compiled learner failed, and its state may be incomplete.")
 
@@ -111,22 +121,22 @@ class Context(NamedTuple):
 def _example() -> Context:
     counter = np.zeros(1, np.int64)
     reader = Reader.build(Features(0), 0)
-    return Context(0, 0, False, Row.build(0), np.zeros(1), reader, 0, 0, counter, counter)
+    return Context(0, 0, False, False, Row.build(0), np.zeros(1), reader, 0, 0, counter, counter)
 
 
 _unpack = native.unpacker(numba.typeof(_example()))
 
 
-def _predict_dict(address: int, x: Any) -> int:
+def _predict_dict(address: int, x: Any, tag: int) -> int:
     """Give the position of the greatest output, or -1 to leave the row to Python."""
     context = _unpack(address)
     if not context.reader.read(native.address_of(x), context.row, False):
         return -1
-    context.perform(PREDICT, 0.0, 0.0, 0)
+    context.perform(PREDICT, 0.0, 0.0, 0, tag)
     return _greatest(context.out)
 
 
-def _learn_dict(address: int, x: Any, y: Any, w: Any, steps: int, ticket: int) -> bool:
+def _learn_dict(address: int, x: Any, y: Any, w: Any, steps: int, ticket: int, tag: int) -> bool:
     """Learn a row, or change nothing and leave it to Python."""
     context = _unpack(address)
     label = context.reader.label(native.address_of(y), context.codes)
@@ -136,7 +146,7 @@ def _learn_dict(address: int, x: Any, y: Any, w: Any, steps: int, ticket: int) -
     if not context.reader.read(native.address_of(x), context.row, True):
         return False
     unlabeled = steps & LEARN and math.isnan(label)
-    context.perform(LEARN_UNLABELED if unlabeled else steps, label, weight, ticket)
+    context.perform(LEARN_UNLABELED if unlabeled else steps, label, weight, ticket, tag)
     return True
 
 
@@ -145,8 +155,10 @@ def dict_drivers() -> tuple[Callable[..., int], Callable[..., bool]]:
     """Compile both, and skip Numba's dispatch: it would cost more than a small model's event."""
     word, anything = numba.int64, native.BORROWED
     return (
-        jit.cached(numba.njit, _predict_dict, **jit.BARE).compile((word, anything)),
-        jit.cached(numba.njit, _learn_dict, **jit.BARE).compile((word, *[anything] * 3, word, word)),
+        jit.cached(numba.njit, _predict_dict, **jit.BARE).compile((word, anything, word)),
+        jit.cached(numba.njit, _learn_dict, **jit.BARE).compile(
+            (word, *[anything] * 3, word, word, word)
+        ),
     )
 
 
@@ -162,6 +174,7 @@ class Program(NamedTuple):
     y: np.ndarray
     w: np.ndarray
     tickets: np.ndarray
+    tags: np.ndarray
 
 
 @jit.kernel
@@ -189,11 +202,15 @@ def run_program(
         row.seal()
         if steps & ~PREDICT and (not complete or context.is_full() or program.y[call] >= known):
             return call
-        if steps:
-            context.perform(steps, program.y[call], program.w[call], program.tickets[call])
-        if steps & PREDICT and known:  # before the first class there is no answer
-            for output in range(len(out)):
-                answers[call, output] = out[output]
+        # An untagged row is predicted in one domain and may be learnt in the other.
+        first = steps & PREDICT if context.reads_tags and steps & PREDICT else steps
+        for part in (first, steps - first):
+            if part:
+                ticket = program.tickets[call] if part != PREDICT else 0
+                context.perform(part, program.y[call], program.w[call], ticket, program.tags[call])
+            if part & PREDICT and known:  # before the first class there is no answer
+                for output in range(len(out)):
+                    answers[call, output] = out[output]
     return stop
 
 

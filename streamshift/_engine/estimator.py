@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import contextlib
 import copy
+import functools
 import inspect
 from collections.abc import Hashable, Mapping
 from typing import Any, Self
@@ -13,11 +14,13 @@ import numpy as np
 from river import base
 
 from streamshift._engine import bulk
+from streamshift._engine.drivers import NEW_ROW
 from streamshift._engine.layout import Sizes
+from streamshift._engine.row import UNTAGGED
 from streamshift._engine.session import Session
 from streamshift._engine.table import Table, as_column, frame_like, series_like
 from streamshift._engine.targets import Classes, Numbers, as_numbers, factorize
-from streamshift._engine.values import MAX_MAGNITUDE, clean_weight, is_missing
+from streamshift._engine.values import MAX_MAGNITUDE, clean_domain, clean_weight, is_missing
 from streamshift._engine.workspace import Workspace
 
 FORMAT = 1
@@ -44,7 +47,13 @@ class Estimator(base.Estimator):
         """Make a fresh state. The engine copies a smaller one into the corners of its arrays."""
 
     def learn_one(
-        self, x: Features, y: Any = None, *, w: float = 1.0, event_id: Hashable = None
+        self,
+        x: Features,
+        y: Any = None,
+        *,
+        w: float = 1.0,
+        event_id: Hashable = None,
+        domain: str | None = None,
     ) -> None:
         """Learn from one row. A row that is refused changes nothing.
 
@@ -58,32 +67,43 @@ class Estimator(base.Estimator):
             The row's weight, finite and not negative.
         event_id
             With no label, says that one is on its way. A later call with this id adds it.
+        domain
+            "source" or "target", for models that adapt from one to the other. By default a row
+            with a label, now or later, is source, and any other row is target.
 
         """
-        self._session.learn(x, y, w, event_id)
+        tag = UNTAGGED if domain is None else clean_domain(domain)
+        if event_id is None:
+            self._session.update(x, y, w, NEW_ROW, 0, tag)
+        else:
+            self._session.learn_event(x, y, w, event_id, tag)
 
-    def learn_many(self, X: Any, y: Any = None, *, w: Any = 1.0, event_id: Any = None) -> None:
+    def learn_many(
+        self, X: Any, y: Any = None, *, w: Any = 1.0, event_id: Any = None, domain: Any = None
+    ) -> None:
         """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would.
 
-        `y`, `w` and `event_id` hold a value for each row; `w` may also be one number. A batch
-        with a row that is refused changes nothing.
+        The other arguments hold a value for each row; `w` and `domain` may also be one for all.
+        A batch with a row that is refused changes nothing.
         """
         table = Table.of(X)
-        count = len(table)
+        self._learn_table(table, y, w, event_id, _domains(domain, len(table)))
+
+    def _learn_table(self, table: Table, y: Any, w: Any, event_id: Any, tags: np.ndarray) -> None:
+        count, labels = len(table), None
         column = np.full(count, np.nan) if y is None else as_column("y", y, count)
-        labels = None
         if isinstance(self._session.space.targets, Classes):
             labels, positions = factorize(column)
             column = np.where(positions < 0, np.nan, positions)
         if event_id is not None:
             ids = as_column("event_id", event_id, count).tolist()
-            event_id = [None if is_missing(each) else each for each in ids]
+            event_id = np.fromiter((None if is_missing(each) else each for each in ids), object)
             hash(tuple(event_id))  # fails now, not halfway
         rows, every = np.arange(count), np.ones(count, bool)
-        calls = bulk.Calls(
-            rows, ~every, every, as_numbers(column), _weights(w, count), labels, event_id
+        y, w = as_numbers(column), _weights(w, count)
+        bulk.run(
+            self._session, table, bulk.Calls(rows, ~every, every, y, w, labels, event_id, tags)
         )
-        bulk.run(self._session, table, calls)
 
     @property
     def dropped(self) -> dict[str, int]:
@@ -97,29 +117,34 @@ class Estimator(base.Estimator):
         """Make an untrained copy or, with `include_attributes`, a trained one."""
         if not include_attributes:
             return super().clone(new_params)
-        arguments = copy.deepcopy(self._arguments()) | (new_params or {})
+        arguments = copy.deepcopy(arguments_of(self)) | (new_params or {})
         return restore(type(self), arguments, self._session.snapshot(), FORMAT)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (type(self), self._arguments(), self._session.snapshot(), FORMAT)
+        return restore, (type(self), arguments_of(self), self._session.snapshot(), FORMAT)
 
-    def _arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
-    def _outputs(self, X: Any) -> np.ndarray:
+    def _outputs(self, X: Any, domain: Any = None) -> np.ndarray:
         table = Table.of(X)
-        rows, every = np.arange(len(table)), np.ones(len(table), bool)
-        calls = bulk.Calls(rows, every, ~every, np.full(len(rows), np.nan), np.ones(len(rows)))
+        calls = bulk.Calls.predicting(len(table))._replace(tags=_domains(domain, len(table)))
         return bulk.run(self._session, table, calls)
 
-    def _predict_classes(self, X: Any) -> Any:
-        outputs, labels = self._outputs(X), self._session.space.targets.labels
+    def _predict_classes(self, X: Any, domain: Any = None) -> Any:
+        outputs, labels = self._outputs(X, domain), self._session.space.targets.labels
         return series_like(X, label_array(labels or [None])[outputs.argmax(axis=1)])
 
-    def _predict_probabilities(self, X: Any) -> Any:
-        outputs, labels = self._outputs(X), self._session.space.targets.labels
+    def _predict_probabilities(self, X: Any, domain: Any = None) -> Any:
+        outputs, labels = self._outputs(X, domain), self._session.space.targets.labels
         classes = sorted_labels(labels)
         return frame_like(X, classes, outputs[:, [labels.index(label) for label in classes]])
+
+
+def arguments_of(instance: Any) -> dict[str, Any]:
+    return {name: getattr(instance, name) for name in _parameters(instance.__class__)}
+
+
+@functools.cache
+def _parameters(cls: type) -> list[str]:
+    return list(inspect.signature(cls).parameters)
 
 
 def restore(cls: type[Any], arguments: dict[str, Any], snapshot: Any, version: int) -> Any:
@@ -150,27 +175,27 @@ class Classifier(Estimator, base.MiniBatchClassifier):
 
     # Evaluators and pipelines hand the keywords of `learn_one` to these too.
     def predict_one(  # type: ignore[override]
-        self, x: Features, *, w: float = 1.0, event_id: Hashable = None
+        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
     ) -> Any:
         """Give the most probable class, or None before the first label."""
-        best = self._session.predict(x)
+        best = self._session.predict(x, UNTAGGED if domain is None else clean_domain(domain))
         return self._labels[best] if self._labels else None
 
     def predict_proba_one(  # type: ignore[override]
-        self, x: Features, *, w: float = 1.0, event_id: Hashable = None
+        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
     ) -> dict[Any, float]:
         """Give the probability of each class seen so far."""
         session = self._session
-        session.predict(x)
+        session.predict(x, UNTAGGED if domain is None else clean_domain(domain))
         return dict(zip(self._labels, session.out.tolist()))  # noqa: B905
 
-    def predict_many(self, X: Any) -> Any:
+    def predict_many(self, X: Any, *, domain: Any = None) -> Any:
         """Give the most probable class for each row, in a series or array like X."""
-        return self._predict_classes(X)
+        return self._predict_classes(X, domain)
 
-    def predict_proba_many(self, X: Any) -> Any:
+    def predict_proba_many(self, X: Any, *, domain: Any = None) -> Any:
         """Give the probabilities for each row, in a frame or array like X."""
-        return self._predict_probabilities(X)
+        return self._predict_probabilities(X, domain)
 
 
 class Regressor(Estimator, base.MiniBatchRegressor):
@@ -180,15 +205,17 @@ class Regressor(Estimator, base.MiniBatchRegressor):
         self.max_features, self.max_pending = max_features, max_pending
         self._session = Session(self._build, Workspace(Numbers(), max_features, max_pending))
 
-    def predict_one(self, x: Features, *, w: float = 1.0, event_id: Hashable = None) -> float:
+    def predict_one(
+        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
+    ) -> float:
         """Give the prediction, which is 0 before the first label."""
         session = self._session
-        session.predict(x)
+        session.predict(x, UNTAGGED if domain is None else clean_domain(domain))
         return session.out.item()
 
-    def predict_many(self, X: Any) -> Any:
+    def predict_many(self, X: Any, *, domain: Any = None) -> Any:
         """Give the prediction for each row, in a series or array like X."""
-        return series_like(X, self._outputs(X)[:, 0])
+        return series_like(X, self._outputs(X, domain)[:, 0])
 
 
 def session_of(model: Any) -> Session | None:
@@ -216,3 +243,9 @@ def _weights(w: Any, count: int) -> np.ndarray:
     if column.dtype.kind in "biuf" and (np.isfinite(column) & (column >= 0)).all():
         return np.minimum(column.astype(float), MAX_MAGNITUDE)
     return np.array([clean_weight(weight) for weight in column.tolist()], float)
+
+
+def _domains(domain: Any, count: int) -> np.ndarray:
+    if isinstance(domain, str) or not hasattr(domain, "__len__"):
+        return np.full(count, clean_domain(domain))
+    return np.array([clean_domain(each) for each in as_column("domain", domain, count)], np.int64)

@@ -19,7 +19,7 @@ Class = TypeVar("Class", bound=type)
 
 ENABLED = not numba.config.DISABLE_JIT
 
-BARE = {"_nrt": False}
+BARE: dict[str, Any] = {"_nrt": False}
 """Turns reference counting off, here and in all helpers and methods that are called from here.
 
 It is for code whose arrays come from a `Handle`, which have no count. Such code cannot allocate.
@@ -78,7 +78,7 @@ class _StateAttributes(templates.AttributeTemplate):
 
 @functools.cache
 def _bare(method: Any) -> Any:
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **BARE}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **BARE}
     return cached(numba.njit, method.py_func, **options)
 
 

@@ -51,13 +51,17 @@ class Layout(NamedTuple):
         for path, old in (smaller.learnt | smaller.notes).items():
             arrays[path][tuple(map(slice, old.shape))] = old
 
+    def reads_tags(self) -> bool:
+        """Tell whether a part heeds `row.tag()`, which it declares with a method `_reads_tags`."""
+        return any(hasattr(part, "_reads_tags") for part in self.parts)
+
     def is_sound(self) -> bool:
         """Ask the parts that hold indices whether these are in bounds."""
         return all(part._is_sound() for part in self.parts if hasattr(part, "_is_sound"))
 
 
 def _walk(state: Any, without: Any, prefix: str) -> Iterator[tuple[str, str | None, Any]]:
-    roles = _roles(type(state))
+    roles = _roles(state.__class__)
     for name, value in zip(state._fields, state, strict=True):
         if value is not without:
             yield prefix + name, roles.get(name), value

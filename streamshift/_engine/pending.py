@@ -7,7 +7,7 @@ from collections.abc import Hashable
 
 
 class Pending:
-    """Lends each event a ticket: its line in the learners' notes. The oldest event expires first."""
+    """Lends each event a ticket: its line in the learners' notes. The oldest expires first."""
 
     def __init__(self, limit: int) -> None:
         self.limit = limit

@@ -10,6 +10,11 @@ from streamshift._engine.jit import state
 from streamshift._engine.layout import Scratch
 from streamshift._engine.native import lowest_bit
 
+TARGET, SOURCE = 0, 1
+"""The tags of the two domains."""
+UNTAGGED = -1
+"""Makes a row SOURCE if it is learnt with a label, now or later, and else TARGET."""
+
 
 @state
 class Row(NamedTuple):
@@ -28,7 +33,7 @@ class Row(NamedTuple):
 
     values: Scratch
     bounds: Scratch  # start and stop of each run; unsigned, so that indexing need not wrap
-    header: Scratch  # the number of runs, and the ticket
+    header: Scratch  # the number of runs, the ticket and the tag
     marks: Scratch  # a bit for each slot that was put, 32 to a word
     marked: Scratch  # a bit for each word of marks that is not zero
 
@@ -37,7 +42,7 @@ class Row(NamedTuple):
         return cls(
             values=np.zeros(features),
             bounds=np.zeros((features // 2 + 1, 2), np.uint32),
-            header=np.zeros(2, np.int64),
+            header=np.zeros(3, np.int64),
             marks=np.zeros(features // 32 + 1, np.int64),
             marked=np.zeros(features // 1024 + 1, np.int64),
         )
@@ -52,8 +57,12 @@ class Row(NamedTuple):
         """Give the line of every `Note` that belongs to this event."""
         return self.header[1]
 
-    def set_ticket(self, ticket: int) -> None:
-        self.header[1] = ticket
+    def tag(self) -> int:
+        """Give what else the event says of itself: its domain, or that an episode ends."""
+        return self.header[2]
+
+    def stamp(self, ticket: int, tag: int) -> None:
+        self.header[1], self.header[2] = ticket, tag
 
     def put(self, slot: int, value: float) -> None:
         """Add a feature to the next row. `seal` completes it."""
@@ -83,7 +92,7 @@ class Row(NamedTuple):
     def digest(self, salt: int) -> int:
         """Hash the row to 64 bits, in compiled code."""
         bits = self.values.view(np.uint64)
-        total = np.uint64(salt)
+        total = np.uint64(salt + self.tag())
         for run in self.runs():
             for slot in self.slots(run):
                 word = bits[slot] + np.uint64(slot + 1) * np.uint64(0x9E3779B97F4A7C15)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamshift._engine import drivers
-from streamshift._engine.drivers import LEARN, LEARN_UNLABELED, OBSERVE, PREDICT
+from streamshift._engine.drivers import LEARN, LEARN_UNLABELED, NEW_ROW, OBSERVE, PREDICT
 from streamshift._engine.layout import Layout, Sizes
 from streamshift._engine.native import Handle
 from streamshift._engine.reader import Reader
@@ -42,6 +42,7 @@ class Session:
         self._state: Any = None
         self._layout = Layout({}, {}, [])
         self._notes: list[np.ndarray] = []
+        self._reads_tags = False
         self._built: Sizes | None = None
         self._prepared: Sizes | None = None
         self._compiled: Sizes | None = None
@@ -52,30 +53,42 @@ class Session:
         self._grow()
         return self._state
 
-    def predict(self, x: Any) -> int:
+    def predict(self, x: Any, tag: int) -> int:
         """Write the outputs for a row to `out`, and give the position of the greatest."""
         if self._compiled is self.space.sizes:
-            best = self._predict_dict(self._address, x)
+            best = self._predict_dict(self._address, x, tag)
             if best >= 0:
                 return best
         self.space.load(clean_row(x))
-        self._advance(x, PREDICT)
+        self._advance(x, PREDICT, tag=drivers.settle(tag, PREDICT))
         return int(self.out.argmax())
 
-    def learn(self, x: Any, y: Any, w: Any, event_id: Hashable) -> None:
-        if event_id is not None:
-            self._learn_event(x, y, w, event_id)
-        elif self._compiled is not self.space.sizes or not self._learn_dict(
-            self._address, x, y, w, OBSERVE | LEARN, 0
-        ):
-            self._learn_in_python(x, y, w, OBSERVE | LEARN, 0)
-
-    def update(self, x: Any, y: Any, w: float, steps: int, ticket: int) -> None:
+    def update(self, x: Any, y: Any, w: Any, steps: int, ticket: int, tag: int) -> None:
         """Take some steps of learning on a row whose ticket is settled."""
         if self._compiled is not self.space.sizes or not self._learn_dict(
-            self._address, x, y, w, steps, ticket
+            self._address, x, y, w, steps, ticket, tag
         ):
-            self._learn_in_python(x, y, w, steps, ticket)
+            self._update_in_python(x, y, w, steps, ticket, tag)
+
+    def learn_event(self, x: Any, y: Any, w: Any, event_id: Hashable, tag: int) -> None:
+        """Announce a row, or add its label."""
+        if not isinstance(event_id, Hashable):
+            raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
+        pending, w = self.space.pending, clean_weight(w)
+        if is_missing(event_id):
+            self.update(x, y, w, NEW_ROW, 0, tag)
+        elif is_missing(y):
+            self.update(x, None, w, OBSERVE, 0, tag)
+            ticket = pending.open(event_id, w)  # only now is the row known to be good
+            if ticket >= self.space.sizes.tickets:
+                self.space.reserve(tickets=ticket + 1)
+            self.prepare()
+            for notes in self._notes:
+                notes[ticket] = notes[0]
+        else:
+            ticket, w = pending.find(event_id, w)
+            self.update(x, y, w, LEARN if ticket else NEW_ROW, ticket, tag)
+            pending.close(event_id, w)
 
     def prepare(self) -> None:
         """Bring the state up to size, and compile it if it can be."""
@@ -93,6 +106,7 @@ class Session:
                     entry=entry.address,
                     stack=self._stack.address,
                     takes_notes=bool(self._notes),
+                    reads_tags=self._reads_tags,
                     row=space.row,
                     out=self.out,
                     reader=Reader.build(space.features, space.sizes.features),
@@ -113,29 +127,14 @@ class Session:
             layout = Layout.of(state, without=self._inner and self._inner.state)
             layout.inherit(self._layout)
             self._notes = [*layout.notes.values(), *(self._inner._notes if self._inner else ())]
+            self._reads_tags = layout.reads_tags() or bool(self._inner and self._inner._reads_tags)
             self._state, self._layout, self._built = state, layout, sizes
         return self._layout
 
-    def _learn_event(self, x: Any, y: Any, w: Any, event_id: Hashable) -> None:
-        if not isinstance(event_id, Hashable):
-            raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
-        pending, w = self.space.pending, clean_weight(w)
-        if is_missing(y):
-            self.update(x, None, w, OBSERVE, 0)
-            ticket = pending.open(event_id, w)  # only now is the row known to be good
-            if ticket >= self.space.sizes.tickets:
-                self.space.reserve(tickets=ticket + 1)
-            self.prepare()
-            for notes in self._notes:
-                notes[ticket] = notes[0]
-        else:
-            ticket, w = pending.find(event_id, w)
-            self.update(x, y, w, LEARN if ticket else OBSERVE | LEARN, ticket)
-            pending.close(event_id, w)
-
-    def _learn_in_python(self, x: Any, y: Any, w: Any, steps: int, ticket: int) -> None:
+    def _update_in_python(self, x: Any, y: Any, w: Any, steps: int, ticket: int, tag: int) -> None:
         space = self.space
-        cells, label, w = clean_row(x), space.targets.clean(y), clean_weight(w)
+        cells, w = clean_row(x), clean_weight(w)
+        label: Any = space.targets.clean(y)
         if w == 0:
             return
         if label is not None:
@@ -143,21 +142,24 @@ class Session:
         elif steps & LEARN:
             steps = LEARN_UNLABELED
         space.admit_row(cells, is_new=steps != LEARN)
+        tag = drivers.settle(tag, steps)
         if steps & OBSERVE:
             self.prepare()
-            self._advance(x, OBSERVE | (PREDICT if self._notes else 0), ticket=ticket)
+            self._advance(x, OBSERVE | (PREDICT if self._notes else 0), 0.0, w, ticket, tag)
         # A class is admitted between the row and its label, as it is when the label is late.
         if steps & LEARN:
             space.admit_classes([label])
-            self._advance(x, LEARN, space.targets.encode(label), w, ticket)  # type: ignore[arg-type]
+            self._advance(x, LEARN, space.targets.encode(label), w, ticket, tag)
         if steps & LEARN_UNLABELED:
-            self._advance(x, LEARN_UNLABELED, w=w)
+            self._advance(x, LEARN_UNLABELED, 0.0, w, 0, tag)
 
-    def _advance(self, x: Any, steps: int, y: float = 0.0, w: float = 0.0, ticket: int = 0) -> None:
+    def _advance(
+        self, x: Any, steps: int, y: float = 0.0, w: float = 0.0, ticket: int = 0, tag: int = 0
+    ) -> None:
         """Take some steps on the loaded row."""
         space = self.space
         self.prepare()
-        space.row.set_ticket(ticket)
+        space.row.stamp(ticket, tag)
         if self.context:
             if not self._entry(self._stack.address, steps, y, w):
                 raise RuntimeError("A compiled learner failed, and its state may be incomplete.")
@@ -169,7 +171,7 @@ class Session:
             if space.strangers:
                 space.admit_classes(space.strangers)
                 space.strangers = []
-                self._advance(x, steps, y, w, ticket)
+                self._advance(x, steps, y, w, ticket, tag)
             else:
                 drivers.advance((self._state, space.row, self.out), steps & ~PREDICT, y, w)
         finally:

@@ -32,7 +32,7 @@ class Table:
         self.codes = np.empty((length, 0), np.int32)
         if isinstance(columns, np.ndarray):
             self.names: list[Hashable] = list(range(columns.shape[1]))
-            self.numbers = np.require(columns, float, "CAW")
+            self.numbers = np.require(columns, float, ["C", "A", "W"])
         else:
             self._split(columns, length)
         self._check_magnitudes()
@@ -67,7 +67,10 @@ class Table:
                 numbers[name] = np.array([c if type(c) is float else math.nan for c in cells])
             if str in kinds:
                 texts.append(
-                    [codes.setdefault((name, c), len(codes)) if type(c) is str else -1 for c in cells]
+                    [
+                        codes.setdefault((name, c), len(codes)) if type(c) is str else -1
+                        for c in cells
+                    ]
                 )
         self.names, self.categories = list(numbers), list(codes)
         self.numbers = _by_row(list(numbers.values()), length, float)

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from streamshift._engine.row import SOURCE, TARGET, UNTAGGED
+
 MAX_MAGNITUDE = 1e100
 
 _NUMBERS = (float, int, np.bool_, numbers.Real, decimal.Decimal)
@@ -101,6 +103,14 @@ def clean_weight(w: Any) -> float:
     if number is None or not 0 <= number < math.inf:
         raise ValueError(f"w must be a finite number that is not negative, not {show(w)}.")
     return min(number, MAX_MAGNITUDE)
+
+
+def clean_domain(domain: Any) -> int:
+    if is_missing(domain):
+        return UNTAGGED
+    if not isinstance(domain, str) or domain not in ("source", "target"):
+        raise ValueError(f'domain must be "source" or "target", not {show(domain)}.')
+    return SOURCE if domain == "source" else TARGET
 
 
 def _bounded(subject: str, number: float) -> float:

@@ -78,7 +78,7 @@ class Workspace:
     def snapshot(self) -> dict[str, Any]:
         return {
             "features": list(self.features.keys),
-            "capacity": self.sizes.features,
+            "capacity": [self.sizes.features, self.sizes.rows],
             "overflow": self.features.overflow,
             "classes": list(self.targets.labels),
             "updates": int(self.updates[0]),
@@ -88,19 +88,16 @@ class Workspace:
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Fill an unused workspace."""
-        updates = check_integer("updates", snapshot["updates"])
+        features, rows = (check_integer("capacity", size) for size in snapshot["capacity"])
         self.features.admit(snapshot["features"])
         self.features.overflow = snapshot["overflow"]
         self.admit_classes(snapshot["classes"])
         for event_id, w in snapshot["pending"]:
             self.pending.open(event_id, float(w))
         self.pending.expired = snapshot["expired"]
-        self.updates[0] = updates
-        self.reserve(
-            features=check_integer("capacity", snapshot["capacity"]),
-            rows=1 << max(updates - 1, 0).bit_length(),
-            tickets=len(self.pending.events) + 1,
-        )
+        self.updates[0] = check_integer("updates", snapshot["updates"])
+        self.reserve(features, tickets=len(self.pending.events) + 1)
+        self.sizes = self.sizes._replace(rows=max(rows, self.sizes.rows))
         if len(self.features.keys) > self.sizes.features:
             raise ValueError("there are more features than slots")
 

@@ -6,13 +6,12 @@ from typing import Any
 
 from river import base
 
-from streamshift._engine.adapter import Adapter, takes_weights
+from streamshift._engine.adapter import Adapter, Teacher
 from streamshift._engine.estimator import Estimator, Features, session_of, sorted_labels
-from streamshift._engine.random import Random
 from streamshift._engine.session import Session
 from streamshift._engine.table import series_like
 from streamshift._engine.targets import Classes, Numbers
-from streamshift._engine.values import check_integer, show
+from streamshift._engine.values import check_integer, clean_domain, show
 from streamshift._engine.workspace import Workspace
 
 
@@ -40,8 +39,7 @@ class Wrapper(base.Wrapper[Any], Estimator):
         """Give the model's state."""
         if inner := session_of(self.model):
             return inner.state
-        random = Random.seeded([self.seed, 1])
-        return Adapter(self.model, self._session.space, takes_weights(self.model), random)
+        return Adapter(self.model, self._session.space, Teacher.of(self.model, self.seed))
 
     @property
     def _wrapped_model(self) -> Any:
@@ -59,7 +57,7 @@ class Wrapper(base.Wrapper[Any], Estimator):
 
     # River asks that a wrapper's methods have `**kwargs`. Unknown keywords are still refused.
     def learn_one(self, x: Features, y: Any = None, **kwargs: Any) -> None:
-        """Learn from one row, with the keywords `w` and `event_id` of any other estimator."""
+        """Learn from one row. The keywords are `w`, `event_id` and `domain`, as everywhere."""
         super().learn_one(x, y, **kwargs)
 
     def learn_many(self, X: Any, y: Any = None, **kwargs: Any) -> None:
@@ -69,7 +67,7 @@ class Wrapper(base.Wrapper[Any], Estimator):
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
         """Give the most probable class, or the predicted number."""
         session = self._session
-        best, targets = session.predict(x), session.space.targets
+        best, targets = session.predict(x, _tag(**kwargs)), session.space.targets
         if isinstance(targets, Numbers):
             return session.out.item()
         return targets.labels[best] if targets.labels else None
@@ -77,22 +75,26 @@ class Wrapper(base.Wrapper[Any], Estimator):
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
         """Give the probability of each class seen so far."""
         labels = self._classes().labels
-        self._session.predict(x)
+        self._session.predict(x, _tag(**kwargs))
         return dict(zip(labels, self._session.out.tolist(), strict=False))
 
     def predict_many(self, X: Any, **kwargs: Any) -> Any:
         """Give the prediction for each row, in a series or array like X."""
         if isinstance(self._session.space.targets, Numbers):
-            return series_like(X, self._outputs(X)[:, 0])
-        return self._predict_classes(X)
+            return series_like(X, self._outputs(X, **kwargs)[:, 0])
+        return self._predict_classes(X, **kwargs)
 
     def predict_proba_many(self, X: Any, **kwargs: Any) -> Any:
         """Give the probabilities for each row, in a frame or array like X."""
         self._classes()
-        return self._predict_probabilities(X)
+        return self._predict_probabilities(X, **kwargs)
 
     def _classes(self) -> Classes:
         targets = self._session.space.targets
         if not isinstance(targets, Classes):
             raise AttributeError(f"{self} is a regressor, so it has no classes. Use predict_one.")
         return targets
+
+
+def _tag(w: Any = None, event_id: Any = None, domain: Any = None) -> int:
+    return clean_domain(domain)

@@ -57,19 +57,20 @@ class Source:
             f"<Source of {len(self):,} rows, {len(self.columns)} columns, target {self.target!r}>"
         )
 
-    def chunks(self) -> Iterator[dict[str, NDArray[Any]]]:
-        """Yield runs of rows as one array for each column.
+    def chunks(self, *names: str) -> Iterator[dict[str, NDArray[Any]]]:
+        """Yield runs of rows as one array for each column, or for the named ones.
 
         Numbers are float64 with NaN for missing, text is an object array with None, and dates are
         datetime64[us] with NaT.
         """
-        selects = ", ".join(column.select for column in self._columns.values())
-        size = min(_CHUNK_ROWS, max(1, _CHUNK_CELLS // len(self._columns)))
+        columns = {name: self._columns[name] for name in names or self._columns}
+        selects = ", ".join(column.select for column in columns.values())
+        size = min(_CHUNK_ROWS, max(1, _CHUNK_CELLS // len(columns)))
         for rows in batches(f"SELECT {selects} FROM ({self._table.query})", size):
             block = np.array(rows, dtype=object)
             yield {
                 name: column.convert(values)
-                for (name, column), values in zip(self._columns.items(), block.T, strict=True)
+                for (name, column), values in zip(columns.items(), block.T, strict=True)
             }
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], Any]]:

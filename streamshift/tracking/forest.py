@@ -13,7 +13,7 @@ from streamshift.tracking.numerics import clear
 from streamshift.tracking.trees import Trees
 
 TREES = 20
-_WINDOWS = (250, 500, 1000, 2000, CAPACITY)
+_WINDOWS: tuple[int, ...] = (250, 500, 1000, 2000, CAPACITY)
 _FIRST_BUILD = 4
 _LEAF_MEMORY = 8.0
 

@@ -81,7 +81,9 @@ class Kalman(NamedTuple):
                 gain = gains[i]
                 weights[i] += gain * inverse * error
                 for j in range(size):
-                    covariance[i, j] -= gain * gains[j] * inverse  # in this order, it stays symmetric
+                    covariance[i, j] -= (
+                        gain * gains[j] * inverse
+                    )  # in this order, it stays symmetric
 
     def _is_sound(self) -> bool:
         return within(self.used, 0, len(self.x) + 1) and within(self.places, -1, len(self.x))

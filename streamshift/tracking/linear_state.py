@@ -26,9 +26,7 @@ class Linear(NamedTuple):
     rule: Any
 
     @classmethod
-    def build(
-        cls, features: int, outputs: int, step: Step, scale: bool, intercept: bool
-    ) -> Linear:
+    def build(cls, features: int, outputs: int, step: Step, scale: bool, intercept: bool) -> Linear:
         shape = (outputs, *input_shape(features))
         scaler = Scaler.build(features if scale else 0)
         rule = step._build(shape, squared_loss=outputs == 1)

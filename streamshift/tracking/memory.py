@@ -37,7 +37,16 @@ class Memory(NamedTuple):
         values, changes, weights = np.zeros(rows), np.zeros(rows), np.zeros(rows)
         added, outputs = np.zeros(1, np.int64), np.zeros(rows, np.uint16)
         return cls(
-            forgets, sizes.outputs, columns, added, points, outputs, values, changes, weights, random
+            forgets,
+            sizes.outputs,
+            columns,
+            added,
+            points,
+            outputs,
+            values,
+            changes,
+            weights,
+            random,
         )
 
     def size(self) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,8 @@ from streamshift.tracking.moments import Moments
 from streamshift.tracking.numerics import clear
 
 _COUNT = 5
-_FARTHEST = float(os.environ.get("FAR", 6))  # in deviations: no one feature decides alone
-_ONE_MISSING = float(os.environ.get("ONE", 1))
+_FARTHEST = 6.0  # in deviations: no one feature decides alone
+_ONE_MISSING = 1.0
 _SAME = 1e-9  # the distance between equal rows, so that age still tells them apart
 
 

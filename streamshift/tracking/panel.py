@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from streamshift.tracking.splitter import Splitter
 from streamshift.tracking.trees import Trees
 
 _HORIZONS = (20.0, 500.0, math.inf)
-_SAMPLED_NEIGHBORS = int(os.environ.get("SN", 1000))
+_SAMPLED_NEIGHBORS = 1000
 
 
 class Recipe(NamedTuple):
@@ -98,7 +97,7 @@ class Panel(NamedTuple):
     def learn(
         self, row: Row, output: int, value: float, score: float, change: float, w: float
     ) -> None:
-        """Learn a label, which the neighbors know as `value`, the bank as `score`, trees as `change`."""
+        """Learn a label: the neighbors its `value`, the bank its `score`, trees its `change`."""
         self.read(row)
         self.bank.learn(self.inputs, output, score, w)
         self.memory.add(output, value, change, w)

@@ -155,7 +155,7 @@ class NumberMixture(NamedTuple):
         pass
 
     def tame(self, y: float) -> float:
-        """Pull a wild value in. The last label widens the range, so a jump that lasts is followed."""
+        """Pull a wild value in. The last label widens the range, so a lasting jump is followed."""
         mean, reach = self.label.mean[0], self.label.reach(0)
         return clip(y, min(mean, self.last[0]) - reach, max(mean, self.last[0]) + reach)
 

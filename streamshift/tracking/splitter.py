@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from streamshift.tracking.numerics import clear
 
 _SAMPLE = 128  # a split is judged on this many rows, or up to twice as many
 _PRESENT = 1e300  # the threshold between the rows that have a feature and those that lack it
-_RETRY = int(os.environ.get("RETRY", 4))
+_PATIENCE = 4  # columns drawn for each try: one that is constant in the node does not count
 
 
 @state
@@ -38,7 +37,9 @@ class Splitter(NamedTuple):
     def build(cls, outputs: int, breadth: float, random: Random) -> Splitter:
         sample, classes = np.zeros(2 * _SAMPLE, np.uint16), np.zeros(2 * _SAMPLE, np.uint16)
         masses, weights, values = (np.zeros(2 * _SAMPLE) for _ in range(3))
-        return cls(breadth, random, sample, classes, masses, weights, values, np.zeros((2, outputs)))
+        return cls(
+            breadth, random, sample, classes, masses, weights, values, np.zeros((2, outputs))
+        )
 
     @kernel
     def choose(self, memory: Memory, positions: np.ndarray) -> tuple[int, float]:
@@ -47,7 +48,7 @@ class Splitter(NamedTuple):
         width = memory.columns.used[0]
         tries = min(width, math.ceil(self.breadth * math.sqrt(width))) if width > 4 else 4
         best, best_column, best_threshold = -1.0, -1, 0.0
-        for attempt in range(_RETRY * tries if width else 0):
+        for _ in range(_PATIENCE * tries if width else 0):
             if tries == 0:
                 break
             column = self.random.below(width)

@@ -1,0 +1,152 @@
+"""Model files: a line that says what the file is, a checksum, and a compressed body.
+
+The body is a line of JSON and then the raw arrays. Loading runs no code from the file: it only
+calls the constructors of the classes in `_LOADABLE`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import io
+import json
+import math
+import os
+import re
+import uuid
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from streamshift import tracking
+from streamshift._engine import show
+from streamshift._engine.estimator import FORMAT, arguments_of, restore, session_of
+
+MAX_BYTES = 2**31
+_SIGNATURE = re.compile(rb"streamshift model (\d{1,9})\n")
+_LOADABLE = {f"tracking.{name}": getattr(tracking, name) for name in tracking.__all__}
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a model to a file. If that fails, a file that was there is left whole.
+
+    A model that holds a River model or a function of yours is refused: use `pickle` for it.
+    """
+    if not session_of(model):
+        raise TypeError(_refusal(model))
+    arrays: list[np.ndarray] = []
+    header = json.dumps(_encode(model, arrays)).encode()
+    body = b"".join([header, b"\n", *(array.tobytes() for array in arrays)])
+    if len(body) > MAX_BYTES:
+        raise ValueError("The model is past the limit of 2 GiB for a file. Lower max_features.")
+    packed = zlib.compress(body, 1)
+    with replacing(path) as file:
+        file.write(b"streamshift model %d\n" % FORMAT + hashlib.sha256(packed).digest() + packed)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. It goes on exactly as the saved one would have."""
+    name = show(os.fspath(path))
+    with open(path, "rb") as file:
+        signature = _SIGNATURE.fullmatch(file.readline(40))
+        if not signature:
+            raise ValueError(f"{name} is not a model file. Give one that streamshift.save wrote.")
+        if (version := int(signature[1])) > FORMAT:
+            raise ValueError(
+                f"{name} has format {version}, which is newer than this streamshift reads "
+                f"({FORMAT}). Upgrade streamshift."
+            )
+        checksum, packed = file.read(32), file.read()
+    damaged = f"{name} is cut off or altered (%s). Restore it from a copy."
+    if not version or hashlib.sha256(packed).digest() != checksum:
+        raise ValueError(damaged % "its checksum is wrong")
+    try:
+        body = io.BytesIO(zlib.decompressobj().decompress(packed, MAX_BYTES))
+        model = _decode(json.loads(body.readline()), body, version)
+    except (
+        ArithmeticError,
+        LookupError,
+        MemoryError,
+        RecursionError,
+        TypeError,
+        zlib.error,
+    ) as error:
+        raise ValueError(damaged % "its content is no model") from error
+    except ValueError as error:
+        raise ValueError(damaged % error) from error
+    if not session_of(model):
+        raise ValueError(damaged % "its content is no model")
+    return model
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` only once it is whole and on disk."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+    """Give JSON. Whatever JSON lacks is an object with one key, which names its kind."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, np.ndarray):
+        arrays.append(value.astype(value.dtype.newbyteorder("<")))
+        return {"array": [arrays[-1].dtype.str, value.shape]}
+    if type(value) is list:
+        return [_encode(item, arrays) for item in value]
+    if type(value) is tuple:
+        return {"tuple": _encode(list(value), arrays)}
+    if type(value) is dict:
+        return {"dict": {name: _encode(item, arrays) for name, item in value.items()}}
+    for name, cls in _LOADABLE.items():
+        if type(value) is cls:
+            session = session_of(value)
+            parts = [name, arguments_of(value), session and session.snapshot()]
+            return {"object": _encode(parts, arrays)}
+    raise TypeError(_refusal(value))
+
+
+def _decode(value: Any, body: IO[bytes], version: int) -> Any:
+    match value:
+        case list():
+            return [_decode(item, body, version) for item in value]
+        case {"tuple": list(items)}:
+            return tuple(_decode(items, body, version))
+        case {"dict": dict(items)}:
+            return {name: _decode(item, body, version) for name, item in items.items()}
+        case {"array": [str(code), list(shape)]}:
+            dtype = np.dtype(code)
+            array = np.frombuffer(body.read(math.prod(shape) * dtype.itemsize), dtype)
+            return array.reshape(shape).astype(dtype.newbyteorder("="))
+        case {"object": [str(name), arguments, snapshot]}:
+            if name not in _LOADABLE:
+                raise ValueError(f"it holds a {show(name)}, which may need a newer streamshift")
+            cls, arguments = _LOADABLE[name], _decode(arguments, body, version)
+            if snapshot is None:
+                return cls(**arguments)
+            return restore(cls, arguments, _decode(snapshot, body, version), version)
+    return value
+
+
+def _refusal(value: Any) -> str:
+    return (
+        f"streamshift.save cannot store a {type(value).__name__}. A model file holds only "
+        "streamshift's own estimators, whose feature names, labels and event ids are strings, "
+        "numbers or tuples. Use pickle for this model."
+    )

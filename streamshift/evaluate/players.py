@@ -1,0 +1,133 @@
+"""Makes a round's calls on one model, or on one for each key."""
+
+from __future__ import annotations
+
+import copy
+import math
+import time
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamshift._engine import bulk
+from streamshift._engine.adapter import Teacher, class_probabilities, last_step, without_missing
+from streamshift._engine.bulk import Calls
+from streamshift._engine.estimator import session_of
+from streamshift._engine.table import Table
+from streamshift.evaluate.chunk import groups
+
+MAX_KEYS = 100_000
+
+
+class Answers(NamedTuple):
+    """The outputs for some of a round's calls: a probability for each label, or one number."""
+
+    calls: Any
+    labels: list[Any]
+    outputs: np.ndarray
+
+
+class NoChange:
+    """The baseline that repeats the last label to have arrived."""
+
+    def __init__(self) -> None:
+        self.last = math.nan
+
+    def __repr__(self) -> str:
+        return "NoChange()"
+
+    def play(self, calls: Calls) -> tuple[list[Any], np.ndarray]:
+        labels = np.r_[self.last, calls.y]
+        repeated = labels[np.maximum.accumulate(np.arange(len(labels)) * ~np.isnan(labels))]
+        self.last, repeated = repeated[-1], repeated[:-1, None]
+        if calls.labels is None:
+            return [], np.nan_to_num(repeated)
+        return list(calls.labels), (repeated == np.arange(len(calls.labels))).astype(float)
+
+
+class Player:
+    """Runs our models on tables in the compiled loop, and everything else call by call."""
+
+    def __init__(self, model: Any, is_keyed: bool, seed: int) -> None:
+        self.model = model
+        self.models: dict[Hashable, Any] = {}
+        self.seconds = 0.0
+        self.expert_weights: dict[int, dict[str, float]] = {}
+        self._is_keyed = is_keyed
+        self._rows = 0
+        self._declined: set[Hashable] = set()
+        is_foreign = not isinstance(model, NoChange) and not session_of(last_step(model))
+        self._teacher = Teacher.of(model, seed) if is_foreign else None
+
+    def prepare(self) -> None:
+        """Compile now, so that it is not timed."""
+        if session := session_of(last_step(self.model)):
+            bulk.run(session, Table({}, 1), Calls.predicting(1))
+
+    def play(self, rows: Any, keys: Any, calls: Calls, total: int | None) -> list[Answers]:
+        start = time.perf_counter()
+        answers = []
+        for model, part in self._parts(keys, calls, total):
+            answers.append(Answers(part, *self._run(model, rows, calls.take(part))))
+        self.seconds += time.perf_counter() - start
+        return answers
+
+    def _parts(self, keys: Any, calls: Calls, total: int | None) -> Iterator[tuple[Any, Any]]:
+        if self._is_keyed:
+            for key, part in groups(keys[calls.rows]).items():
+                yield self._model_for(key), np.array(part)
+        elif hasattr(type(last_step(self.model)), "expert_weights"):
+            # Stop now and then to note the weights: about 200 times, whatever the length.
+            size = max(50, (total or self._rows) // 200)
+            for start in range(0, len(calls.rows), size):
+                yield self.model, slice(start, start + size)
+                self._rows += int(calls.predicts[start : start + size].sum())
+                if self._rows >= next(reversed(self.expert_weights), -size) + size // 2:
+                    self.expert_weights[self._rows] = last_step(self.model).expert_weights
+        else:
+            yield self.model, slice(None)
+
+    def _model_for(self, key: Hashable) -> Any:
+        if key not in self.models:
+            if len(self.models) == MAX_KEYS:
+                raise ValueError(
+                    f"There are over {MAX_KEYS:,} keys, and each would get a model. "
+                    "Name a coarser column in key= / --key."
+                )
+            self.models[key] = copy.deepcopy(self.model)
+        return self.models[key]
+
+    def _run(self, model: Any, rows: Any, calls: Calls) -> tuple[list[Any], np.ndarray]:
+        if isinstance(model, NoChange):
+            return model.play(calls)
+        if (session := session_of(model)) and isinstance(rows, Table):
+            return session.space.targets.labels, bulk.run(session, rows, calls)
+        answers = [self._call(model, rows[row], calls, call) for call, row in enumerate(calls.rows)]
+        if calls.labels is None:
+            return [], np.array([answer or 0.0 for answer in answers], float)[:, None]
+        labels = list(dict.fromkeys(label for answer in answers for label in answer or ()))
+        outputs = [[(answer or {}).get(label, 0.0) for label in labels] for answer in answers]
+        return labels, np.array(outputs, float)
+
+    def _call(self, model: Any, x: Any, calls: Calls, call: int) -> Any:
+        if isinstance(x, Mapping) and not session_of(model):
+            x = without_missing(x)
+        y, w = calls.label(call), float(calls.w[call])
+        event_id = None if calls.event_ids is None else calls.event_ids[call]
+        answer = None
+        if calls.predicts[call]:
+            answer = model.predict_one(x) if calls.labels is None else class_probabilities(model, x)
+            if isinstance(answer, tuple):  # an active learner is taught only where it asks
+                answer, asks = answer
+                if not asks:
+                    self._declined.add(event_id)
+                    y = event_id = None
+        elif event_id in self._declined:
+            self._declined.remove(event_id)
+            return None
+        if not self._teacher:
+            model.learn_one(x, y, w=w, event_id=event_id)
+        elif y is not None:
+            self._teacher.teach(model, x, y, w)
+        return answer

@@ -1,0 +1,94 @@
+"""What a prequential run gives."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from streamshift.evaluate.curve import Curve
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "log_loss": "log loss",
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "gain_over_no_change": "gain over no-change",
+}
+
+
+@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """One model's run over a stream.
+
+    Attributes
+    ----------
+    task
+        "classification" or "regression".
+    metrics
+        `accuracy`, `balanced_accuracy` and `log_loss`, or `mae` and `rmse`; and
+        `gain_over_no_change`, by which the first of them beats repeating the last known label.
+    rows, scored, unlabeled
+        How many rows there were, and how many had a label in the data or had none.
+    predictions, labels
+        For each row, what was predicted when it arrived and what was true, unless not kept.
+    curve
+        The accuracy or absolute error over time.
+    expert_weights
+        For a mixture, its experts' weights after some numbers of rows.
+    model, models
+        The trained model; with `key=`, the untouched template and the model of each key.
+    seconds
+        The time spent in the model, without reading and compiling.
+
+    """
+
+    task: str
+    metrics: dict[str, float]
+    rows: int
+    scored: int
+    predictions: np.ndarray | None
+    labels: np.ndarray | None
+    curve: Curve
+    expert_weights: dict[int, dict[str, float]]
+    model: Any
+    models: dict[Hashable, Any]
+    seconds: float
+
+    @property
+    def unlabeled(self) -> int:
+        return self.rows - self.scored
+
+    def __repr__(self) -> str:
+        scores = (f"{METRIC_NAMES[name]} {self._format(name)}" for name in self.metrics)
+        return f"{self.model} on {self.scored:,} scored rows: {', '.join(scores)}"
+
+    def plot(self) -> Figure:
+        """Draw the rolling score and, for a mixture, which experts held the weight when."""
+        from streamshift.evaluate.plots import draw
+
+        return draw({str(self.model): self})
+
+    def _format(self, metric: str) -> str:
+        if metric not in self.metrics:
+            return ""
+        value = self.metrics[metric]
+        if metric == "gain_over_no_change":
+            return format_difference(value, self.task, "+")
+        return f"{value:.2%}" if metric.endswith("accuracy") else format_number(value)
+
+
+def format_number(value: float, sign: str = "") -> str:
+    """Give four significant digits, with no exponent for everyday sizes."""
+    return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e9 else f"{value:{sign}#.4g}"
+
+
+def format_difference(value: float, task: str, sign: str = "") -> str:
+    """Spell a difference in the headline score; in percentage points for accuracy."""
+    return f"{100 * value:{sign}.2f}" if task == "classification" else format_number(value, sign)

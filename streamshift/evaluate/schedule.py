@@ -1,0 +1,88 @@
+"""Decides when each label reaches the model."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamshift._engine.bulk import Calls
+from streamshift._engine.values import as_number
+from streamshift.evaluate.chunk import Chunk
+
+
+class Round(NamedTuple):
+    """Calls on the rows of a chunk. Those that predict are the new rows, in order."""
+
+    chunk: Chunk
+    calls: Calls
+
+
+class Schedule:
+    """Turns chunks, whose labels are already floats, into rounds.
+
+    A label is learnt just before the first later row whose time has reached the label's, as in
+    River. Labels that are still due at the end are learnt then.
+    """
+
+    def __init__(self, delay: Any, label_rate: float, seed: int) -> None:
+        self._delay = as_number(delay) or 0.0
+        self._label_rate = label_rate
+        self._random = np.random.default_rng([seed, 2])
+        self._rows = 0
+        self._queue: list[tuple[float, int]] = []  # the label's time, and the row's number
+        self._waiting: Chunk | None = None
+        self._waiting_numbers = np.zeros(0, np.int64)
+
+    def rounds(self, chunks: Iterable[Chunk]) -> Iterator[Round]:
+        for chunk in chunks:
+            shown = ~np.isnan(chunk.y)
+            if self._label_rate < 1:
+                shown &= self._random.random(len(shown)) < self._label_rate
+            if chunk.times is None and self._delay <= 1:
+                every = np.ones(len(shown), bool)
+                y = np.where(shown, chunk.y, np.nan)
+                yield Round(chunk, Calls(np.arange(len(y)), every, every, y, chunk.w))
+            else:
+                yield self._delayed(chunk, shown)
+        if self._waiting and self._queue:
+            late = [~number for _, number in sorted(self._queue)]
+            yield self._round(self._waiting, self._waiting_numbers, late, np.ones(len(late), bool))
+
+    def _delayed(self, chunk: Chunk, shown: np.ndarray) -> Round:
+        numbers = self._rows + np.arange(len(shown))
+        self._rows += len(shown)
+        times, label_times = chunk.times, chunk.label_times
+        if times is None or label_times is None:
+            times, label_times = numbers, numbers + self._delay
+        label_times = np.where(shown, label_times, np.nan)
+        order, announced, queue = [], [], self._queue
+        for number, now, due in zip(
+            *(a.tolist() for a in (numbers, times, label_times)), strict=True
+        ):
+            while queue and queue[0][0] <= now:
+                order.append(~heapq.heappop(queue)[1])
+                announced.append(True)
+            order.append(number)
+            announced.append(not math.isnan(due))
+            if announced[-1]:
+                heapq.heappush(queue, (due, number))
+        if self._waiting:
+            chunk, numbers = self._waiting.join(chunk), np.r_[self._waiting_numbers, numbers]
+        waiting = np.searchsorted(numbers, sorted(number for _, number in queue))
+        self._waiting, self._waiting_numbers = chunk.take(waiting), numbers[waiting]
+        return self._round(chunk, numbers, order, np.array(announced))
+
+    @staticmethod
+    def _round(chunk: Chunk, numbers: np.ndarray, order: list[int], announced: np.ndarray) -> Round:
+        """In `order`, n is the arrival of row n, and ~n that of its label."""
+        events = np.array(order, np.int64)
+        arrives = events >= 0
+        ids = np.where(arrives, ~events, events)  # negative, to stay clear of the model's own
+        rows = np.searchsorted(numbers, ~ids)
+        y, every = np.where(arrives, np.nan, chunk.y[rows]), np.ones(len(rows), bool)
+        event_ids = np.where(announced, ids.astype(object), np.array(None))
+        return Round(chunk, Calls(rows, arrives, every, y, chunk.w[rows], None, event_ids))
