@@ -1,6 +1,7 @@
 """Reads dicts and frames, and grows, compiles and snapshots a learner. It knows no algorithm."""
 
 from streamshift._engine.estimator import Classifier, Estimator, Regressor
+from streamshift._engine.indices import indices
 from streamshift._engine.jit import inline, kernel, state
 from streamshift._engine.layout import Fixed, Note, Scratch, Sizes
 from streamshift._engine.native import lowest_bit
@@ -28,6 +29,7 @@ __all__ = [
     "check_flag",
     "check_integer",
     "check_number",
+    "indices",
     "inline",
     "kernel",
     "lowest_bit",

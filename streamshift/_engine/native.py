@@ -129,18 +129,19 @@ def address_of(typing: Any, value: Any) -> Any:
     return types.int64(BORROWED), generate
 
 
-_TYPE_OFFSET = object.__basicsize__ - 8  # an object's header ends with its type
-
-
-@intrinsic
-def type_of(typing: Any, address: Any) -> Any:
-    """Give `id(type(value))` for the object at an address."""
+def _field(offset: int, kind: Any) -> Any:
+    """Declare a function that reads one field of the object at an address."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        field = builder.add(args[0], _WORD(_TYPE_OFFSET))
-        return builder.load(builder.inttoptr(field, _WORD.as_pointer()))
+        address = builder.add(args[0], _WORD(offset))
+        return builder.load(builder.inttoptr(address, context.get_value_type(kind).as_pointer()))
 
-    return types.int64(types.int64), generate
+    return intrinsic(lambda typing, address: (kind(types.int64), generate))
+
+
+# An object's header ends with its type, and a float's value follows its header.
+type_of = _field(object.__basicsize__ - 8, types.int64)
+float_value = _field(object.__basicsize__, types.float64)
 
 
 def _python_call(name: str, result: Any, arity: int) -> Any:

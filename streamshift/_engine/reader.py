@@ -81,15 +81,15 @@ class Reader(NamedTuple):
     def number(self, item: int) -> float:
         """Give a number, NaN for a missing value, and infinity for anything else."""
         kind, types = native.type_of(item), self.types
-        if kind == types.of_float:
-            return native.as_float(item)
+        if kind == types.of_float or kind == types.of_float64:
+            return native.float_value(item)
         if kind == types.of_int or kind == types.of_bool:
             value = native.int_as_float(item)
             if value == -1.0 and native.error_occurred():
                 native.clear_error()
                 return math.inf
             return value
-        if kind == types.of_float64 or kind == types.of_float32 or kind == types.of_int64:
+        if kind == types.of_float32 or kind == types.of_int64:
             return native.as_float(item)
         return math.nan if kind == types.of_none else math.inf
 
@@ -99,7 +99,7 @@ class Reader(NamedTuple):
         value = math.inf if is_text else self.number(y)
         if codes and (is_text or math.isfinite(value)):
             code = native.dict_get(codes, y)
-            return native.as_float(code) if code else math.inf
+            return native.float_value(code) if code else math.inf
         return value
 
     def slot(self, key: int, position: int) -> int:

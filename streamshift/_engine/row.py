@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamshift._engine.indices import indices
 from streamshift._engine.jit import state
 from streamshift._engine.layout import Scratch
 from streamshift._engine.native import lowest_bit
@@ -32,7 +33,7 @@ class Row(NamedTuple):
     """
 
     values: Scratch
-    bounds: Scratch  # start and stop of each run; unsigned, so that indexing need not wrap
+    bounds: Scratch  # start and stop of each run
     header: Scratch  # the number of runs, the ticket and the tag
     marks: Scratch  # a bit for each slot that was put, 32 to a word
     marked: Scratch  # a bit for each word of marks that is not zero
@@ -51,7 +52,7 @@ class Row(NamedTuple):
         return range(self.header[0])
 
     def slots(self, run: int) -> range:
-        return range(np.int64(self.bounds[run, 0]), np.int64(self.bounds[run, 1]))
+        return indices(self.bounds[run, 0], self.bounds[run, 1], 1)
 
     def ticket(self) -> int:
         """Give the line of every `Note` that belongs to this event."""
@@ -66,9 +67,11 @@ class Row(NamedTuple):
 
     def put(self, slot: int, value: float) -> None:
         """Add a feature to the next row. `seal` completes it."""
-        self.values[slot] = value
-        self.marks[slot >> 5] |= 1 << (slot & 31)
-        self.marked[slot >> 10] |= 1 << (slot >> 5 & 31)
+        self.values[np.uint32(slot)] = value
+        word = np.uint32(slot >> 5)
+        if not self.marks[word]:
+            self.marked[slot >> 10] |= 1 << (slot >> 5 & 31)
+        self.marks[word] |= 1 << (slot & 31)
 
     def seal(self) -> None:
         """Make the features that were put since the last seal the row."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Scratch, state
+from streamshift._engine import Row, Scratch, indices, state
 
 VALUE, PRESENCE = 0, 1
 
@@ -39,7 +39,7 @@ class Inputs(NamedTuple):
     def run(self, run: int) -> tuple[int, range]:
         """Give a run's plane and columns."""
         bounds = self.bounds
-        return bounds[run, 0], range(np.int64(bounds[run, 1]), np.int64(bounds[run, 2]))
+        return bounds[run, 0], indices(bounds[run, 1], bounds[run, 2], 1)
 
     def begin(self, intercept: bool) -> None:
         self.bounds[0, 0], self.bounds[0, 1], self.bounds[0, 2] = VALUE, 0, 1
@@ -68,13 +68,12 @@ class Inputs(NamedTuple):
         a = b = c = d = 0.0
         for run in self.runs():
             plane, columns = self.run(run)
-            fours = len(columns) >> 2
-            for four in range(fours):
-                j = columns.start + 4 * four
+            rest = columns.stop - (columns.stop - columns.start & 3)
+            for j in indices(columns.start, rest, 4):
                 a += weights[plane, j] * x[plane, j]
                 b += weights[plane, j + 1] * x[plane, j + 1]
                 c += weights[plane, j + 2] * x[plane, j + 2]
                 d += weights[plane, j + 3] * x[plane, j + 3]
-            for j in range(columns.start + 4 * fours, columns.stop):
+            for j in indices(rest, columns.stop, 1):
                 a += weights[plane, j] * x[plane, j]
         return (a + b) + (c + d)
