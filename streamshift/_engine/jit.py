@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 from numba.core.targetconfig import ConfigStack
 from numba.core.typing import templates
 from numba.extending import lower_builtin, register_jitable
@@ -116,3 +118,19 @@ def sources(folder: Path) -> str:
     """Digest the Python files of a folder."""
     files = sorted(folder.glob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+@contextlib.contextmanager
+def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Call back once, when the disk cache first fails to spare a compilation."""
+    once = functools.cache(callback)
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            once()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

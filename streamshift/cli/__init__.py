@@ -1,0 +1,43 @@
+"""The `streamshift` command: arguments in, tables out."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+import streamshift
+from streamshift.cli.compare import compare
+from streamshift.cli.console import friendly
+from streamshift.cli.demo import demo
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, compare):
+    app.command()(friendly(command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"streamshift {streamshift.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Online learning for data that does not hold still."""
+
+
+def main() -> None:
+    app(prog_name="streamshift")

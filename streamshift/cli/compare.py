@@ -1,0 +1,161 @@
+"""`streamshift compare`."""
+
+from __future__ import annotations
+
+import enum
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import streamshift
+from streamshift.cli import options
+from streamshift.cli.console import progress_bar, say, show, show_json
+from streamshift.cli.files import check_outputs, describe, write_csv
+
+if TYPE_CHECKING:
+    from streamshift.evaluate import Comparison
+
+
+class Task(enum.StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+def compare(
+    file: Annotated[Path, Argument(help="CSV, TSV, Parquet, JSON Lines or ARFF, in time order.")],
+    target: options.Target,
+    task: Annotated[
+        Task | None, Option(case_sensitive=False, help="By default the target decides.")
+    ] = None,
+    delay: Annotated[
+        str | None,
+        Option(
+            "--delay",
+            metavar="DELAY",
+            help="How late labels come: rows, a duration such as 90min, or a column of times.",
+        ),
+    ] = None,
+    label_rate: Annotated[
+        float, Option(min=0, max=1, metavar="SHARE", help="The share of labels that models see.")
+    ] = 1.0,
+    key: Annotated[
+        str | None, Option(metavar="COLUMN", help="Keep a model for each of its values.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Each row's time. By default, a lone date.")
+    ] = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    na: options.Missing = None,
+    decimal: options.Decimal = ".",
+    skip: options.Skip = 0,
+    encoding: options.Encoding = "utf-8",
+    predictions: options.Predictions = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the trained tracking model.")
+    ] = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Score a tracking model, a converging one and no-change on a file."""
+    check_outputs({"--predictions": predictions, "--save": save}, [file])
+    if save and key:
+        raise ValueError("--save writes one model, but --key makes many. Leave one of them out.")
+    source = streamshift.stream.read(
+        file,
+        target,
+        ignore=options.column_names(ignore),
+        categorical=options.column_names(categorical) + ([key] if key else []),
+        na=na or (),
+        decimal=decimal,
+        skip=skip,
+        encoding=encoding,
+    )
+    describe(source)
+    roles = {"time": time, "key": key, "delay": _number_or_text(delay)}
+    task = _say_what_is_inferred(source, task, roles)
+    with progress_bar("Learning") as progress:
+        duel = streamshift.evaluate.compare(
+            source,
+            task=task.value,
+            label_rate=label_rate,
+            seed=seed,
+            keep_predictions=predictions is not None,
+            progress=progress,
+            **roles,
+        )
+    _say_what_was_left_out(duel)
+    if predictions:
+        _write_predictions(predictions, duel)
+    if save:
+        streamshift.save(duel["tracking"].model, save)
+    if json:
+        show_json({"target": source.target, **_summarize(duel)})
+    else:
+        show(duel)
+
+
+def _number_or_text(delay: str | None) -> Any:
+    try:
+        number = float(delay or "")
+    except ValueError:
+        return delay
+    return int(number) if number.is_integer() else number
+
+
+def _say_what_is_inferred(source: Any, task: Task | None, roles: dict[str, Any]) -> Task:
+    from streamshift.evaluate.comparison import infer_task
+    from streamshift.evaluate.feeds import open_feed
+    from streamshift.evaluate.roles import Roles
+
+    feed = open_feed(source, Roles(**roles))
+    if not any(y is not None and y == y for labels in feed.targets() for y in labels):
+        raise ValueError(f"The target {source.target!r} has no values. Choose another --target.")
+    if roles["time"] is None and feed.roles.time is not None:
+        say(f"The time is {feed.roles.time!r}, the only date. Its weekday and hour are features.")
+    if task is None:
+        task = Task(infer_task(feed))
+        say(f"The task is {task}, going by the values of {source.target!r}. --task changes that.")
+    return task
+
+
+def _say_what_was_left_out(duel: Comparison) -> None:
+    result = duel["tracking"]
+    dropped: Counter[str] = Counter()
+    for model in [result.model, *result.models.values()]:
+        dropped.update(model.dropped)
+    if result.unlabeled:
+        say(f"{result.unlabeled:,} rows have no label, so they are not scored.")
+    if dropped["features"]:
+        say(
+            f"{dropped['features']:,} values found no room among {result.model.max_features:,} "
+            "features and categories. If a column is an id, leave it out with --ignore."
+        )
+    if dropped["pending"]:
+        say(
+            f"{dropped['pending']:,} labels came when over {result.model.max_pending:,} were due, "
+            "and were learnt as new rows."
+        )
+
+
+def _write_predictions(path: Path, duel: Comparison) -> None:
+    first = duel["tracking"]
+    columns: dict[str, Any] = {"row": range(1, first.rows + 1), "label": first.labels}
+    write_csv(path, columns | {name: result.predictions for name, result in duel.results.items()})
+
+
+def _summarize(duel: Comparison) -> dict[str, Any]:
+    first, difference = duel["tracking"], duel.difference
+    return {
+        "task": duel.task,
+        "rows": first.rows,
+        "scored": first.scored,
+        "models": {
+            name: {"metrics": result.metrics, "seconds": result.seconds}
+            for name, result in duel.results.items()
+        },
+        "difference": {**difference._asdict(), "is_clear": difference.is_clear},
+        "verdict": duel.verdict,
+    }

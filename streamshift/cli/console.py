@@ -1,0 +1,76 @@
+"""What all commands print. Results go to stdout, and everything else to stderr."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import math
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import rich.console
+import rich.progress
+import typer
+
+
+def say(*sentences: object) -> None:
+    """Tell the user something on the side."""
+    print(printable(" ".join(map(str, sentences))), file=sys.stderr, flush=True)
+
+
+def show(result: object) -> None:
+    print(printable(str(result)), flush=True)
+
+
+def show_json(result: dict[str, Any]) -> None:
+    print(json.dumps(_finite(result), indent=2, allow_nan=False), flush=True)
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that text from a file cannot drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def _finite(value: Any) -> Any:
+    """Put null for NaN and infinity, which JSON lacks."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def friendly(command: Callable[..., None]) -> Callable[..., None]:
+    """Make a command report mistakes and warnings as sentences, and say when it compiles."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        from streamshift._engine.jit import on_first_compile
+
+        notice = "Compiling for this machine. It takes about 20 seconds, the first time only."
+        try:
+            with warnings.catch_warnings(), on_first_compile(lambda: say(notice)):
+                warnings.showwarning = lambda message, *_, **__: say("Warning:", message)
+                command(**arguments)
+        except BrokenPipeError:
+            raise  # Typer ends quietly
+        except (OSError, TypeError, ValueError) as error:
+            is_about_file = isinstance(error, OSError) and error.filename
+            say("Error:", f"{error.strerror}: {error.filename}" if is_about_file else error)  # type: ignore[union-attr]
+            raise typer.Exit(1) from None
+
+    return run
+
+
+@contextlib.contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Give a callback that takes the work done and its total. Only a terminal shows the bar."""
+    console = rich.console.Console(stderr=True)
+    with rich.progress.Progress(
+        console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,69 @@
+"""The files that commands read and write."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from streamshift.cli.console import say
+
+if TYPE_CHECKING:
+    from streamshift.stream import Source
+
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+_NAMED = 8
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any long work, a path that cannot be written or that is already in use."""
+    taken = {os.path.realpath(path): "the input" for path in inputs}
+    for flag, path in outputs.items():
+        if path is None:
+            continue
+        real = Path(os.path.realpath(path))
+        if (user := taken.setdefault(str(real), flag)) != flag:
+            raise ValueError(f"{flag} {path} would overwrite {user}. Choose another path.")
+        if real.exists() and not real.is_file():
+            raise ValueError(f"{flag} needs the path of a plain file, which {path} is not.")
+        try:
+            tempfile.TemporaryFile(dir=real.parent).close()
+        except OSError as error:
+            raise ValueError(
+                f"{flag} {path} cannot be written ({error.strerror}). "
+                "Choose a folder that exists and that you may write to."
+            ) from None
+
+
+def describe(source: Source) -> None:
+    """Say what the reader inferred."""
+    say(f"Read {len(source):,} rows.", *source.notes)
+    for kind, title in {"number": "Numbers", "text": "Categories", "date": "Dates"}.items():
+        names = [n for n, each in source.columns.items() if each == kind and n != source.target]
+        if names:
+            more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+            say(f"{title}: {', '.join(map(repr, names[:_NAMED]))}{more}.")
+
+
+def write_csv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
+    from streamshift._store import replacing
+
+    with replacing(path) as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        rows = zip(*columns.values(), strict=True)
+        writer = csv.writer(text)
+        writer.writerow(map(_cell, columns))
+        writer.writerows(map(_cell, row) for row in rows)
+        text.detach()
+
+
+def _cell(value: Any) -> Any:
+    """Leave a missing value empty, and keep a spreadsheet from running text as a formula."""
+    if isinstance(value, str) and _FORMULA.match(value):
+        return f"'{value}"
+    return value if value == value else None

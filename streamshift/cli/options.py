@@ -1,0 +1,34 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import csv
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="COLUMNS", help="Columns to leave out, with commas between.")
+]
+Categorical = Annotated[
+    list[str] | None, Option(metavar="COLUMNS", help="Columns whose numbers are categories.")
+]
+Missing = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="A value that means missing. May be repeated.")
+]
+Decimal = Annotated[str, Option(metavar="MARK", help="The decimal mark: a point or a comma.")]
+Skip = Annotated[int, Option(metavar="N", help="The number of lines above the header.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of a text file.")]
+Predictions = Annotated[
+    Path | None, Option(metavar="FILE", help="Write each row's predictions to a CSV file.")
+]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a page with pictures.")]
+Seed = Annotated[int, Option(min=0, max=2**63 - 1, metavar="N", help="Seeds every random choice.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and no table.")]
+
+
+def column_names(values: list[str] | None) -> list[str]:
+    """Split at commas. A name that has one goes in double quotes."""
+    return [name for row in csv.reader(values or ()) for name in row if name]
