@@ -66,16 +66,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         body = io.BytesIO(zlib.decompressobj().decompress(packed, MAX_BYTES))
         model = _decode(json.loads(body.readline()), body, version)
-    except (
-        ArithmeticError,
-        LookupError,
-        MemoryError,
-        RecursionError,
-        TypeError,
-        zlib.error,
-    ) as error:
-        raise ValueError(damaged % "its content is no model") from error
-    except ValueError as error:
+    except Exception as error:  # the checksum fits, so the file was forged: anything may be wrong
         raise ValueError(damaged % error) from error
     if not session_of(model):
         raise ValueError(damaged % "its content is no model")

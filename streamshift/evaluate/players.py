@@ -63,7 +63,9 @@ class Player:
     def prepare(self) -> None:
         """Compile now, so that it is not timed."""
         if session := session_of(last_step(self.model)):
-            bulk.run(session, Table({}, 1), Calls.predicting(1))
+            session.prepare()
+            if session.context:
+                bulk.run(session, Table({}, 1), Calls.predicting(1))
 
     def play(self, rows: Any, keys: Any, calls: Calls, total: int | None) -> list[Answers]:
         start = time.perf_counter()

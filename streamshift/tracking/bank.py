@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +10,13 @@ from streamshift._engine import Fixed, Scratch, kernel, state
 from streamshift.tracking.inputs import Inputs, input_shape
 from streamshift.tracking.numerics import clear, softmax
 
-_PATIENCE = 100.0  # the labels after which a decaying step starts to fall
-
 
 @state
 class Bank(NamedTuple):
     """Softmax or least-squares models, each with the step size c / |inputs|^2 for its own c.
+
+    If steps decay, each input's past squares are added to that denominator. So the step of a
+    full column falls like c / t, and that of a rare word with the times that it has come.
 
     The last axis of its arrays holds each expert for output 0, then each for output 1, and so on.
     So an input touches one stretch of memory, and a new class adds to its end.
@@ -26,7 +26,7 @@ class Bank(NamedTuple):
     decays: bool
     outputs: int
     steps: Fixed  # ascending
-    labels: np.ndarray
+    exposures: np.ndarray
     weights: np.ndarray
     scores: Scratch
 
@@ -36,7 +36,8 @@ class Bank(NamedTuple):
     ) -> Bank:
         scores = np.zeros(outputs * len(steps))
         weights = np.zeros((*input_shape(features), len(scores)))
-        return cls(softmax, decays, outputs, np.array(steps), np.zeros(1), weights, scores)
+        exposures = np.zeros(input_shape(features))
+        return cls(softmax, decays, outputs, np.array(steps), exposures, weights, scores)
 
     def predict(self, inputs: Inputs, answers: np.ndarray) -> None:
         self.infer(inputs)
@@ -61,12 +62,9 @@ class Bank(NamedTuple):
     def learn(self, inputs: Inputs, output: int, value: float, w: float) -> None:
         """Move toward `value` at one output, and toward 0 at the others."""
         self.infer(inputs)
-        self.labels[0] += 1
-        if self.decays:
-            w /= math.sqrt(1 + self.labels[0] / _PATIENCE)
         gains, norm = self.scores, inputs.dot(inputs.values)
         for expert in range(len(self.steps)):
-            step = min(w * self.steps[expert], self.steps[-1]) / norm
+            step = min(w * self.steps[expert], self.steps[-1])
             for k in range(self.outputs):
                 i = k * len(self.steps) + expert
                 gains[i] = step * (value * (k == output) - self.scores[i])
@@ -74,5 +72,7 @@ class Bank(NamedTuple):
             plane, columns = inputs.run(run)
             for j in columns:
                 x = inputs.values[plane, j]
+                pull = x / (norm + self.exposures[plane, j])
+                self.exposures[plane, j] += w * x * x if self.decays else 0.0
                 for i in range(len(gains) if x else 0):
-                    self.weights[plane, j, i] += x * gains[i]
+                    self.weights[plane, j, i] += pull * gains[i]

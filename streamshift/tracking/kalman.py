@@ -13,6 +13,7 @@ from streamshift.tracking.numerics import clear, clip
 
 _MAX_INPUTS = 200  # a row costs the square of this
 _PRIOR_VARIANCE = 10.0
+_MAX_ERROR = 3.0  # in deviations of the label: a filter with no noise never forgets an outlier
 
 
 @state
@@ -76,14 +77,12 @@ class Kalman(NamedTuple):
                     for j in range(size):
                         gains[j] += x[i] * covariance[i, j]
             inverse = 1 / (1 / clip(w, 1e-100, 1e4) + max(self.project(gains), 0.0))
-            error = value - self.project(weights)
+            error = clip(value - self.project(weights), -_MAX_ERROR, _MAX_ERROR)
             for i in range(size):
                 gain = gains[i]
                 weights[i] += gain * inverse * error
-                for j in range(size):
-                    covariance[i, j] -= (
-                        gain * gains[j] * inverse
-                    )  # in this order, it stays symmetric
+                for j in range(size):  # in this order of products, it stays symmetric
+                    covariance[i, j] -= gain * gains[j] * inverse
 
     def _is_sound(self) -> bool:
         return within(self.used, 0, len(self.x) + 1) and within(self.places, -1, len(self.x))

@@ -11,7 +11,7 @@ from streamshift._engine import Note, Regressor, Row, Sizes, state
 from streamshift.tracking.kalman import Kalman
 from streamshift.tracking.mixer import Mixer
 from streamshift.tracking.mixture import Mixture
-from streamshift.tracking.moments import Moments
+from streamshift.tracking.moments import WILD, Moments
 from streamshift.tracking.numerics import clip
 from streamshift.tracking.panel import Panel, Recipe
 
@@ -93,7 +93,10 @@ class ConvergingRegressor(_MixtureRegressor):
 
 @state
 class NumberMixture(NamedTuple):
-    """Linear experts learn the label's z-score, and trees its change from the last label."""
+    """Linear experts learn the label's z-score, and trees its change from the last label.
+
+    All wait until the label has varied: only then is there a scale to tell a wild one by.
+    """
 
     forgets: bool
     row: Row  # the last label in slot 0, then the features
@@ -128,7 +131,7 @@ class NumberMixture(NamedTuple):
         self.kalman.predict(panel.inputs, answers[panel.size() :])
         for expert in range(len(answers)):
             answer = answers[expert, 0]
-            if expert >= panel.size() + len(self.kalman.noises):
+            if expert >= panel.size() + len(self.kalman.noises) or not self.label.inverse[0]:
                 answer = baseline
             elif expert < panel.first_neighbor() or expert >= panel.size():
                 answer = self.label.mean[0] + self.label.deviation(0) * answer
@@ -147,7 +150,7 @@ class NumberMixture(NamedTuple):
         self.judge(self.mixer.answers[row.ticket()], y, w)
         self.last[0] = y
         if self.label.inverse[0]:
-            change, score = y - self.extend(row), self.label.standardize(0, y, 1e3)
+            change, score = self.gap(y, self.extend(row)), self.label.standardize(0, y, WILD)
             self.panel.learn(self.row, 0, y, score, change, w)
             self.kalman.learn(self.panel.inputs, score, w)
 
@@ -159,14 +162,18 @@ class NumberMixture(NamedTuple):
         mean, reach = self.label.mean[0], self.label.reach(0)
         return clip(y, min(mean, self.last[0]) - reach, max(mean, self.last[0]) + reach)
 
+    def gap(self, y: float, guess: float) -> float:
+        """Give a bounded difference: a guess may stem from a label too early to be tamed."""
+        return clip(y - guess, -self.label.reach(0), self.label.reach(0))
+
     def judge(self, answers: np.ndarray, y: float, w: float) -> None:
         blend = 0.0
         for expert in range(len(answers)):
             blend += self.mixer.weights[expert] * answers[expert, 0]
         typical = self.typical_error[0]
         if self.label.inverse[0]:
-            rate = 1 / min(self.panel.bank.labels[0] + 1, _ERROR_MEMORY)
-            self.typical_error[0] = typical = typical + rate * (abs(blend - y) - typical)
+            rate = 1 / min(self.panel.memory.added[0] + 1, _ERROR_MEMORY)
+            self.typical_error[0] = typical = typical + rate * (abs(self.gap(y, blend)) - typical)
         for expert in range(len(answers)):
             error = abs(answers[expert, 0] - y)
             self.mixer.losses[expert] = min(error / max(typical, 1e-300), _MAX_LOSS)

@@ -1,0 +1,67 @@
+"""Start-up time and memory: `python benchmarks/footprint.py`. It needs Linux."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+from streams import show
+
+from streamshift import tracking
+
+
+def measure(*arguments, **environment):
+    """Give the seconds and the peak megabytes of a Python process."""
+    start = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    child = subprocess.Popen([sys.executable, *arguments], env=os.environ | environment, **quiet)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return f"{time.perf_counter() - start:.1f} s", f"{usage.ru_maxrss / 1024:.0f} MB"
+
+
+def start_up(folder):
+    script = "from streamshift import tracking; tracking.TrackingClassifier().predict_one({'a': 1})"
+    for cache in "cold", "warm":
+        show(f"first prediction, {cache} cache", *measure("-c", script, NUMBA_CACHE_DIR=folder))
+
+
+def long_files(folder):
+    rows = np.random.default_rng(0).normal(size=(50_000, 8))
+    lines = "".join(",".join(f"{v:.4f}" for v in x) + f",{x[0] > x[1]}\n" for x in rows)
+    for copies in 1, 1, 10:  # the first run fills the cache
+        path = Path(folder, "rows.csv")
+        with path.open("w") as file:
+            file.writelines(["a,b,c,d,e,f,g,h,y\n", *[lines] * copies])
+        figures = measure("-m", "streamshift", "compare", str(path), "--target", "y")
+        show(f"compare, {copies * len(rows):,} rows", *figures)
+
+
+def model_size():
+    X = np.random.default_rng(0).normal(size=(10_000, 50))
+    y = X[:, :7].argmax(axis=1)
+    tracking.TrackingClassifier().learn_many(X[:100], y[:100])  # loads the compiled code
+    tracemalloc.start()
+    model = tracking.TrackingClassifier()
+    for count in range(1, 11):
+        model.learn_many(X, y)
+        if count in (1, 10):
+            show(f"model after {count * len(X):,} rows", megabytes())
+    model.learn_many(X, event_id=range(len(X)))
+    show("with a full queue of pending events", megabytes())
+
+
+def megabytes():
+    return f"{tracemalloc.get_traced_memory()[0] / 1e6:.1f} MB"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        start_up(scratch)
+        long_files(scratch)
+    model_size()

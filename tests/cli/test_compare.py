@@ -1,0 +1,140 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import streamshift
+from streamshift import evaluate
+from streamshift.cli.console import printable
+
+
+@pytest.fixture
+def frame(run):
+    random = np.random.default_rng(0)
+    kg = random.normal(10, 2, 400).round(2)
+    frame = pd.DataFrame(
+        {
+            "sent": pd.date_range("2024-01-01", periods=400, freq="h"),
+            "kg": kg,
+            "zip": random.integers(1000, 1004, 400),
+            "late": np.where((kg > 10) == (np.arange(400) < 200), "yes", "no"),
+        }
+    )
+    frame.to_csv("parcels.csv", index=False)
+    return frame
+
+
+def compare(run, *flags):
+    return run("compare", "parcels.csv", "--target", "late", *flags)
+
+
+def test_the_table_goes_to_stdout_and_what_was_inferred_to_stderr(run, frame):
+    result = compare(run)
+    assert result.exit_code == 0
+    assert result.stdout == f"{evaluate.compare(frame, target='late')}\n"
+    for inferred in "task is classification", "time is 'sent'", "Numbers: 'kg', 'zip'":
+        assert inferred in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "arguments"),
+    [
+        ("--delay 20 --seed 3 --label-rate 0.5", {"delay": 20, "seed": 3, "label_rate": 0.5}),
+        ("--delay 5h --time SENT", {"delay": "5h"}),
+        ("--key zip", {"key": "zip"}),
+        ("--ignore sent,zip", {"ignore": ["sent", "zip"]}),
+        ("--ignore sent --categorical zip", {"ignore": "sent", "categorical": "zip"}),
+        ("--target zip --task regression", {"target": "zip", "task": "regression"}),
+    ],
+)
+def test_flags_mean_what_the_keywords_mean(run, frame, flags, arguments):
+    printed = json.loads(compare(run, "--json", *flags.split()).stdout)
+    duel = evaluate.compare(frame, **{"target": "late"} | arguments)
+    assert printed["verdict"] == duel.verdict
+    assert {name: model["metrics"] for name, model in printed["models"].items()} == {
+        name: result.metrics for name, result in duel.results.items()
+    }
+
+
+def test_a_file_as_a_spreadsheet_saves_it(run, frame):
+    expected = compare(run).stdout
+    text = frame.rename(columns={"zip": "zip é"}).to_csv(index=False, sep=";", decimal=",")
+    Path("parcels.csv").write_text(f"Parcels of 2024\n{text}", "cp1252")
+    flags = ["--skip", 1, "--decimal", ",", "--encoding", "cp1252"]
+    assert compare(run, *flags).stdout == expected
+    for start in 0, 2, 4:
+        refusal = compare(run, *flags[:start], *flags[start + 2 :])
+        assert refusal.exit_code == 1
+        assert flags[start] in refusal.stderr
+
+
+def test_predictions_and_the_model_are_written(run, frame):
+    frame["late"] = frame["late"].map({"yes": "=1+1", "no": "-1"}).mask(frame.index == 5)
+    frame.to_csv("parcels.csv", index=False)
+    result = compare(run, "--predictions", "out.csv", "--save", "model.ssm")
+    assert "1 rows have no label" in result.stderr
+    rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    assert list(rows[0]) == ["row", "label", "tracking", "converging", "no-change"]
+    assert (len(rows), rows[0]["tracking"], rows[5]["label"]) == (400, "", "")
+    assert {row["tracking"] for row in rows[1:]} == {"'=1+1", "-1"}
+    assert streamshift.load("model.ssm").predict_one({"kg": 6.0}) == "=1+1"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--target weight", "'sent', 'kg', 'zip', 'late'"),
+        ("--task regression", "classifier"),
+        ("--delay soon", "90min"),
+        ("--delay -3", "negative"),
+        ("--delay nan", "delay must be"),
+        ("--label-rate 2", "--label-rate"),
+        ("--time kg --delay 2h", "both be numbers"),
+        ("--key zip --save model.ssm", "--key makes many"),
+        ("--save nowhere/model.ssm", "cannot be written"),
+        ("--predictions parcels.csv", "overwrite the input"),
+        ("--predictions out --save out", "overwrite --predictions"),
+        ("--predictions .", "plain file"),
+    ],
+)
+def test_a_mistake_gets_a_sentence(run, frame, flags, message):
+    result = compare(run, *flags.split())
+    assert (result.exit_code != 0, result.stdout) == (True, "")
+    assert message in result.stderr
+    assert [path.name for path in Path().iterdir()] == ["parcels.csv"]
+
+
+def test_a_missing_file_and_an_empty_target(run):
+    assert "No such file or directory: parcels.csv" in compare(run).stderr
+    Path("parcels.csv").write_text("kg,late\n1,\n2,\n")
+    assert "has no values" in compare(run).stderr
+
+
+def test_control_characters_do_not_reach_the_terminal():
+    assert printable("é\x1b[2J\x9b\n") == "é\\x1b[2J\\x9b\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "task"),
+    [
+        ("AirQualityUCI.csv", "--target CO(GT) --decimal , --na -200", "regression"),
+        ("pollution.csv", "--target pm2.5", "regression"),
+        ("Steel_industry_data.csv", "--target Load_Type", "classification"),
+        ("elecNormNew.arff", "--target class", "classification"),
+    ],
+)
+def test_published_files(run, data, name, flags, task):
+    printed = json.loads(run("compare", data / "awkward" / name, "--json", *flags.split()).stdout)
+    assert printed["task"] == task
+    assert printed["scored"] > 250
+
+
+def test_the_installed_command_prints_only_json_on_stdout(frame):
+    command = [Path(sys.executable).with_name("streamshift"), "compare", "parcels.csv"]
+    done = subprocess.run([*command, "--target", "late", "--json"], capture_output=True, check=True)
+    assert 0.5 < json.loads(done.stdout)["models"]["tracking"]["metrics"]["accuracy"] < 1

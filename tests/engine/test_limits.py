@@ -1,0 +1,147 @@
+import datetime
+import os
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from streamshift import tracking
+from streamshift._engine.features import NumbersAsTextWarning
+from tests.support import answers, messy_rows, state_of
+
+
+def test_size_levels_off_at_max_features_and_overflow_is_counted():
+    model = tracking.TrackingClassifier(max_features=1000)
+    sizes = []
+    for t in range(12_000):
+        model.learn_one({f"key {t}": 1.0}, t % 2)
+        if t in (5999, 11_999):
+            sizes.append(len(state_of(model)))
+    assert sizes[1] <= sizes[0] + 16
+    assert model.dropped == {"features": 11_000, "pending": 0}
+
+
+def test_overflow_is_counted_alike_in_batches():
+    model = tracking.LinearClassifier(max_features=10)
+    model.learn_many(pd.DataFrame({"id": [f"id {t}" for t in range(100)]}), np.arange(100) % 2)
+    assert model.dropped["features"] == 90
+    assert len(model.weights) == 10
+
+
+def test_the_oldest_pending_event_expires_and_its_label_is_a_new_row():
+    model, twin = (tracking.TrackingClassifier(max_pending=3) for _ in range(2))
+    for each in model, twin:
+        answers(each, messy_rows(each, 50))
+        for event_id in "abbcd":
+            each.learn_one({"a": 1.0}, None, event_id=event_id)
+    assert model.dropped["pending"] == 1
+    model.learn_one({"a": 1.0}, "no", event_id="a")
+    twin.learn_one({"a": 1.0}, "no")
+    assert state_of(model) == state_of(twin)
+
+
+def test_late_labels_in_batches_are_those_of_single_calls():
+    one, many = (tracking.TrackingClassifier(max_pending=10) for _ in range(2))
+    rows = messy_rows(one, 200)
+    random = np.random.default_rng(0)
+    calls = []
+    for t, (x, _) in enumerate(rows):
+        late = max(t - random.integers(15), 0)
+        calls += [(x, None, t % 7, t), (*rows[late], 1 + (t % 5 == 0), late)]
+    for x, y, w, event_id in calls:
+        one.learn_one(x, y, w=w, event_id=event_id)
+    X, y, w, event_ids = zip(*calls, strict=True)
+    many.learn_many(pd.DataFrame(X), y, w=w, event_id=event_ids)
+    assert many.dropped == one.dropped != {"features": 0, "pending": 0}
+    assert answers(many, rows) == answers(one, rows)
+
+
+def test_one_class_too_many_is_refused_and_changes_nothing():
+    model = tracking.LinearClassifier()
+    with pytest.raises(ValueError, match="1,000 classes"):
+        model.learn_many(np.zeros((1001, 1)), np.arange(1001))
+    assert model.classes == []
+    model.learn_many(np.zeros((1000, 1)), np.arange(1000))
+    before = state_of(model)
+    with pytest.raises(ValueError, match="use regression"):
+        model.learn_one({"new": 1}, 1000)
+    assert state_of(model) == before
+
+
+def test_labels_keep_their_plain_types():
+    model = tracking.LinearClassifier()
+    model.learn_one({}, np.True_)
+    assert model.predict_proba_one({}).keys() == {True, False}
+    assert model.predict_one({}) is True
+    model = tracking.LinearClassifier()
+    for label in 2.0, np.int8(2), np.str_("two"), (2, 2):
+        model.learn_one({}, label)
+    assert [type(label) for label in model.classes] == [tuple, int, str]
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "message"),
+    [
+        (tracking.LinearRegressor(), "3", "use a classifier"),
+        (tracking.LinearRegressor(), float("inf"), "y is inf"),
+        (tracking.LinearClassifier(), ["a"], "one class label"),
+    ],
+)
+def test_a_bad_label_is_refused(model, y, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        model.learn_one({"a": 1}, y)
+    assert model.weights == {}
+
+
+def test_a_date_points_to_time():
+    with pytest.raises(TypeError, match=r"'day'.*time="):
+        tracking.LinearRegressor().learn_one({"day": datetime.date(2024, 1, 1)}, 1)
+    with pytest.raises(TypeError, match=r"'day'.*time="):
+        tracking.LinearRegressor().learn_many(pd.DataFrame({"day": pd.to_datetime([0])}), [1])
+
+
+def test_numbers_in_text_form_give_one_warning():
+    model = tracking.LinearClassifier()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for t in range(200):
+            model.learn_one({"kg": f"{t}.5", "day": str(t % 31), "id": f"id {t}"}, t % 2)
+    assert [each.category for each in caught] == [NumbersAsTextWarning]
+    assert "'kg'" in str(caught[0].message)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"max_features": 0}, {"max_pending": 1.5}, {"seed": -1}, {"seed": None}, {"seed": True}],
+)
+def test_bad_arguments_are_refused_by_the_constructor(arguments):
+    with pytest.raises((TypeError, ValueError), match=f"{next(iter(arguments))} must be a whole"):
+        tracking.TrackingRegressor(**arguments)
+
+
+def run_python(script, **environment):
+    command = [sys.executable, "-c", script]
+    run = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+def test_importing_the_learners_loads_no_file_or_plotting_library():
+    loaded = run_python("import sys; from streamshift import tracking; print(*sys.modules)").split()
+    assert not {"duckdb", "typer", "rich", "matplotlib", "jinja2", "pandas"} & set(loaded)
+
+
+def test_the_interpreter_gives_the_compiled_answers():
+    script = """
+from streamshift import tracking
+for model in tracking.TrackingClassifier(), tracking.TrackingRegressor(), tracking.LinearRegressor():
+    for t in range(60):
+        model.learn_one({"a": t * 7 % 11, "b": "pq"[t % 2]}, t * 7 % 11 // 4)
+    x = {"a": 3, "b": "p"}
+    print(model.predict_proba_one(x)[0] if hasattr(model, "classes") else model.predict_one(x))
+"""
+    fast, slow = (run_python(script, NUMBA_DISABLE_JIT=flag).split() for flag in "01")
+    assert list(map(float, slow)) == pytest.approx(list(map(float, fast)), rel=1e-9)

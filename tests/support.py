@@ -1,0 +1,73 @@
+"""Streams and comparisons that many tests use."""
+
+import importlib
+import pickle
+import pkgutil
+
+import numpy as np
+from river import base
+
+import streamshift
+from streamshift._engine import Estimator
+
+
+def public_estimators():
+    """Each public estimator, once for each set of arguments that it wants tested."""
+    for _, package, is_package in pkgutil.iter_modules(streamshift.__path__):
+        if package.startswith("_") or not is_package:
+            continue
+        module = importlib.import_module(f"streamshift.{package}")
+        for name in getattr(module, "__all__", ()):
+            cls = getattr(module, name)
+            if isinstance(cls, type) and issubclass(cls, Estimator):
+                yield from (cls(**arguments) for arguments in cls._unit_test_params())
+
+
+def messy_rows(model, count, seed=0):
+    """Rows with gaps, categories, and keys and classes that come late. Some have no label."""
+    random = np.random.default_rng(seed)
+    rows = []
+    for t in range(count):
+        a, b = random.normal(size=2).tolist()
+        x = {"a": a, "epoch": 1.7e9 + t, "town": f"town {random.integers(2 + t // 40)}"}
+        if random.random() < 0.7:
+            x["b"] = 1e-3 * b
+        if t > count // 3:
+            x[f"word {random.integers(8)}"] = 1.0
+        y = 100 + 5 * a - 3 * b
+        if isinstance(model, base.Classifier):
+            y = "third" if t > count // 4 and b > 1 else ["no", "yes"][a > 0]
+        rows.append((x, y if random.random() < 0.85 else None))
+    return rows
+
+
+def answer(model, x):
+    """All that a model says of a row."""
+    if isinstance(model, base.Classifier):
+        return model.predict_proba_one(x)
+    return model.predict_one(x)
+
+
+def answers(model, rows, **keywords):
+    """Predict each row, then learn it."""
+    given = []
+    for x, y in rows:
+        given.append(answer(model, x))
+        model.learn_one(x, y, **keywords)
+    return given
+
+
+def state_of(model):
+    return pickle.dumps(model)
+
+
+def accuracy(model, rows):
+    right = 0
+    for x, y in rows:
+        right += model.predict_one(x) == y
+        model.learn_one(x, y)
+    return right / len(rows)
+
+
+def as_rows(X, y):
+    return [(dict(enumerate(x)), label) for x, label in zip(X.tolist(), y.tolist(), strict=True)]

@@ -1,0 +1,140 @@
+import contextlib
+import datetime
+import functools
+import hashlib
+import os
+import pickle
+import tempfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import streamshift
+from streamshift import tracking
+from tests.support import answers, messy_rows, state_of
+
+HEAD = len(b"streamshift model 1\n")
+
+
+@functools.cache
+def model_file():
+    model = tracking.TrackingRegressor()
+    answers(model, messy_rows(model, 30))
+    with tempfile.TemporaryDirectory() as folder:
+        streamshift.save(model, Path(folder, "model.ssm"))
+        return Path(folder, "model.ssm").read_bytes()
+
+
+def load(content, folder):
+    (folder / "other.ssm").write_bytes(content)
+    return streamshift.load(folder / "other.ssm")
+
+
+def forged(saved, change):
+    """Alter the body, and give the file the checksum that fits."""
+    packed = zlib.compress(change(zlib.decompress(saved[HEAD + 32 :])))
+    return saved[:HEAD] + hashlib.sha256(packed).digest() + packed
+
+
+def test_names_labels_and_ids_of_all_plain_kinds_come_back(tmp_path):
+    model = tracking.LinearClassifier(tracking.IDBD(0.5), intercept=False, max_pending=9)
+    x = {"é\n\udc80": 1.0, 3: "text", (1, ("a", None)): 2.0, np.int64(7): True, 0.5: 1}
+    for label in "a", 2, True, 2.5, ("a", 1):
+        model.learn_one(x, label)
+        model.learn_one(x, None, event_id=label)
+    streamshift.save(model, tmp_path / "model.ssm")
+    loaded = streamshift.load(str(tmp_path / "model.ssm"))
+    assert repr(loaded) == repr(model)
+    assert loaded.predict_proba_one(x) == model.predict_proba_one(x)
+    assert list(map(type, loaded.classes)) == list(map(type, model.classes))
+    assert loaded._session.space.pending.events.keys() == model._session.space.pending.events.keys()
+
+
+def test_an_untrained_model_comes_back(tmp_path):
+    streamshift.save(tracking.TrackingClassifier(seed=4), tmp_path / "model.ssm")
+    loaded = streamshift.load(tmp_path / "model.ssm")
+    assert state_of(loaded) == state_of(tracking.TrackingClassifier(seed=4))
+
+
+def test_a_young_model_is_a_few_kilobytes(tmp_path):
+    model = tracking.TrackingClassifier()
+    answers(model, messy_rows(model, 10))
+    streamshift.save(model, tmp_path / "model.ssm")
+    assert (tmp_path / "model.ssm").stat().st_size < 5000
+
+
+def test_a_key_that_a_file_cannot_hold_points_to_pickle(tmp_path):
+    model = tracking.LinearClassifier()
+    model.learn_one({datetime.date(2024, 1, 1): 1.0}, True)
+    with pytest.raises(TypeError, match=r"date.*pickle"):
+        streamshift.save(model, tmp_path / "model.ssm")
+    assert pickle.loads(pickle.dumps(model)).weights == model.weights
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "model.ssm").write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space.*model\.ssm"):
+        streamshift.save(tracking.LinearClassifier(), tmp_path / "model.ssm")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_cut_off_altered_foreign_and_newer_files_are_named_as_such(tmp_path):
+    saved = model_file()
+    flipped = saved[:200] + bytes([saved[200] ^ 1]) + saved[201:]
+    for content, message in [
+        (saved[:-1], "cut off or altered"),
+        (saved[:HEAD], "cut off or altered"),
+        (saved + b"\0", "cut off or altered"),
+        (flipped, "cut off or altered"),
+        (b"", "not a model file"),
+        (pickle.dumps(tracking.LinearClassifier()), "not a model file"),
+        (saved.replace(b"model 1\n", b"model 99\n"), "newer.*Upgrade"),
+        (forged(saved, lambda body: body.replace(b"tracking.Tr", b"os.system.Tr")), "os.system"),
+        (forged(saved, lambda body: b"[]\n"), "no model"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            load(content, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "path", ["panel.forest.trees.links", "panel.memory.columns.slots", "kalman.used"]
+)
+def test_an_index_out_of_bounds_is_refused(path, tmp_path):
+    model = tracking.TrackingRegressor()
+    answers(model, messy_rows(model, 30))
+    model._session._grow().learnt[path].flat[0] = 30_000
+    streamshift.save(model, tmp_path / "model.ssm")
+    with pytest.raises(ValueError, match="out of bounds"):
+        streamshift.load(tmp_path / "model.ssm")
+
+
+@settings(max_examples=200)
+@given(place=st.floats(0, 1, exclude_max=True), byte=st.sampled_from(b"\x00\x7f\xff0129-"))
+def test_a_forged_file_is_refused_or_runs(tmp_path_factory, place, byte):
+    def change(body):
+        position = int(place**3 * len(body))  # mostly in the JSON
+        return body[:position] + bytes([byte]) + body[position + 1 :]
+
+    with contextlib.suppress(ValueError):
+        model = load(forged(model_file(), change), tmp_path_factory.getbasetemp())
+        assert len(answers(model, messy_rows(model, 40))) == 40
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("models/*.ssm")), ids=str)
+def test_files_of_every_format_load_and_know_what_they_learnt(path):
+    """These files are never rewritten. Each model learnt `messy_rows(model, 150)`."""
+    model = streamshift.load(path)
+    rows = [(x, y) for x, y in messy_rows(model, 150, seed=1) if y is not None]
+    if hasattr(model, "classes"):
+        assert np.mean([model.predict_one(x) == y for x, y in rows]) > 0.7
+    else:
+        assert np.mean([abs(model.predict_one(x) - y) for x, y in rows]) < 3
+    assert len(answers(model, rows)) == len(rows)

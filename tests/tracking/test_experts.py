@@ -1,0 +1,165 @@
+"""Each part of the default learners, as compiled into them, against a plain version."""
+
+import numpy as np
+import pytest
+
+from streamshift import tracking
+from streamshift.tracking.columns import MISSING
+from streamshift.tracking.moments import Moments
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(4600, 6)) * [1, 10, 0.1, 1, 1, 1] + 3
+CLASSES = np.r_[0, 1, 2, np.digitize(X[3:, 0] + X[3:, 1] / 10, [2.8, 3.8])]
+NUMBERS = np.sin(X[:, 0]) + X[:, 1] / 10
+PROBE = np.array([3.1, 5.0, 3.0, 2.0, 4.0, 3.0])
+
+
+def trained(cls, y, rows):
+    model = cls()
+    model.learn_many(X[:rows], y[:rows])
+    model.predict_one(dict(enumerate(PROBE)))
+    return model, model._session.state
+
+
+def moments_of(values, memory=np.inf):
+    moments = Moments.build(1, memory)
+    with np.errstate(all="ignore"):
+        for value in values:
+            moments.add(0, value)
+    return moments.mean[0], moments.deviation(0)
+
+
+def test_moments_are_those_of_the_values_held_within_the_earlier_records():
+    values = X[:300, 1]
+    held = [np.clip(values[t], values[:t].min(), values[:t].max()) for t in range(2, 300)]
+    assert moments_of(values) == pytest.approx((np.mean(held), np.std(held)))
+    _, state = trained(tracking.TrackingClassifier, CLASSES, 300)
+    assert state.panel.scaler.moments.mean[1] == pytest.approx(np.mean(held))
+
+
+@pytest.mark.parametrize("position", [0, 1, 2, 3, 100])
+def test_one_wild_value_hardly_moves_the_moments(position):
+    values = X[:300, 0]
+    assert moments_of(np.insert(values, position, 1e100)) == pytest.approx(
+        moments_of(values), abs=0.1
+    )
+
+
+def test_moments_follow_a_lasting_jump():
+    assert moments_of(np.r_[X[:500, 0], 1e6 + X[:, 0]], 100) == pytest.approx((1e6 + 3, 1), abs=0.3)
+
+
+def inputs_of(state):
+    return state.panel.inputs.values[0].copy()
+
+
+def test_the_bank_takes_a_normalized_softmax_step():
+    model, state = trained(tracking.TrackingClassifier, CLASSES, 50)
+    before = state.panel.bank.weights[0].reshape(7, 3, 6).copy()  # input, class, expert
+    model.learn_one(dict(enumerate(PROBE)), 2, w=0.5)
+    z, after = inputs_of(state), state.panel.bank.weights[0].reshape(7, 3, 6)
+    for expert, c in enumerate([0.03, 0.12, 0.5, 2, 8, 32]):
+        p = np.exp(z @ before[..., expert])
+        change = 0.5 * c / (z @ z) * np.outer(z, np.eye(3)[2] - p / p.sum())
+        assert after[..., expert] == pytest.approx(before[..., expert] + change)
+
+
+@pytest.mark.parametrize("rows", [4, 200, 4100, 4600])
+def test_the_neighbors_vote_by_distance_and_age(rows):
+    _, state = trained(tracking.TrackingClassifier, CLASSES, rows)
+    recent, labels = X[:rows][::-1][:300], CLASSES[:rows][::-1][:300]
+    gaps = np.minimum(abs(recent - PROBE) * state.panel.scaler.moments.inverse, 6)
+    for expert, horizon in enumerate([20, 500, np.inf]):
+        distances = gaps.sum(axis=1) * (1 + np.arange(len(recent)) / horizon)
+        nearest = np.argsort(distances)[:5]
+        votes = (
+            np.bincount(labels[nearest], (distances.min() / distances[nearest]) ** 4, 3) + 0.05 / 3
+        )
+        assert state.mixer.answers[0, 6 + expert] == pytest.approx(votes / votes.sum())
+
+
+def leaf_of(trees, tree, point):
+    node = 0
+    while (column := trees.columns[tree, node]) >= 0:
+        node = int(trees.links[tree, node]) + (point[column] > trees.thresholds[tree, node])
+    return trees.links[tree, node]
+
+
+def test_a_forest_expert_is_the_mean_of_its_trees_leaves():
+    _, state = trained(tracking.TrackingClassifier, CLASSES, 700)
+    trees = state.panel.forest.trees
+    leaves = np.array([trees.means[tree, leaf_of(trees, tree, PROBE)] for tree in range(20)])
+    expected = [leaves.mean(axis=0), leaves[:8].mean(axis=0), leaves[12:].mean(axis=0)]
+    assert state.mixer.answers[0, 9:] == pytest.approx(np.array(expected))
+
+
+def test_a_new_tree_has_pure_leaves_that_hold_its_window():
+    model, state = trained(tracking.TrackingClassifier, CLASSES, 4100)
+    state.panel.forest.due[0] = 0
+    model.learn_many(X[4100:4101], CLASSES[4100:4101])
+    trees, window = state.panel.forest.trees, slice(4101 - 250, 4101)
+    leaves = [leaf_of(trees, 0, point) for point in X[window]]
+    assert trees.means[0, leaves].tolist() == np.eye(3)[CLASSES[window]].tolist()
+    assert trees.masses[0, : max(leaves) + 1].tolist() == np.bincount(leaves).tolist()
+    assert max(leaves) < 70  # splits at random would need about 170 leaves
+
+
+def test_trees_split_on_whether_a_feature_is_there():
+    model = tracking.TrackingClassifier()
+    for t, noise in enumerate(X[:400, 0]):
+        model.learn_one({"noise": noise} | ({"flag": 1} if t % 3 else {}), t % 3 > 0)
+    model.predict_one({"noise": 3.0})
+    state = model._session.state
+    assert MISSING in state.panel.memory.columns.point
+    assert state.mixer.answers[0, 9, 0] > 0.95
+
+
+def test_the_mixer_takes_a_fixed_share_step():
+    model, state = trained(tracking.TrackingClassifier, CLASSES, 50)
+    said, weights = state.mixer.answers[0].copy(), state.mixer.weights.copy()
+    assert list(model.predict_proba_one(dict(enumerate(PROBE))).values()) == pytest.approx(
+        weights @ said
+    )
+    model.learn_one(dict(enumerate(PROBE)), 1)
+    weights *= np.exp(
+        -0.12 * (((said - [0, 1, 0]) ** 2).sum(axis=1) / 2 + (said.argmax(axis=1) != 1))
+    )
+    expected = 0.999 * weights / weights.sum() + 0.001 / 12
+    assert list(model.expert_weights.values()) == pytest.approx(expected)
+
+
+def test_a_late_label_judges_what_the_experts_said_at_the_time():
+    model, state = trained(tracking.TrackingClassifier, CLASSES, 40)
+    said = state.mixer.answers[0].copy()
+    model.learn_one(dict(enumerate(PROBE)), None, event_id="late")
+    model.learn_many(X[40:60], CLASSES[40:60])
+    model.learn_one(dict(enumerate(PROBE)), 1, event_id="late")
+    losses = ((said - [0, 1, 0]) ** 2).sum(axis=1) / 2 + (said.argmax(axis=1) != 1)
+    assert model._session.state.mixer.losses == pytest.approx(losses)
+
+
+def test_the_kalman_filters_take_a_textbook_step():
+    model, state = trained(tracking.TrackingRegressor, NUMBERS, 50)
+    kalman, size = state.kalman, state.kalman.used[0]
+    weights, covariances = (
+        kalman.weights[:, :size].copy(),
+        kalman.covariances[:, :size, :size].copy(),
+    )
+    model.learn_one(dict(enumerate(PROBE)), 1.0, w=2)
+    x, y = kalman.x[:size], (1.0 - state.label.mean[0]) * state.label.inverse[0]
+    for i, noise in enumerate([1e-7, 1e-5, 1e-3]):
+        prior = covariances[i] + noise * np.eye(size)
+        gain = prior @ x / (1 / 2 + x @ prior @ x)
+        assert kalman.weights[i, :size] == pytest.approx(weights[i] + gain * (y - weights[i] @ x))
+        assert kalman.covariances[i, :size, :size] == pytest.approx(
+            prior - np.outer(gain, x @ prior)
+        )
+
+
+def test_a_converging_memory_is_a_shuffled_uniform_sample_of_the_past():
+    model = tracking.ConvergingClassifier()
+    model.learn_many(np.arange(20_000.0)[:, None], np.zeros(20_000, int))
+    kept = model._session.state.panel.memory.points[0]
+    assert len(set(kept)) == 4000
+    for part in kept, kept[-1000:]:
+        assert np.histogram(part, 4, (0, 20_000))[0] == pytest.approx([len(part) / 4] * 4, rel=0.2)
