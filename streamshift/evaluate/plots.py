@@ -1,0 +1,208 @@
+"""Pictures of results, and the look that all of streamshift's pictures share."""
+
+from __future__ import annotations
+
+import functools
+import io
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+if TYPE_CHECKING:
+    from streamshift.evaluate.result import Result
+
+# Okabe and Ito's colors, which color-blind readers can tell apart.
+COLORS = BLUE, ORANGE, GREEN, PINK, *_ = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7"),
+    *("#56b4e9", "#e69f00", "#332288", "#f0e442"),
+)
+INK, GRAY, FAINT = "#1f2933", "#8a939c", "#e4e7eb"
+WIDE, NARROW = 8.0, 3.6  # inches: a page, and a phone
+
+_WINDOWS = 20  # in a stream
+_LONGEST_NAME = 36
+
+
+class Panel(NamedTuple):
+    """One picture, which can be drawn at any width."""
+
+    title: str
+    caption: str
+    draw: Callable[[SubFigure], None]
+    height: float = 2.9
+    narrow_height: float = 2.9
+
+
+class Picture(Figure):
+    """A figure that shows itself in a notebook, with no help from pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def stack(panels: Sequence[Panel], width: float = WIDE, *, titled: bool = True) -> Figure:
+    """Draw panels one above the other."""
+    heights = [panel.height if width > NARROW else panel.narrow_height for panel in panels]
+    figure = Picture(figsize=(width, sum(heights) + 0.3 * titled * len(panels)))
+    figure.set_layout_engine("constrained")
+    grid = figure.add_gridspec(len(panels), height_ratios=heights)
+    for place, panel in enumerate(panels):
+        canvas = figure.add_subfigure(grid[place])
+        if titled:
+            title = plain(panel.title, 80)
+            canvas.suptitle(title, x=0.01, ha="left", color=INK, weight="bold", parse_math=False)
+        panel.draw(canvas)
+    return figure
+
+
+def is_narrow(canvas: SubFigure) -> bool:
+    return canvas.bbox.width / canvas.dpi < (WIDE + NARROW) / 2
+
+
+def plain(text: str, length: int = _LONGEST_NAME) -> str:
+    """Fit a user's text on one short line."""
+    text = "".join(each if each.isprintable() else " " for each in text)
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def new_axes(canvas: SubFigure, xlabel: str, ylabel: str) -> Axes:
+    axes = canvas.subplots()
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.spines["bottom"].set_color(GRAY)
+    axes.tick_params(color=GRAY, labelcolor=INK, labelsize=9, left=False, which="both")
+    axes.grid(axis="y", color=FAINT)
+    axes.set_axisbelow(True)
+    axes.set_xlabel(xlabel, color=INK, size=9)
+    axes.set_ylabel(ylabel, color=INK, size=9)
+    return axes
+
+
+def add_legend(axes: Axes, entries: Mapping[str, Any]) -> None:
+    """Name things above the axes. The names stay text, whatever `$` or `_` they hold."""
+    names = [plain(name) for name in entries]
+    room = (axes.figure.bbox.width / axes.figure.dpi - 0.7) / (0.45 + 0.068 * max(map(len, names)))
+    legend = axes.legend(
+        list(entries.values()),
+        ["name"] * len(names),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=max(1, int(room)),
+        frameon=False,
+        fontsize=9,
+        labelcolor=INK,
+        handlelength=1.4,
+        columnspacing=1.2,
+        borderaxespad=0.1,
+    )
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False)
+
+
+def draw(results: Mapping[str, Result]) -> Figure:
+    return stack(panels(results))
+
+
+def panels(results: Mapping[str, Result]) -> list[Panel]:
+    """Picture some results on one stream. The first two are the duel."""
+    (name, first), *others = results.items()
+    classifies = first.task == "classification"
+    window = max(1, int(float(f"{first.rows / _WINDOWS:.1g}")))
+    score, better = ("Accuracy", "Higher") if classifies else ("Mean absolute error", "Lower")
+    chosen = [
+        Panel(
+            f"{score} over time",
+            f"Each point covers about the last {window:,} rows. {better} is better.",
+            functools.partial(_draw_rolling, results, window),
+        )
+    ]
+    if others:
+        rival, second = others[0]
+        gain = "right answers" if classifies else "absolute error saved"
+        chosen.append(
+            Panel(
+                f"What {name} gains over {rival}",
+                f"The running total of {'extra ' * classifies}{gain}. Where the line climbs, "
+                f"{name} is doing better; where it falls, {rival} is.",
+                functools.partial(_draw_gain, first, second, gain),
+                2.4,
+                2.3,
+            )
+        )
+    if first.expert_weights:
+        chosen.append(
+            Panel(
+                "Which experts held the weight",
+                f"The answer of {name} blends those of its experts. Each band is one family's "
+                "share of the blend.",
+                functools.partial(_draw_experts, first),
+            )
+        )
+    return chosen
+
+
+def _row_axes(canvas: SubFigure, rows: int, ylabel: str) -> Axes:
+    axes = new_axes(canvas, "rows", ylabel)
+    axes.set_xlim(0, max(rows, 1))
+    ticks = 4 if is_narrow(canvas) else 8
+    axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=True))
+    axes.xaxis.set_major_formatter("{x:,.0f}" if rows < 100_000 else EngFormatter(sep=""))
+    return axes
+
+
+def _draw_rolling(results: Mapping[str, Result], window: int, canvas: SubFigure) -> None:
+    first = next(iter(results.values()))
+    classifies = first.task == "classification"
+    axes = _row_axes(canvas, first.rows, "accuracy" if classifies else "MAE")
+    lines, colors = {}, itertools.cycle(COLORS)
+    for place, (name, result) in enumerate(results.items()):
+        full = result.curve.rows >= window  # the first guesses alone would set the scale
+        is_baseline = 0 < place == len(results) - 1
+        (lines[name],) = axes.plot(
+            result.curve.rows[full],
+            result.curve.rolling(window)[full],
+            color=GRAY if is_baseline else next(colors),
+            linewidth=1.0 if is_baseline else 1.5,
+            zorder=2 + 1 / (1 + place),
+        )
+    if classifies:
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, -0.01), min(high, 1 + (high - low) / 50))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+    else:
+        axes.set_ylim(bottom=0)
+    add_legend(axes, lines)
+
+
+def _draw_gain(first: Result, second: Result, unit: str, canvas: SubFigure) -> None:
+    axes = _row_axes(canvas, first.rows, unit)
+    sign = 1 if first.task == "classification" else -1
+    rows = np.r_[0, first.curve.rows]
+    gain = sign * np.r_[0, first.curve.sums - second.curve.sums].cumsum()
+    for side, color in (np.maximum, BLUE), (np.minimum, ORANGE):
+        axes.fill_between(rows, side(gain, 0), color=color, alpha=0.2, linewidth=0)
+    axes.axhline(0, color=GRAY, linewidth=0.8)
+    axes.plot(rows, gain, color=INK, linewidth=1.3)
+    axes.yaxis.set_major_formatter("{x:,.6g}")
+
+
+def _draw_experts(result: Result, canvas: SubFigure) -> None:
+    axes = _row_axes(canvas, result.rows, "share of the weight")
+    families: dict[str, np.ndarray] = {}
+    for moment, weights in enumerate(result.expert_weights.values()):
+        for expert, weight in weights.items():
+            family = expert.split(",")[0]
+            families.setdefault(family, np.zeros(len(result.expert_weights)))[moment] += weight
+    bands = axes.stackplot(
+        list(result.expert_weights), *families.values(), colors=COLORS[2:], linewidth=0
+    )
+    axes.set_ylim(0, 1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    add_legend(axes, dict(zip(families, bands, strict=True)))
