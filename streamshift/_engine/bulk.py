@@ -120,6 +120,7 @@ def _plan(session: Session, table: Table, calls: Calls, y: np.ndarray) -> driver
         tickets=tickets,
         tags=np.full(len(y), UNTAGGED) if calls.tags is None else calls.tags.astype(np.int64),
     )
+    space.reserve(rows=space.updates[0] + np.count_nonzero(program.steps & ~PREDICT))
     _find_slots(session, table, program, np.unique(table.codes[program.rows]))
     return program
 

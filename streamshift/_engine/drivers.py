@@ -127,12 +127,15 @@ def _example() -> Context:
 _unpack = native.unpacker(numba.typeof(_example()))
 
 
-def _predict_dict(address: int, x: Any, tag: int) -> int:
+def _predict_dict(address: int, x: Any, tag: int, probabilities: Any) -> int:
     """Give the position of the greatest output, or -1 to leave the row to Python."""
-    context = _unpack(address)
+    context, sink = _unpack(address), native.address_of(probabilities)
     if not context.reader.read(native.address_of(x), context.row, False):
         return -1
     context.perform(PREDICT, 0.0, 0.0, 0, tag)
+    is_wanted = context.codes and native.type_of(sink) == context.reader.types.of_dict
+    if is_wanted and not context.reader.write(context.out, context.codes, sink):
+        return -1
     return _greatest(context.out)
 
 
@@ -155,7 +158,7 @@ def dict_drivers() -> tuple[Callable[..., int], Callable[..., bool]]:
     """Compile both, and skip Numba's dispatch: it would cost more than a small model's event."""
     word, anything = numba.int64, native.BORROWED
     return (
-        jit.cached(numba.njit, _predict_dict, **jit.BARE).compile((word, anything, word)),
+        jit.cached(numba.njit, _predict_dict, **jit.BARE).compile((word, anything, word, anything)),
         jit.cached(numba.njit, _learn_dict, **jit.BARE).compile(
             (word, *[anything] * 3, word, word, word)
         ),

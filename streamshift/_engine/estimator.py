@@ -185,9 +185,10 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
     ) -> dict[Any, float]:
         """Give the probability of each class seen so far."""
-        session = self._session
-        session.predict(x, UNTAGGED if domain is None else clean_domain(domain))
-        return dict(zip(self._labels, session.out.tolist()))  # noqa: B905
+        probabilities: dict[Any, float] = {}
+        tag = UNTAGGED if domain is None else clean_domain(domain)
+        self._session.predict(x, tag, probabilities)
+        return probabilities
 
     def predict_many(self, X: Any, *, domain: Any = None) -> Any:
         """Give the most probable class for each row, in a series or array like X."""

@@ -144,18 +144,18 @@ type_of = _field(object.__basicsize__ - 8, types.int64)
 float_value = _field(object.__basicsize__, types.float64)
 
 
-def _python_call(name: str, result: Any, arity: int) -> Any:
-    """Declare a function of CPython's stable ABI, with addresses for its pointers."""
+def _python_call(name: str, result: Any) -> Any:
+    """Declare a function of CPython's stable ABI. Addresses stand for its pointers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers = [
-            builder.inttoptr(address, cgutils.voidptr_t)
-            for address in cgutils.unpack_tuple(builder, args[0])
+        values = [
+            builder.inttoptr(value, cgutils.voidptr_t) if value.type == _WORD else value
+            for value in cgutils.unpack_tuple(builder, args[0])
         ]
         returned = ir.VoidType() if result is types.void else context.get_value_type(result)
-        kind = ir.FunctionType(returned, [cgutils.voidptr_t] * arity)
+        kind = ir.FunctionType(returned, [value.type for value in values])
         function = cgutils.get_or_insert_function(builder.module, kind, name)
-        answer = builder.call(builder.bitcast(function, kind.as_pointer()), pointers)
+        answer = builder.call(builder.bitcast(function, kind.as_pointer()), values)
         return None if result is types.void else answer
 
     @intrinsic
@@ -165,12 +165,14 @@ def _python_call(name: str, result: Any, arity: int) -> Any:
     return call
 
 
-dict_next = _python_call("PyDict_Next", types.int32, 4)
-dict_get = _python_call("PyDict_GetItem", types.int64, 2)
-as_float = _python_call("PyFloat_AsDouble", types.float64, 1)
-as_index = _python_call("PyLong_AsSsize_t", types.int64, 1)
-int_as_float = _python_call("PyLong_AsDouble", types.float64, 1)
-error_occurred = _python_call("PyErr_Occurred", types.int64, 0)
-clear_error = _python_call("PyErr_Clear", types.void, 0)
-retain = _python_call("Py_IncRef", types.void, 1)
-release = _python_call("Py_DecRef", types.void, 1)
+dict_next = _python_call("PyDict_Next", types.int32)
+dict_get = _python_call("PyDict_GetItem", types.int64)
+dict_set = _python_call("PyDict_SetItem", types.int32)
+new_float = _python_call("PyFloat_FromDouble", types.int64)
+as_float = _python_call("PyFloat_AsDouble", types.float64)
+as_index = _python_call("PyLong_AsSsize_t", types.int64)
+int_as_float = _python_call("PyLong_AsDouble", types.float64)
+error_occurred = _python_call("PyErr_Occurred", types.int64)
+clear_error = _python_call("PyErr_Clear", types.void)
+retain = _python_call("Py_IncRef", types.void)
+release = _python_call("Py_DecRef", types.void)

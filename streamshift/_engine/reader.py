@@ -102,6 +102,20 @@ class Reader(NamedTuple):
             return native.float_value(code) if code else math.inf
         return value
 
+    def write(self, out: np.ndarray, codes: int, probabilities: int) -> bool:
+        """Put each class's output into the dict at an address. It fails only for lack of memory."""
+        self.cursor[0] = 0
+        cursor = np.int64(self.cursor.ctypes.data)
+        for output in range(len(out)):
+            if native.dict_next(codes, cursor, cursor + 8, cursor + 16):
+                value = native.new_float(out[output])
+                failed = not value or native.dict_set(probabilities, self.cursor[1], value) != 0
+                native.release(value)
+                if failed:
+                    native.clear_error()
+                    return False
+        return True
+
     def slot(self, key: int, position: int) -> int:
         """Give a number's slot, -1 if it has none, and -2 for a name of an unusual type."""
         remembered = position < len(self.keys)

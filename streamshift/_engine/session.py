@@ -53,14 +53,16 @@ class Session:
         self._grow()
         return self._state
 
-    def predict(self, x: Any, tag: int) -> int:
-        """Write the outputs for a row to `out`, and give the position of the greatest."""
+    def predict(self, x: Any, tag: int, probabilities: dict[Any, float] | None = None) -> int:
+        """Write a row's outputs to `out`, and by class to a dict. Give the greatest's position."""
         if self._compiled is self.space.sizes:
-            best = self._predict_dict(self._address, x, tag)
+            best = self._predict_dict(self._address, x, tag, probabilities)
             if best >= 0:
                 return best
         self.space.load(clean_row(x))
         self._advance(x, PREDICT, tag=drivers.settle(tag, PREDICT))
+        if probabilities is not None:
+            probabilities.update(zip(self.space.targets.labels, self.out.tolist(), strict=False))
         return int(self.out.argmax())
 
     def update(self, x: Any, y: Any, w: Any, steps: int, ticket: int, tag: int) -> None:

@@ -83,7 +83,8 @@ class Numbers:
 def factorize(y: np.ndarray) -> tuple[list[Any], np.ndarray]:
     """Give the distinct clean classes of a column, and each row's index there, or -1."""
     if y.dtype.kind in "biuf":
-        distinct, rows = np.unique(y, return_inverse=True)
+        distinct = np.unique(y)
+        rows = np.searchsorted(distinct, y)
     else:
         seen: dict[Any, int] = {}
         rows = np.array([seen.setdefault(clean_class(label), len(seen)) for label in y], np.int64)

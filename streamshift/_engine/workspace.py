@@ -16,6 +16,7 @@ from streamshift._engine.values import check_integer
 
 MAX_FEATURES = 100_000
 MAX_PENDING = 5_000
+_ROW_SIZES = 16, 64, 256, 1024, 4096, 2**63 - 1
 
 
 class Workspace:
@@ -63,11 +64,11 @@ class Workspace:
             self.sizes = self.sizes._replace(outputs=len(self.targets.labels))
 
     def reserve(self, features: int = 0, rows: int = 0, tickets: int = 0) -> None:
-        """Grow by doubling, so that rebuilding costs little over time."""
+        """Grow in leaps, so that rebuilding costs little over time."""
         old = self.sizes
         new = old._replace(
             features=_grown(old.features, features, self.features.limit),
-            rows=_grown(old.rows, rows, 2**62),
+            rows=next(size for size in _ROW_SIZES if size >= max(old.rows, rows)),
             tickets=_grown(old.tickets, tickets, self.pending.limit + 1),
         )
         if new.features != old.features:
@@ -96,8 +97,7 @@ class Workspace:
             self.pending.open(event_id, float(w))
         self.pending.expired = snapshot["expired"]
         self.updates[0] = check_integer("updates", snapshot["updates"])
-        self.reserve(features, tickets=len(self.pending.events) + 1)
-        self.sizes = self.sizes._replace(rows=max(rows, self.sizes.rows))
+        self.reserve(features, rows, len(self.pending.events) + 1)
         if len(self.features.keys) > self.sizes.features:
             raise ValueError("there are more features than slots")
 

@@ -74,9 +74,10 @@ class Wrapper(base.Wrapper[Any], Estimator):
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
         """Give the probability of each class seen so far."""
-        labels = self._classes().labels
-        self._session.predict(x, _tag(**kwargs))
-        return dict(zip(labels, self._session.out.tolist(), strict=False))
+        self._classes()
+        probabilities: dict[Any, float] = {}
+        self._session.predict(x, _tag(**kwargs), probabilities)
+        return probabilities
 
     def predict_many(self, X: Any, **kwargs: Any) -> Any:
         """Give the prediction for each row, in a series or array like X."""

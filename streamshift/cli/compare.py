@@ -143,7 +143,8 @@ def _say_what_was_left_out(duel: Comparison) -> None:
 def _write_predictions(path: Path, duel: Comparison) -> None:
     first = duel["tracking"]
     columns: dict[str, Any] = {"row": range(1, first.rows + 1), "label": first.labels}
-    write_csv(path, columns | {name: result.predictions for name, result in duel.results.items()})
+    columns |= {name: result.predictions for name, result in duel.results.items()}
+    write_csv(path, columns)
 
 
 def _summarize(duel: Comparison) -> dict[str, Any]:

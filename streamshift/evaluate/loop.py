@@ -8,7 +8,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
 from river import base
 
 from streamshift._engine import check_flag, check_integer, check_number, show
@@ -119,7 +118,6 @@ def run(
     """Run some models over a stream in one pass. The last result is that of no-change."""
     players = [Player(model, feed.roles.key is not None, seed) for model in [*models, NoChange()]]
     scores = [Scores(task, keep_predictions) for _ in players]
-    labels = [np.zeros(0)]
     for player in players:
         player.prepare()
     chunks = (chunk._replace(y=task.encode(chunk.y)) for chunk in feed.chunks)
@@ -129,13 +127,10 @@ def run(
         for round in Schedule(feed.roles.delay, label_rate, seed).rounds(chunks):
             for each, answers in zip(scores, _play(players, round, task, feed, pool), strict=True):
                 each.add(round, answers)
-            if keep_predictions:
-                labels.append(round.chunk.y[round.calls.rows[round.calls.predicts]])
             if progress:
                 progress(scores[0].rows, feed.length)
-    truth = task.decode(np.concatenate(labels)) if keep_predictions else None
     baseline = scores[-1].metrics()[task.headline]
-    return [_result(*each, truth, baseline) for each in zip(players, scores, strict=True)]
+    return [_result(*each, baseline) for each in zip(players, scores, strict=True)]
 
 
 def _play(
@@ -156,22 +151,20 @@ def _play(
     return [futures[player].result() if player in futures else done[player] for player in players]
 
 
-def _result(player: Player, scores: Scores, truth: np.ndarray | None, baseline: float) -> Result:
+def _result(player: Player, scores: Scores, baseline: float) -> Result:
     task, metrics = scores.task, scores.metrics()
     metrics["gain_over_no_change"] = task.direction * (metrics[task.headline] - baseline) + 0.0
     if isinstance(player.model, NoChange):
         metrics.pop("log_loss", None)  # it gives no probabilities
-    kept = None if scores.kept is None else task.decode(np.concatenate([np.zeros(0), *scores.kept]))
     return Result(
         task=task.name,
         metrics=metrics,
         rows=scores.rows,
         scored=scores.scored,
-        predictions=kept,
-        labels=truth,
         curve=scores.curve,
         expert_weights=player.expert_weights,
         model=player.model,
         models=player.models,
         seconds=player.seconds,
+        _recall=scores.recall,
     )

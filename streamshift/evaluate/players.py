@@ -43,7 +43,9 @@ class NoChange:
         self.last, repeated = repeated[-1], repeated[:-1, None]
         if calls.labels is None:
             return [], np.nan_to_num(repeated)
-        return list(calls.labels), (repeated == np.arange(len(calls.labels))).astype(float)
+        return list(calls.labels), np.equal(
+            repeated, np.arange(len(calls.labels)), order="F"
+        ).astype(float, "C")
 
 
 class Player:

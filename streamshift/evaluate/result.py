@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable
+import functools
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,8 +37,6 @@ class Result:
         `gain_over_no_change`, by which the first of them beats repeating the last known label.
     rows, scored, unlabeled
         How many rows there were, and how many had a label in the data or had none.
-    predictions, labels
-        For each row, what was predicted when it arrived and what was true, unless not kept.
     curve
         The accuracy or absolute error over time.
     expert_weights
@@ -53,13 +52,22 @@ class Result:
     metrics: dict[str, float]
     rows: int
     scored: int
-    predictions: np.ndarray | None
-    labels: np.ndarray | None
     curve: Curve
     expert_weights: dict[int, dict[str, float]]
     model: Any
     models: dict[Hashable, Any]
     seconds: float
+    _recall: Callable[[int], np.ndarray | None]
+
+    @functools.cached_property
+    def predictions(self) -> np.ndarray | None:
+        """What was predicted for each row when it arrived; None if that was not kept."""
+        return self._recall(1)
+
+    @functools.cached_property
+    def labels(self) -> np.ndarray | None:
+        """Each row's label in the data; None if predictions were not kept."""
+        return self._recall(0)
 
     @property
     def unlabeled(self) -> int:

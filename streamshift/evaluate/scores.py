@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from streamshift._engine import kernel
 from streamshift._engine.estimator import label_array
 from streamshift._engine.targets import MAX_CLASSES, Classes, as_numbers, clean_class, factorize
 from streamshift.evaluate.curve import Curve
@@ -36,14 +37,8 @@ class Classification:
 
     def grade(self, answers: Answers, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the predicted class, and the probability of the true one."""
-        predicted, probability = np.full(len(truth), np.nan), np.zeros(len(truth))
-        greatest = np.zeros(len(truth))
         codes = self._codes([clean_class(label) for label in answers.labels])[:-1]
-        for code, column in zip(codes, answers.outputs.T, strict=False):
-            predicted = np.where(column > greatest, code, predicted)
-            probability = np.where(truth == code, column, probability)
-            greatest = np.maximum(greatest, column)
-        return predicted, probability
+        return _grade(answers.outputs, codes, truth)
 
     def totals(self, truth: np.ndarray, predicted: np.ndarray, probability: np.ndarray) -> Any:
         """Give each row's headline score, and the sums that the metrics need."""
@@ -65,6 +60,20 @@ class Classification:
         """Give the code of each label, and then NaN."""
         self._classes.admit(self._classes.newcomers(each for each in labels if each is not None))
         return np.array([self._classes.codes.get(label, math.nan) for label in [*labels, None]])
+
+
+@kernel
+def _grade(outputs: np.ndarray, codes: np.ndarray, truth: np.ndarray) -> tuple[Any, Any]:
+    predicted, probability = np.empty(len(truth)), np.empty(len(truth))
+    for row in range(len(truth)):
+        best, greatest, of_truth = math.nan, 0.0, 0.0
+        for column in range(min(len(codes), outputs.shape[1])):
+            output = outputs[row, column]
+            best = codes[column] if output > greatest else best
+            greatest = max(greatest, output)
+            of_truth = output if codes[column] == truth[row] else of_truth
+        predicted[row], probability[row] = best, of_truth
+    return predicted, probability
 
 
 class Regression:
@@ -99,7 +108,7 @@ class Scores:
         self.task = task
         self.rows = self.scored = 0
         self.curve = Curve()
-        self.kept: list[np.ndarray] | None = [] if keeps_predictions else None
+        self.kept: list[tuple[np.ndarray, np.ndarray]] | None = [] if keeps_predictions else None
         self._totals: Any = None
 
     def add(self, round: Round, parts: list[Answers]) -> None:
@@ -113,18 +122,24 @@ class Scores:
                 predicted[part.calls], probability[part.calls] = self.task.grade(
                     part, truth[part.calls]
                 )
-        if self.kept is not None:
-            self.kept.append(predicted[arrives])
-        counts = arrives & ~np.isnan(truth)
-        scored = counts[arrives]
-        scores = np.zeros(len(scored))
-        scores[scored], totals = self.task.totals(
-            truth[counts], predicted[counts], probability[counts]
+        truth, predicted, probability = (
+            _select(a, arrives) for a in (truth, predicted, probability)
         )
+        if self.kept is not None:
+            self.kept.append((truth, predicted))
+        scored, scores = ~np.isnan(truth), np.zeros(len(truth))
+        graded = (_select(each, scored) for each in (truth, predicted, probability))
+        scores[scored], totals = self.task.totals(*graded)
         self._totals = totals if self._totals is None else tuple(map(np.add, self._totals, totals))
         self.curve._add(scores, scored)
         self.rows += len(scored)
         self.scored += int(scored.sum())
+
+    def recall(self, part: int) -> np.ndarray | None:
+        """Give each row's label (part 0) or prediction (part 1), if they were kept."""
+        if self.kept is None:
+            return None
+        return self.task.decode(np.concatenate([np.zeros(0), *(each[part] for each in self.kept)]))
 
     def metrics(self) -> dict[str, float]:
         """Give the metrics, which are NaN if no row had a label."""
@@ -133,3 +148,7 @@ class Scores:
             return dict.fromkeys(self.task.metrics(1, *totals), math.nan)
         metrics = self.task.metrics(self.scored, *self._totals)
         return {name: float(value) for name, value in metrics.items()}
+
+
+def _select(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    return values if mask.all() else values[mask]

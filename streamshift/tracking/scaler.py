@@ -43,10 +43,14 @@ class Scaler(NamedTuple):
         for run in row.runs():
             for slot in row.slots(run):
                 self.moments.add(slot, row.values[slot])
+            steady = True
             for slot in row.slots(run):
-                gap, self.seen_at[slot] = now - self.seen_at[slot], now
-                if gap != self.gap[slot]:
-                    self.add_gap(slot, gap)
+                steady &= now - self.seen_at[slot] == self.gap[slot]
+            if not steady:
+                for slot in row.slots(run):
+                    self.add_gap(slot, now - self.seen_at[slot])
+            for slot in row.slots(run):
+                self.seen_at[slot] = now
 
     def add_gap(self, slot: int, gap: float) -> None:
         count = self.moments.counts[slot]

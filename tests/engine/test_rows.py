@@ -56,7 +56,7 @@ def test_the_compiled_reader_agrees_with_the_plain_one_or_declines(xs):
         model.learn_one(dict.fromkeys(["a", "b", "c", 0, 1, (1, 2), 2.5], value), True)
     session, plain = model._session, Row.build(100)
     for x in xs:
-        if session._predict_dict(session._address, x, UNTAGGED) >= 0:
+        if session._predict_dict(session._address, x, UNTAGGED, None) >= 0:
             fill(plain, session.space.features.locate(clean_row(x))[0])
             assert contents(session.space.row) == contents(plain)
         else:
