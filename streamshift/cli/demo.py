@@ -2,16 +2,59 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 import streamshift
+from streamshift.cli import options
 from streamshift.cli.console import progress_bar, show
+from streamshift.cli.files import check_outputs
+
+_WORLD = """\
+1. A world that never changes
+
+A walker wanders on a ring that is half black and half white. A learner with one
+weight predicts the color underfoot. The best fixed answer is one half, which has
+a log loss of 0.693. IDBD and Autostep find their own step size, and "shuffled"
+is the loss on the same colors in random order.
+"""
+_DATA = """
+2. Real data
+
+The hourly flow through a water pipeline, which leaks, repairs and pumping upset
+four times in two months (from Tecnojest s.r.l., bundled with River). No-change
+is the baseline that repeats the last reading. On a series this smooth it is
+hard to beat, while a model that has settled on the usual flow falls far behind.
+"""
 
 
-def demo() -> None:
-    """See what tracking gains, on real data that needs no download."""
+def demo(
+    report: Annotated[
+        Path, Option(metavar="FILE.html", help="Where to write the page with pictures.")
+    ] = Path("streamshift-demo.html"),
+    seed: options.Seed = 0,
+) -> None:
+    """See what tracking gains: in a toy world, and on real data that needs no download."""
+    check_outputs({"--report": report})
+    show(_WORLD)
+    with progress_bar("Walking") as progress:
+        world = streamshift.worlds.BlackAndWhite(seed=seed)
+        sweep = streamshift.worlds.sweep(world, runs=3, progress=progress)
+    show(sweep)
+
     from river import datasets
 
-    show("A president's approval rating on 1,001 days, from five pollsters' figures.\n")
+    show(_DATA)
     with progress_bar("Learning") as progress:
-        duel = streamshift.evaluate.compare(datasets.TrumpApproval(), progress=progress)
+        duel = streamshift.evaluate.compare(
+            datasets.WaterFlow(), time="Time", seed=seed, progress=progress
+        )
     show(duel)
-    show("\nTry your own file: streamshift compare FILE --target COLUMN")
+
+    from streamshift.report import write
+
+    write({"Black and White": sweep, "The flow through a water pipeline": duel}, report)
+    show(f"\nThe pictures are in {report}: open it in a browser.")
+    show("Try your own file: streamshift compare FILE --target COLUMN --report FILE.html")

@@ -6,9 +6,12 @@ from streamshift.tracking.idbd import IDBD
 from streamshift.tracking.linear import LinearClassifier, LinearRegressor
 from streamshift.tracking.regressor import ConvergingRegressor, TrackingRegressor
 from streamshift.tracking.steps import Constant, Decaying
+from streamshift.tracking.swift import Swift
+from streamshift.tracking.td import TD
 
 __all__ = [
     "IDBD",
+    "TD",
     "Autostep",
     "Constant",
     "ConvergingClassifier",
@@ -16,6 +19,7 @@ __all__ = [
     "Decaying",
     "LinearClassifier",
     "LinearRegressor",
+    "Swift",
     "TrackingClassifier",
     "TrackingRegressor",
 ]

@@ -5,11 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from streamshift.worlds.go import sgf
 from streamshift.worlds.go.features import count_features
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 #: The tracker's wins in Sutton, Koop and Silver (2007), by level of features.
 PUBLISHED: Mapping[int, Mapping[str, float]] = {
@@ -119,6 +123,29 @@ class Match:
             return None
         return math.sqrt(len(excess_wins) * excess_wins.var(ddof=1)) / len(wins)
 
+    @property
+    def verdict(self) -> str:
+        """The tracker's share of the games, in a sentence."""
+        error = self.standard_error
+        return (
+            f"The tracker wins {self.win_rate['total']:.1%} of {len(self.games):,} games against "
+            "the converging agent" + ("." if error is None else f" (standard error {error:.1%}).")
+        )
+
+    def plot(self) -> Figure:
+        """Draw the win rates, and one position with the 1x1 weights of both agents."""
+        from streamshift.evaluate.plots import stack
+        from streamshift.worlds.go.plots import panels
+
+        return stack(panels(self))
+
+    def _settings(self) -> str:
+        side, budgets = self.features, "quick" if self.quick else "full"
+        return (
+            f"shapes up to {side}x{side} ({count_features(side):,} features): "
+            f"{len(self.games):,} games, {budgets} training, lag {self.lag}, seed {self.seed}"
+        )
+
     def _wins(self) -> np.ndarray:
         return np.array([game.winner == game.tracker for game in self.games])
 
@@ -127,10 +154,8 @@ class Match:
             return f"{name:<14}" + "".join(f"{rate:>10.1%}" for rate in rates.values())
 
         error = self.standard_error
-        side, budgets = self.features, "quick" if self.quick else "full"
         lines = [
-            f"5x5 Go, shapes up to {side}x{side} ({count_features(side):,} features): "
-            f"{len(self.games):,} games, {budgets} training, lag {self.lag}, seed {self.seed}",
+            f"5x5 Go, {self._settings()}",
             f"{'Tracker wins':<14}{'as Black':>10}{'as White':>10}{'total':>10}",
             row("this match", self.win_rate)
             + ("" if error is None else f"  (standard error {error:.1%})"),

@@ -1,0 +1,96 @@
+"""What a page says of each kind of result."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+from streamshift.evaluate import Comparison, plots
+from streamshift.worlds import Sweep, go
+from streamshift.worlds import plots as sweep_plots
+from streamshift.worlds.go import plots as go_plots
+
+
+class Table(NamedTuple):
+    """Rows of text. The first is the header, and each starts with its name."""
+
+    title: str
+    rows: list[list[str]]
+    caption: str
+
+
+class Section(NamedTuple):
+    """One result. All of its text is escaped."""
+
+    title: str
+    settings: str
+    verdict: str
+    introduction: str
+    parts: list[Table | plots.Panel]
+
+
+@functools.singledispatch
+def describe(result: Any) -> Section:
+    raise TypeError(
+        "A report shows what evaluate.compare, worlds.sweep or worlds.go.match gave, "
+        f"not a {type(result).__name__}."
+    )
+
+
+@describe.register
+def _comparison(duel: Comparison) -> Section:
+    first = next(iter(duel.results.values()))
+    unit = "points of accuracy" if duel.task == "classification" else "MAE"
+    caption = (
+        "No-change repeats the last label that had arrived. Where labels come in long runs it is "
+        f"hard to beat. The gain over it is in {unit}, and is positive for a model that beats it."
+    )
+    return Section(
+        " against ".join(list(duel.results)[:2]),
+        f"{duel.task}, {first.rows:,} rows, {first.scored:,} of them scored",
+        duel.verdict,
+        "Each model predicted every row in order, before it could learn that row's label.",
+        [
+            Table("Scores", duel._table(), caption),
+            *(plots.panels(duel.results) * (first.scored > 0)),
+        ],
+    )
+
+
+@describe.register
+def _sweep(sweep: Sweep) -> Section:
+    caption = (
+        "The loss is over the second half of each run. Always answering one half scores 0.693. "
+        "The converging learner's step is 4 / t at look t."
+    )
+    return Section(
+        "Black and White",
+        sweep._settings(),
+        sweep.verdict,
+        "A walker wanders on a ring that is half black and half white, and now and then looks at "
+        "the ground. A learner with one weight predicts the color that it will see. The world "
+        "never changes, but one look is much like the last. After Sutton, Koop and Silver (2007).",
+        [*sweep_plots.panels(sweep), Table("Scores", sweep._table(), caption)],
+    )
+
+
+@describe.register
+def _match(match: go.Match) -> Section:
+    rates = {"this match": match.win_rate, "published": go.PUBLISHED[match.features]}
+    rows = [[name, *(f"{rate:.1%}" for rate in each.values())] for name, each in rates.items()]
+    caption = (
+        "This is a reconstruction of Sutton, Koop and Silver (2007), and some of its settings are "
+        "chosen. The margin depends on them: with lag 2 it is much smaller than with lag 1."
+    )
+    return Section(
+        "Tracking against converging at 5x5 Go",
+        match._settings(),
+        match.verdict,
+        "Both agents learn the same small model by playing against themselves. The converging "
+        "agent trains from the empty board and then stops. The tracker starts each game knowing "
+        "nothing, and trains on the position in front of it before each move.",
+        [
+            *go_plots.panels(match),
+            Table("Scores", [["tracker wins", "as Black", "as White", "total"], *rows], caption),
+        ],
+    )
