@@ -26,7 +26,8 @@ _DATA = """
 The hourly flow through a water pipeline, which leaks, repairs and pumping upset
 four times in two months (from Tecnojest s.r.l., bundled with River). No-change
 is the baseline that repeats the last reading. On a series this smooth it is
-hard to beat, while a model that has settled on the usual flow falls far behind.
+hard to beat, and the tracker learns to lean on it. The converging model forgets
+nothing, so it expects each upset again at the same hour of the next week.
 """
 
 

@@ -12,14 +12,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+from matplotlib.transforms import offset_copy
 
 if TYPE_CHECKING:
     from streamshift.evaluate.result import Result
 
-# Okabe and Ito's colors, which color-blind readers can tell apart.
+# After Okabe and Ito's colors, which color-blind readers can tell apart.
 COLORS = BLUE, ORANGE, GREEN, PINK, *_ = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7"),
-    *("#56b4e9", "#e69f00", "#332288", "#f0e442"),
+    *("#56b4e9", "#e69f00", "#7f7fbf", "#f0e442"),
 )
 INK, GRAY, FAINT = "#1f2933", "#8a939c", "#e4e7eb"
 WIDE, NARROW = 8.0, 3.6  # inches: a page, and a phone
@@ -153,6 +154,8 @@ def _row_axes(canvas: SubFigure, rows: int, ylabel: str) -> Axes:
     ticks = 4 if is_narrow(canvas) else 8
     axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=True))
     axes.xaxis.set_major_formatter("{x:,.0f}" if rows < 100_000 else EngFormatter(sep=""))
+    if not is_narrow(canvas):  # equal margins line up the rows of all panels
+        axes.yaxis.set_label_coords(0, 0.5, offset_copy(axes.transAxes, canvas.figure, x=-0.6))
     return axes
 
 
@@ -178,6 +181,7 @@ def _draw_rolling(results: Mapping[str, Result], window: int, canvas: SubFigure)
         axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
     else:
         axes.set_ylim(bottom=0)
+        axes.ticklabel_format(axis="y", scilimits=(-3, 5))
     add_legend(axes, lines)
 
 
@@ -190,7 +194,7 @@ def _draw_gain(first: Result, second: Result, unit: str, canvas: SubFigure) -> N
         axes.fill_between(rows, side(gain, 0), color=color, alpha=0.2, linewidth=0)
     axes.axhline(0, color=GRAY, linewidth=0.8)
     axes.plot(rows, gain, color=INK, linewidth=1.3)
-    axes.yaxis.set_major_formatter("{x:,.6g}")
+    axes.ticklabel_format(axis="y", scilimits=(-3, 5))
 
 
 def _draw_experts(result: Result, canvas: SubFigure) -> None:
@@ -200,9 +204,10 @@ def _draw_experts(result: Result, canvas: SubFigure) -> None:
         for expert, weight in weights.items():
             family = expert.split(",")[0]
             families.setdefault(family, np.zeros(len(result.expert_weights)))[moment] += weight
-    bands = axes.stackplot(
-        list(result.expert_weights), *families.values(), colors=COLORS[2:], linewidth=0
-    )
+    rows = [0, *result.expert_weights, result.rows]
+    shares = (np.pad(each, 1, "edge") for each in families.values())
+    bands = axes.stackplot(rows, *shares, colors=COLORS[2:], linewidth=0, alpha=0.85)
     axes.set_ylim(0, 1)
+    axes.grid(visible=False)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     add_legend(axes, dict(zip(families, bands, strict=True)))

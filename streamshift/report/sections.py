@@ -46,8 +46,8 @@ def _comparison(duel: Comparison) -> Section:
         f"hard to beat. The gain over it is in {unit}, and is positive for a model that beats it."
     )
     return Section(
-        " against ".join(list(duel.results)[:2]),
-        f"{duel.task}, {first.rows:,} rows, {first.scored:,} of them scored",
+        f"A comparison of {' and '.join(list(duel.results)[:2])}",
+        f"{duel.task}, {first.scored:,} scored rows of {first.rows:,}",
         duel.verdict,
         "Each model predicted every row in order, before it could learn that row's label.",
         [

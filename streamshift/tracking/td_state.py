@@ -24,6 +24,7 @@ class Values(NamedTuple):
     trace_decay: float
     logistic: bool
     linear: Linear  # its rule is `Traces`
+    waits: np.ndarray  # whether there is a last row
     reward: np.ndarray
     value: np.ndarray  # the last row's, when it came
     moved: np.ndarray  # and how far that row's own arrival then moved it
@@ -32,7 +33,7 @@ class Values(NamedTuple):
 
     @classmethod
     def build(cls, discount: float, trace_decay: float, logistic: bool, linear: Linear) -> Values:
-        return cls(discount, trace_decay, logistic, linear, *(np.zeros(1) for _ in range(5)))
+        return cls(discount, trace_decay, logistic, linear, *(np.zeros(1) for _ in range(6)))
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.linear.read(row)
@@ -46,6 +47,7 @@ class Values(NamedTuple):
         value = self.estimate()
         self.settle(value, self.discount * self.trace_decay)
         self.reward[0], self.value[0], self.moved[0] = y, value, self.estimate() - value
+        self.waits[0] = True
         slope = value * (1 - value) if self.logistic else 1.0
         self.linear.rule.mark(self.linear.inputs, slope, w)
         if row.tag() == DONE:
@@ -61,9 +63,10 @@ class Values(NamedTuple):
         return sigmoid(score) if self.logistic else score
 
     def settle(self, next_value: float, fade: float) -> None:
-        """Learn from the row that waits. A `fade` of 0 ends the episode."""
+        """Learn from the row that waits, if one does. A `fade` of 0 clears the traces."""
         target = self.reward[0] + self.discount * next_value
         error = (clip(target, 0.0, 1.0) if self.logistic else target) - self.value[0]
+        error, self.waits[0] = error * self.waits[0], False
         variance = 1.0
         if self.linear.scales and error:
             self.errors[0] = min(self.errors[0] + 1, MEMORY)

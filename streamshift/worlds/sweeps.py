@@ -154,6 +154,8 @@ def sweep(
     """
     if not isinstance(world, BlackAndWhite | None):
         raise TypeError(f"world must be a BlackAndWhite, not {show(world)}.")
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function of (done, total), not {show(progress)}.")
     world = world or BlackAndWhite()
     looks, runs = check_integer("looks", looks, 2), check_integer("runs", runs, 1)
     if looks > MAX_LOOKS or runs > MAX_RUNS:
@@ -162,32 +164,38 @@ def sweep(
     random = np.random.default_rng(world.seed)
     trials: dict[str, list[_Trial]] = {name: [] for name in _STEPS}
     controls: dict[str, list[_Trial]] = {name: [] for name in _STEPS}
+    stretch = world._colors(looks + _STRETCH)[looks:]
     for run in range(runs):
         colors = world._colors(looks, run)
         shuffled = random.permutation(colors)
         for name, step in _STEPS.items():
-            trials[name].append(_run(step, colors))
+            trials[name].append(_run(step, colors, [] if run else stretch.tolist()))
             if run < _CONTROL_RUNS:
-                controls[name].append(_run(step, shuffled))
+                controls[name].append(_run(step, shuffled, []))
         if progress:
             progress(run + 1, runs)
     scores = {name: _score(trials[name], controls[name]) for name in _STEPS}
-    stretch = world._colors(looks + _STRETCH)[looks:]
-    predictions = {name: _follow(trials[name][0].model, stretch) for name in _STEPS}
+    predictions = {name: np.array(trials[name][0].predictions) for name in _STEPS}
     return Sweep(world, looks, runs, scores, stretch, predictions)
 
 
 class _Trial(NamedTuple):
     loss: float
-    model: tracking.LinearClassifier
+    last_step: float
+    predictions: list[float]
 
 
-def _run(step: Step, colors: np.ndarray) -> _Trial:
+def _run(step: Step, colors: np.ndarray, stretch: list[bool]) -> _Trial:
+    """Score a new learner on the second half of some colors, and then watch it for a stretch."""
     model = tracking.LinearClassifier(step, scale=False, intercept=False)
     ones, half = np.ones((len(colors), 1)), len(colors) // 2
     model.learn_many(ones[:half], colors[:half])
     result = evaluate.prequential((ones[half:], colors[half:]), model, keep_predictions=False)
-    return _Trial(result.metrics["log_loss"], model)
+    trial = _Trial(result.metrics["log_loss"], model.step_sizes[0], [])
+    for is_black in stretch:
+        trial.predictions.append(model.predict_proba_one({0: 1.0})[True])
+        model.learn_one({0: 1.0}, is_black)
+    return trial
 
 
 def _score(trials: list[_Trial], controls: list[_Trial]) -> Score:
@@ -196,13 +204,5 @@ def _score(trials: list[_Trial], controls: list[_Trial]) -> Score:
         loss=float(losses.mean()),
         standard_error=math.sqrt(losses.var() / (len(losses) - 1)) if trials[1:] else math.nan,
         shuffled_loss=float(np.mean([control.loss for control in controls])),
-        last_step=float(np.mean([trial.model.step_sizes[0] for trial in trials])),
+        last_step=float(np.mean([trial.last_step for trial in trials])),
     )
-
-
-def _follow(model: tracking.LinearClassifier, colors: np.ndarray) -> np.ndarray:
-    chances = []
-    for is_black in colors.tolist():
-        chances.append(model.predict_proba_one({0: 1.0})[True])
-        model.learn_one({0: 1.0}, is_black)
-    return np.array(chances)

@@ -50,13 +50,13 @@ def _name(point: tuple[int, int]) -> str:
 
 def _draw_wins(match: Match, canvas: SubFigure) -> None:
     axes = new_axes(canvas, "", "games won")
-    places, bars = np.arange(3), {}
+    places, bars, size = np.arange(3), {}, 7.5 if is_narrow(canvas) else 9
     for name, rates, offset, color in (
         ("this match", match.win_rate, -0.19, BLUE),
         ("published", PUBLISHED[match.features], 0.19, GRAY),
     ):
         bars[name] = axes.bar(places + offset, list(rates.values()), 0.36, color=color)
-        axes.bar_label(bars[name], fmt=lambda rate: f"{100 * rate:.3g}%", size=9, color=INK)
+        axes.bar_label(bars[name], fmt=lambda rate: f"{100 * rate:.3g}%", size=size, color=INK)
     axes.set_xticks(places, ["as Black", "as White", "total"])
     axes.set(ylim=(0, 1.09), yticks=[0, 0.25, 0.5, 0.75, 1])
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -64,7 +64,8 @@ def _draw_wins(match: Match, canvas: SubFigure) -> None:
 
 
 def _draw_position(view: Illustration, canvas: SubFigure) -> None:
-    left, right = canvas.subplots(2, 1) if is_narrow(canvas) else canvas.subplots(1, 2)
+    shape = (2, 1) if is_narrow(canvas) else (1, 2)
+    left, right = canvas.subplots(*shape, gridspec_kw={"hspace": 0.07})
     _draw_board(left, "Converging", view.board, view.converging_weights, view.converging_move)
     _draw_board(right, "Tracking", view.board, view.tracking_weights, view.tracking_move)
 
