@@ -48,6 +48,8 @@ def run(session: Session, table: Table, calls: Calls) -> np.ndarray:
     """Make the calls, and give the outputs of each, which are zero where it did not predict."""
     space = session.space
     y, classes = _encode(session, calls)
+    if space.features.ceiling:
+        space.features.check_room(table.keys(calls.rows[calls.learns]))
     program = _plan(session, table, calls, y)
     answers = np.zeros((len(y) if calls.predicts.any() else 0, max(classes, 1)))
     call = 0
@@ -98,15 +100,18 @@ def _plan(session: Session, table: Table, calls: Calls, y: np.ndarray) -> driver
     labeled = ~np.isnan(y)
     steps = np.where(labeled, NEW_ROW, LEARN_UNLABELED)
     w, tickets = calls.w.copy(), np.zeros(len(y), np.int64)
+    tags = np.full(len(y), UNTAGGED) if calls.tags is None else calls.tags.astype(np.int64)
     if calls.event_ids is not None:
         for call in np.flatnonzero(calls.learns).tolist():
             if (event_id := calls.event_ids[call]) is None:
                 continue
+            event = event_id, float(w[call]), int(tags[call])
             if labeled[call]:
-                tickets[call], w[call] = space.pending.close(event_id, float(w[call]))
+                tickets[call], w[call], tags[call] = space.pending.find(*event)
                 steps[call] = LEARN if tickets[call] else NEW_ROW
+                space.pending.close(event_id)
             else:
-                tickets[call], steps[call] = space.pending.open(event_id, float(w[call])), OBSERVE
+                tickets[call], steps[call] = space.pending.open(*event), OBSERVE
         space.reserve(tickets=tickets.max(initial=0) + 1)
     program = drivers.Program(
         numbers=table.numbers,
@@ -118,7 +123,7 @@ def _plan(session: Session, table: Table, calls: Calls, y: np.ndarray) -> driver
         y=np.array(y, float),
         w=w,
         tickets=tickets,
-        tags=np.full(len(y), UNTAGGED) if calls.tags is None else calls.tags.astype(np.int64),
+        tags=tags,
     )
     space.reserve(rows=space.updates[0] + np.count_nonzero(program.steps & ~PREDICT))
     _find_slots(session, table, program, np.unique(table.codes[program.rows]))

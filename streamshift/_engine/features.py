@@ -25,6 +25,7 @@ class Features:
         self.limit = limit
         self.keys: list[Key] = []
         self.overflow = 0
+        self.ceiling: tuple[int, str] | None = None
         # The compiled reader looks into these two.
         self.numbers: dict[Hashable, int] = {}
         self.categories: dict[Hashable, dict[str, int]] = {}
@@ -46,8 +47,27 @@ class Features:
                 unknown.append((name, value if isinstance(value, str) else None))
         return known, unknown
 
+    def refuse_past(self, count: int, method: str) -> None:
+        """Make it an error to bring more keys than a method can afford."""
+        self._check(len(self.keys), count, method)
+        self.ceiling = min(self.ceiling or (count, method), (count, method))
+
+    def check_room(self, keys: Iterable[Key]) -> None:
+        if self.ceiling:
+            new = sum(self.find(*key) < 0 for key in keys)
+            self._check(min(len(self.keys) + new, self.limit), *self.ceiling)
+
+    @staticmethod
+    def _check(needed: int, count: int, method: str) -> None:
+        if needed > count:
+            raise ValueError(
+                f"{method} takes at most {count:,} features and categories, and these rows bring "
+                f"{needed:,}. Select fewer, or set max_features={count} to drop the rest."
+            )
+
     def choose(self, unknown: list[Key]) -> list[Key]:
         """Pick the new keys that there is room for, in an order that the row's does not sway."""
+        self.check_room(unknown)
         chosen = sorted(unknown, key=lambda key: (str(key[0]), isinstance(key[0], str)))
         chosen = chosen[: self.limit - len(self.keys)]
         for name, category in chosen:

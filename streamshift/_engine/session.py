@@ -81,16 +81,16 @@ class Session:
             self.update(x, y, w, NEW_ROW, 0, tag)
         elif is_missing(y):
             self.update(x, None, w, OBSERVE, 0, tag)
-            ticket = pending.open(event_id, w)  # only now is the row known to be good
+            ticket = pending.open(event_id, w, tag)  # only now is the row known to be good
             if ticket >= self.space.sizes.tickets:
                 self.space.reserve(tickets=ticket + 1)
             self.prepare()
             for notes in self._notes:
                 notes[ticket] = notes[0]
         else:
-            ticket, w = pending.find(event_id, w)
+            ticket, w, tag = pending.find(event_id, w, tag)
             self.update(x, y, w, LEARN if ticket else NEW_ROW, ticket, tag)
-            pending.close(event_id, w)
+            pending.close(event_id)
 
     def prepare(self) -> None:
         """Bring the state up to size, and compile it if it can be."""
@@ -182,7 +182,7 @@ class Session:
     def snapshot(self) -> dict[str, Any]:
         """Copy what this layer has learnt. The innermost one adds the workspace."""
         layout = self._grow()
-        tickets = [ticket for ticket, _ in self.space.pending.events.values()]
+        tickets = [ticket for ticket, _, _ in self.space.pending.events.values()]
         arrays = {path: array.copy() for path, array in layout.learnt.items()}
         arrays |= {path: notes[tickets] for path, notes in layout.notes.items()}
         return {"workspace": None if self._inner else self.space.snapshot(), "arrays": arrays}

@@ -54,6 +54,12 @@ class Table:
         row.update(self.categories[code] for code in self.codes[index].tolist() if code >= 0)
         return row
 
+    def keys(self, rows: np.ndarray) -> list[Key]:
+        """List the features and categories that some rows have."""
+        present = np.flatnonzero(~np.isnan(self.numbers[rows]).all(axis=0))
+        categories = [self.categories[code] for code in np.unique(self.codes[rows]) if code >= 0]
+        return [(self.names[column], None) for column in present] + categories
+
     def _split(self, columns: Columns, length: int) -> None:
         numbers, texts = {}, []
         codes: dict[Key, int] = {}

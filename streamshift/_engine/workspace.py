@@ -10,7 +10,7 @@ import numpy as np
 from streamshift._engine.features import Cells, Features
 from streamshift._engine.layout import Sizes
 from streamshift._engine.pending import Pending
-from streamshift._engine.row import Row, fill
+from streamshift._engine.row import SOURCE, UNTAGGED, Row, fill
 from streamshift._engine.targets import Classes, Numbers
 from streamshift._engine.values import check_integer
 
@@ -83,7 +83,9 @@ class Workspace:
             "overflow": self.features.overflow,
             "classes": list(self.targets.labels),
             "updates": int(self.updates[0]),
-            "pending": [(event_id, w) for event_id, (_, w) in self.pending.events.items()],
+            "pending": [
+                (event_id, w, tag) for event_id, (_, w, tag) in self.pending.events.items()
+            ],
             "expired": self.pending.expired,
         }
 
@@ -93,8 +95,8 @@ class Workspace:
         self.features.admit(snapshot["features"])
         self.features.overflow = snapshot["overflow"]
         self.admit_classes(snapshot["classes"])
-        for event_id, w in snapshot["pending"]:
-            self.pending.open(event_id, float(w))
+        for event_id, w, tag in snapshot["pending"]:
+            self.pending.open(event_id, float(w), min(check_integer("tag", tag, UNTAGGED), SOURCE))
         self.pending.expired = snapshot["expired"]
         self.updates[0] = check_integer("updates", snapshot["updates"])
         self.reserve(features, rows, len(self.pending.events) + 1)

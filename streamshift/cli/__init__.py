@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 import streamshift
+from streamshift.cli.black_white import black_white
 from streamshift.cli.compare import compare
 from streamshift.cli.console import friendly
 from streamshift.cli.demo import demo
+from streamshift.cli.go import go
 
 __all__ = ["main"]
 
@@ -20,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, compare):
+for command in (demo, compare, black_white, go):
     app.command()(friendly(command))
 
 

@@ -56,11 +56,12 @@ def compare(
     save: Annotated[
         Path | None, Option(metavar="FILE", help="Save the trained tracking model.")
     ] = None,
+    report: options.Report = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
     """Score a tracking model, a converging one and no-change on a file."""
-    check_outputs({"--predictions": predictions, "--save": save}, [file])
+    check_outputs({"--predictions": predictions, "--save": save, "--report": report}, [file])
     if save and key:
         raise ValueError("--save writes one model, but --key makes many. Leave one of them out.")
     source = streamshift.stream.read(
@@ -91,6 +92,8 @@ def compare(
         _write_predictions(predictions, duel)
     if save:
         streamshift.save(duel["tracking"].model, save)
+    if report:
+        streamshift.report.write(duel, report, title=f"Predicting {source.target} in {file.name}")
     if json:
         show_json({"target": source.target, **_summarize(duel)})
     else:

@@ -16,6 +16,7 @@ TREES = 20
 _WINDOWS: tuple[int, ...] = (250, 500, 1000, 2000, CAPACITY)
 _FIRST_BUILD = 4
 _LEAF_MEMORY = 8.0
+_YOUNG_LIFETIME = 0.5  # until its window is full, a tree gains most from being rebuilt
 
 
 @state
@@ -71,8 +72,8 @@ class Forest(NamedTuple):
             if memory.added[0] >= self.due[tree]:
                 rows = min(self.windows[tree], memory.size())
                 self.trees.grow(tree, memory, rows)
-                life = self.lifetime * rows * (0.5 + self.random.uniform())
-                self.due[tree] = memory.added[0] + life
+                lifetime = self.lifetime if rows == self.windows[tree] else _YOUNG_LIFETIME
+                self.due[tree] = memory.added[0] + lifetime * rows * (0.5 + self.random.uniform())
             else:
                 leaf = self.trees.find_leaf(tree, memory.columns.point)
                 self.trees.nudge(tree, leaf, output, change, w, self.leaf_memory)

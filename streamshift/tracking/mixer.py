@@ -10,7 +10,7 @@ import numpy as np
 from streamshift._engine import Note, Scratch, Sizes, state
 from streamshift.tracking.numerics import clear, normalize
 
-_SHARE = 0.001
+_SHARE = 0.005
 _FLOOR = 1e-200  # a weight that reached 0 could never return
 _MAX_ROW_WEIGHT = 10.0
 

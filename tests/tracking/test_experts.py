@@ -124,7 +124,7 @@ def test_the_mixer_takes_a_fixed_share_step():
     weights *= np.exp(
         -0.12 * (((said - [0, 1, 0]) ** 2).sum(axis=1) / 2 + (said.argmax(axis=1) != 1))
     )
-    expected = 0.999 * weights / weights.sum() + 0.001 / 12
+    expected = 0.995 * weights / weights.sum() + 0.005 / 12
     assert list(model.expert_weights.values()) == pytest.approx(expected)
 
 
