@@ -1,13 +1,14 @@
 """Model files: a line that says what the file is, a checksum, and a compressed body.
 
 The body is a line of JSON and then the raw arrays. Loading runs no code from the file: it only
-calls the constructors of the classes in `_LOADABLE`.
+calls the constructors of public classes of the packages in `_PACKAGES`.
 """
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
+import importlib
 import io
 import json
 import math
@@ -20,14 +21,14 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from river import base
 
-from streamshift import tracking
 from streamshift._engine import show
 from streamshift._engine.estimator import FORMAT, arguments_of, restore, session_of
 
 MAX_BYTES = 2**31
 _SIGNATURE = re.compile(rb"streamshift model (\d{1,9})\n")
-_LOADABLE = {f"tracking.{name}": getattr(tracking, name) for name in tracking.__all__}
+_PACKAGES = "tracking", "adapt", "semi", "active"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -104,12 +105,12 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if type(value) is tuple:
         return {"tuple": _encode(list(value), arrays)}
     if type(value) is dict:
-        return {"dict": {name: _encode(item, arrays) for name, item in value.items()}}
-    for name, cls in _LOADABLE.items():
-        if type(value) is cls:
-            session = session_of(value)
-            parts = [name, arguments_of(value), session and session.snapshot()]
-            return {"object": _encode(parts, arrays)}
+        return {"dict": [_encode(list(pair), arrays) for pair in value.items()]}
+    package = type(value).__module__.removeprefix("streamshift.").partition(".")[0]
+    if _loadable(name := f"{package}.{type(value).__name__}") is type(value):
+        session = session_of(value)
+        parts = [name, arguments_of(value), session and session.snapshot()]
+        return {"object": _encode(parts, arrays)}
     raise TypeError(_refusal(value))
 
 
@@ -119,20 +120,28 @@ def _decode(value: Any, body: IO[bytes], version: int) -> Any:
             return [_decode(item, body, version) for item in value]
         case {"tuple": list(items)}:
             return tuple(_decode(items, body, version))
-        case {"dict": dict(items)}:
-            return {name: _decode(item, body, version) for name, item in items.items()}
+        case {"dict": list(pairs)}:
+            return dict(_decode(pairs, body, version))
         case {"array": [str(code), list(shape)]}:
             dtype = np.dtype(code)
             array = np.frombuffer(body.read(math.prod(shape) * dtype.itemsize), dtype)
             return array.reshape(shape).astype(dtype.newbyteorder("="))
         case {"object": [str(name), arguments, snapshot]}:
-            if name not in _LOADABLE:
+            if not (cls := _loadable(name)):
                 raise ValueError(f"it holds a {show(name)}, which may need a newer streamshift")
-            cls, arguments = _LOADABLE[name], _decode(arguments, body, version)
+            arguments = _decode(arguments, body, version)
             if snapshot is None:
                 return cls(**arguments)
             return restore(cls, arguments, _decode(snapshot, body, version), version)
     return value
+
+
+def _loadable(name: str) -> type | None:
+    """Find an estimator or a step-size rule by its public name, such as tracking.IDBD."""
+    package, _, member = name.partition(".")
+    module = importlib.import_module(f"streamshift.{package}") if package in _PACKAGES else None
+    found = getattr(module, member) if module and member in module.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, base.Base) else None
 
 
 def _refusal(value: Any) -> str:
