@@ -35,7 +35,5 @@ def black_white(
     else:
         show(sweep)
     if report:
-        from streamshift.report import write
-
-        write(sweep, report)
+        streamshift.report.write(sweep, report)
         say(f"Wrote {report}.")

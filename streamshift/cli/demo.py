@@ -27,7 +27,7 @@ The hourly flow through a water pipeline, which leaks, repairs and pumping upset
 four times in two months (from Tecnojest s.r.l., bundled with River). No-change
 is the baseline that repeats the last reading. On a series this smooth it is
 hard to beat, and the tracker learns to lean on it. The converging model forgets
-nothing, so it expects each upset again at the same hour of the next week.
+nothing, so it expects an upset to return at the same hours of later weeks.
 """
 
 
@@ -38,14 +38,14 @@ def demo(
     seed: options.Seed = 0,
 ) -> None:
     """See what tracking gains: in a toy world, and on real data that needs no download."""
+    from river import datasets
+
     check_outputs({"--report": report})
     show(_WORLD)
     with progress_bar("Walking") as progress:
         world = streamshift.worlds.BlackAndWhite(seed=seed)
-        sweep = streamshift.worlds.sweep(world, runs=3, progress=progress)
+        sweep = streamshift.worlds.sweep(world, progress=progress)
     show(sweep)
-
-    from river import datasets
 
     show(_DATA)
     with progress_bar("Learning") as progress:
@@ -53,9 +53,7 @@ def demo(
             datasets.WaterFlow(), time="Time", seed=seed, progress=progress
         )
     show(duel)
-
-    from streamshift.report import write
-
-    write({"Black and White": sweep, "The flow through a water pipeline": duel}, report)
+    results = {"Black and White": sweep, "The flow through a water pipeline": duel}
+    streamshift.report.write(results, report)
     show(f"\nThe pictures are in {report}: open it in a browser.")
     show("Try your own file: streamshift compare FILE --target COLUMN --report FILE.html")

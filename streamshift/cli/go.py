@@ -53,9 +53,7 @@ def go(
             _game_file(sgf, number, games).write_text(game.sgf(), "utf-8")
         say(f"Wrote {games:,} games to {sgf}.")
     if report:
-        from streamshift.report import write
-
-        write(match, report)
+        streamshift.report.write(match, report)
         say(f"Wrote {report}.")
 
 

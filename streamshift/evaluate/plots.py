@@ -27,6 +27,7 @@ WIDE, NARROW = 8.0, 3.6  # inches: a page, and a phone
 
 _WINDOWS = 20  # in a stream
 _LONGEST_NAME = 36
+_WITH_PREFIX = EngFormatter(sep="")  # 250k, 1.5M
 
 
 class Panel(NamedTuple):
@@ -148,12 +149,17 @@ def panels(results: Mapping[str, Result]) -> list[Panel]:
     return chosen
 
 
+def _tick(value: float, _: int) -> str:
+    """Spell a tick in full. A common factor above the axis would run into the legend."""
+    return _WITH_PREFIX(value) if 1e5 <= abs(value) < 1e9 else f"{value:z,.5g}"
+
+
 def _row_axes(canvas: SubFigure, rows: int, ylabel: str) -> Axes:
     axes = new_axes(canvas, "rows", ylabel)
     axes.set_xlim(0, max(rows, 1))
     ticks = 4 if is_narrow(canvas) else 8
     axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=True))
-    axes.xaxis.set_major_formatter("{x:,.0f}" if rows < 100_000 else EngFormatter(sep=""))
+    axes.xaxis.set_major_formatter(_tick if rows < 100_000 else _WITH_PREFIX)
     if not is_narrow(canvas):  # equal margins line up the rows of all panels
         axes.yaxis.set_label_coords(0, 0.5, offset_copy(axes.transAxes, canvas.figure, x=-0.6))
     return axes
@@ -181,7 +187,7 @@ def _draw_rolling(results: Mapping[str, Result], window: int, canvas: SubFigure)
         axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
     else:
         axes.set_ylim(bottom=0)
-        axes.ticklabel_format(axis="y", scilimits=(-3, 5))
+        axes.yaxis.set_major_formatter(_tick)
     add_legend(axes, lines)
 
 
@@ -194,7 +200,7 @@ def _draw_gain(first: Result, second: Result, unit: str, canvas: SubFigure) -> N
         axes.fill_between(rows, side(gain, 0), color=color, alpha=0.2, linewidth=0)
     axes.axhline(0, color=GRAY, linewidth=0.8)
     axes.plot(rows, gain, color=INK, linewidth=1.3)
-    axes.ticklabel_format(axis="y", scilimits=(-3, 5))
+    axes.yaxis.set_major_formatter(_tick)
 
 
 def _draw_experts(result: Result, canvas: SubFigure) -> None:

@@ -40,10 +40,9 @@ def write(result: Any, path: str | os.PathLike[str], *, title: str | None = None
         raise TypeError(f"title must be a string, not {show(title)}.")
     if isinstance(result, Mapping) and result:
         sections = [describe(each)._replace(title=str(name)) for name, each in result.items()]
-        default = "Tracking against converging"
     else:
         sections = [describe(result)]
-        default = sections[0].title
+    default = "Tracking against converging" if sections[1:] else sections[0].title
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("streamshift.report", "."),
         autoescape=True,

@@ -1,5 +1,6 @@
 """The commands that need no file: black-white, go and demo."""
 
+import functools
 import json
 import shlex
 from pathlib import Path
@@ -61,7 +62,8 @@ def test_a_mistake_is_refused_before_any_work(run, monkeypatch, words, message):
     assert [path.name for path in Path().iterdir()] == ["taken"]
 
 
-def test_the_demo_shows_the_world_and_then_real_data(run):
+def test_the_demo_shows_the_world_and_then_real_data(run, monkeypatch):
+    monkeypatch.setattr(worlds, "sweep", functools.partial(worlds.sweep, looks=20_000, runs=2))
     printed, page = run("demo").stdout, Path("streamshift-demo.html").read_text()
     for text in printed, page:
         assert text.index("Tracking at step 4") < text.index("tracking beats converging")

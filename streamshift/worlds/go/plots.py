@@ -74,10 +74,10 @@ def _draw_board(
     axes: Axes, agent: str, board: np.ndarray, weights: np.ndarray, move: tuple[int, int]
 ) -> None:
     """Color each board on its own scale: only the order of an agent's weights sways its move."""
-    limit = np.abs(weights[board == 0]).max() or 1.0
+    least, greatest = weights[board == 0].min(), weights[board == 0].max()
     for (row, column), stone in np.ndenumerate(board):
         worth = 0.0 if stone else weights[row, column]
-        color = _WORTH(0.5 + worth / limit / 2)
+        color = _WORTH(0.5 + (worth and worth / (greatest if worth > 0 else -least) / 2))
         axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=color, ec="white", lw=2))
         if stone:
             axes.add_patch(Circle((column, row), 0.4, fc=INK if stone == BLACK else "w", ec=INK))
