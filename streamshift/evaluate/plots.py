@@ -149,7 +149,7 @@ def panels(results: Mapping[str, Result]) -> list[Panel]:
     return chosen
 
 
-def _tick(value: float, _: int) -> str:
+def _tick(value: float, _: Any) -> str:
     """Spell a tick in full. A common factor above the axis would run into the legend."""
     return _WITH_PREFIX(value) if 1e5 <= abs(value) < 1e9 else f"{value:z,.5g}"
 
