@@ -1,0 +1,57 @@
+"""A classifier that follows each class's mean."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import kernel, state
+from streamshift.semi.points import Points
+from streamshift.tracking.columns import MISSING
+from streamshift.tracking.numerics import softmax
+
+_MEAN_RATE, _VARIANCE_RATE = 0.05, 0.025
+_LEAST_VARIANCE = 1e-4  # of a feature's variance over all classes
+
+
+@state
+class ClassMeans(NamedTuple):
+    """Gaussian classes with moving means and one diagonal variance."""
+
+    priors: np.ndarray  # the weight of each class's true labels
+    counts: np.ndarray  # and of its guesses too
+    means: np.ndarray
+    variances: np.ndarray
+    variance_counts: np.ndarray
+
+    @classmethod
+    def build(cls, classes: int, points: Points) -> ClassMeans:
+        variances, variance_counts = np.zeros(len(points.point)), np.zeros(len(points.point))
+        means = points._centers(classes)
+        return cls(np.zeros(classes), np.zeros(classes), means, variances, variance_counts)
+
+    @kernel
+    def predict(self, points: Points, out: np.ndarray) -> None:
+        for k in range(len(out)):
+            distance = 0.0
+            for column in range(points.width()):
+                inverse = points.inverse[column]
+                variance = self.variances[column] * inverse * inverse + _LEAST_VARIANCE
+                if self.variance_counts[column]:
+                    distance += (points.offset(self.means[k], column) * inverse) ** 2 / variance
+            out[k] = math.log(self.priors[k]) - distance / 2 if self.priors[k] else -1e300
+        softmax(out)
+
+    @kernel
+    def learn(self, points: Points, label: int, w: float) -> None:
+        mean, least = self.means[label], min(w * _VARIANCE_RATE / len(self.counts), 1.0)
+        for column in range(points.width()):
+            if points.inverse[column] and mean[column] != MISSING:
+                self.variance_counts[column] += w
+                rate = max(w / self.variance_counts[column], least)
+                square = points.offset(mean, column) ** 2
+                self.variances[column] += rate * (square - self.variances[column])
+        self.counts[label] += w
+        points.attract(mean, max(w / self.counts[label], min(w * _MEAN_RATE, 1.0)))

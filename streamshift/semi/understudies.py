@@ -1,0 +1,73 @@
+"""Two small models that learn beside a classifier, and stand in for it when the labels stop."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Random, Row, Scratch, Sizes, kernel, state
+from streamshift.semi.class_means import ClassMeans
+from streamshift.semi.points import Points
+from streamshift.tracking.memory import Memory
+from streamshift.tracking.neighbors import Neighbors
+from streamshift.tracking.numerics import argmax, normalize
+
+MEANS, NEIGHBORS = 0, 1
+
+_WINDOW, _SMOOTHING, _SURE = 300, 0.05, 0.9
+
+
+@state
+class Understudies(NamedTuple):
+    """Class means, for compact classes, and nearest neighbors, for classes of any shape.
+
+    Only rows with a label set the scale, so that it stays put during an outage.
+    """
+
+    points: Points
+    means: ClassMeans
+    memory: Memory
+    neighbors: Neighbors
+    answers: Scratch  # by understudy and class
+
+    @classmethod
+    def build(cls, sizes: Sizes) -> Understudies:
+        points = Points.build(sizes.features)
+        memory = Memory.build(sizes._replace(rows=_WINDOW), True, Random.seeded(0))
+        return cls(
+            points,
+            ClassMeans.build(sizes.outputs, points),
+            memory._replace(columns=points.columns),
+            Neighbors.build(_WINDOW, (math.inf,), _SMOOTHING),
+            np.zeros((2, sizes.outputs)),
+        )
+
+    @kernel
+    def predict(self, who: int, row: Row) -> int:
+        """Fill one understudy's line of `answers`, and give its best class."""
+        self.points.read(row)
+        if who == MEANS:
+            self.means.predict(self.points, self.answers[MEANS])
+        else:
+            moments = self.points.scaler.moments
+            self.neighbors.predict(self.memory, moments, self.answers[NEIGHBORS:])
+            normalize(self.answers[NEIGHBORS])
+        return argmax(self.answers[who])
+
+    def learn(self, label: int, w: float) -> None:
+        """Teach both the true label of the row that was last predicted."""
+        self.means.priors[label] += w
+        self.means.learn(self.points, label, w)
+        self.memory.add(label, 1.0, 0.0, w)
+
+    def learn_guess(self, who: int, guess: int, w: float) -> bool:
+        """Teach one its own last prediction. Tell whether it was sure enough to take it."""
+        if who == MEANS:
+            self.means.learn(self.points, guess, w)
+        elif self.answers[NEIGHBORS, guess] > _SURE:
+            self.memory.add(guess, 1.0, 0.0, w)
+        else:
+            return False
+        return True
