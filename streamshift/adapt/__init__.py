@@ -1,0 +1,31 @@
+"""For when the inputs moved: a model learns in a source domain, and is used in a target."""
+
+from streamshift.adapt.coral import CORAL
+from streamshift.adapt.importance import ImportanceWeighted
+from streamshift.adapt.kliep import KLIEP
+from streamshift.adapt.label_shift import LabelShift
+from streamshift.adapt.lda import TargetContrastiveLDA
+from streamshift.adapt.logistic_ratio import LogisticRatio
+from streamshift.adapt.mean_matching import KernelMeanMatching
+from streamshift.adapt.network import AlignedNetwork
+from streamshift.adapt.rulsif import RuLSIF
+from streamshift.adapt.scaler import DomainScaler
+from streamshift.adapt.self_labeling import SelfLabeling
+from streamshift.adapt.source_free import SourceFree
+from streamshift.adapt.subspace import SubspaceAlignment
+
+__all__ = [
+    "CORAL",
+    "KLIEP",
+    "AlignedNetwork",
+    "DomainScaler",
+    "ImportanceWeighted",
+    "KernelMeanMatching",
+    "LabelShift",
+    "LogisticRatio",
+    "RuLSIF",
+    "SelfLabeling",
+    "SourceFree",
+    "SubspaceAlignment",
+    "TargetContrastiveLDA",
+]

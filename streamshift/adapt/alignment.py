@@ -1,0 +1,170 @@
+"""What the linear maps into a common space share."""
+
+from __future__ import annotations
+
+import abc
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamshift._engine import (
+    TARGET,
+    Row,
+    Scratch,
+    Sizes,
+    check_flag,
+    check_integer,
+    kernel,
+    state,
+)
+from streamshift.adapt.algebra import add_scaled, product, transposed
+from streamshift.adapt.replay import Replay, Replaying
+from streamshift.adapt.sample import Domains, check_memory, input_samples, width_of
+from streamshift.adapt.scaler import Scores, Transforming
+from streamshift.tracking.columns import within
+from streamshift.tracking.numerics import clear
+
+_SAMPLE_ROWS = 2000
+_FEWEST_ROWS = 50
+
+
+class Aligning(Replaying, Transforming):
+    """Standardizes each domain, maps it by a matrix, and replays the source as the maps change."""
+
+    def __init__(
+        self, model: Any, scale: bool, memory: int | None, period: int, replay: int, seed: int
+    ) -> None:
+        self.scale, self.memory = check_flag("scale", scale), check_memory(memory)
+        self.period = check_integer("period", period, 1)
+        super().__init__(model, replay, seed)
+
+    @abc.abstractmethod
+    def _method(self) -> Any:
+        """Make a state with `fit(source, target, maps)`, which takes the two covariances."""
+
+    def refit(self) -> None:
+        """Fit the maps now, without waiting for the end of the period."""
+        maps = self._session.state.maps
+        if not maps.samples.source.size() or not maps.samples.target.size():
+            raise ValueError("refit needs source rows and target rows. Learn both first.")
+        _refit(maps)
+        self._session.space.predicted[0] = 0
+
+    def _build(self, sizes: Sizes) -> Aligned:
+        width = width_of(sizes)
+        maps = Maps(
+            self._method(),
+            self.period,
+            Scores.build(sizes, self.scale, self.memory),
+            input_samples(sizes, _SAMPLE_ROWS, self.memory, self.seed),
+            age=np.zeros(1, np.int64),
+            used=np.zeros(1, np.int64),
+            matrices=np.zeros((2, width, width)),
+            point=np.zeros(width),
+        )
+        return Aligned(self._base(), maps, self._replay(sizes), Row.build(sizes.features))
+
+
+@state
+class Maps(NamedTuple):
+    """A matrix for each domain, from the features to the same features.
+
+    So a model's weights keep their meaning when the eigenvectors behind a map flip or turn.
+    """
+
+    method: Any
+    period: int
+    scores: Scores
+    samples: Domains
+    age: np.ndarray  # the rows since the last fit
+    used: np.ndarray  # the slots that the matrices cover
+    matrices: np.ndarray
+    point: Scratch
+
+    @kernel
+    def observe(self, row: Row) -> None:
+        self.scores.observe(row)
+        self.samples[row.tag()].add(row, 0.0, 1.0)
+        self.age[0] += 1
+        fewest = min(self.samples.source.added[0], self.samples.target.added[0])
+        if fewest >= _FEWEST_ROWS and (self.age[0] >= self.period or not self.used[0]):
+            _refit(self)
+
+    def is_mapped(self, slot: int) -> bool:
+        return slot < self.used[0] and not self.scores.is_flag(slot)
+
+    @kernel
+    def transform(self, row: Row, mapped: Row) -> None:
+        self.scores.transform(row, mapped)
+        matrix = self.matrices[row.tag()]
+        clear(self.point)
+        for run in mapped.runs():
+            for slot in mapped.slots(run):
+                if self.is_mapped(slot):
+                    add_scaled(self.point, mapped.values[slot], matrix[slot], self.used[0])
+        for run in mapped.runs():
+            for slot in mapped.slots(run):
+                if self.is_mapped(slot):
+                    mapped.values[slot] = max(min(self.point[slot], 1e100), -1e100)
+
+    def _is_sound(self) -> bool:
+        return within(self.used, 0, len(self.point) + 1)
+
+
+@kernel
+def _refit(maps: Maps) -> None:
+    maps.age[0] = 0
+    maps.used[0] = max(maps.samples.source.used[0], maps.samples.target.used[0])
+    if maps.used[0]:
+        covariances = [_covariance(maps, tag) for tag in range(2)]
+        maps.method.fit(covariances[1 - TARGET], covariances[TARGET], maps.matrices)
+
+
+@kernel
+def _covariance(maps: Maps, tag: int) -> np.ndarray:
+    sample = maps.samples[tag]
+    points, unit = np.zeros((sample.size(), maps.used[0])), 1 / math.sqrt(sample.size())
+    for position in range(sample.size()):
+        for slot in range(maps.used[0]):
+            value = sample.values[position, slot]
+            if maps.is_mapped(slot) and not math.isnan(value):
+                points[position, slot] = unit * maps.scores.score(tag, slot, value)
+    return product(transposed(points), points)
+
+
+@state
+class Aligned(NamedTuple):
+    base: Any
+    maps: Maps
+    replay: Replay
+    mapped: Row
+
+    def transform(self, row: Row) -> None:
+        self.maps.transform(row, self.mapped)
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.transform(row)
+        self.base.predict(self.mapped, out)
+
+    def observe(self, row: Row) -> None:
+        self.maps.observe(row)
+        self.transform(row)
+        self.base.observe(self.mapped)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.transform(row)
+        self.base.learn(self.mapped, y, w)
+        self.replay.add(row, y, w)
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.maps.observe(row)
+        self.transform(row)
+        self.base.learn_unlabeled(self.mapped, w)
+        if row.tag() != TARGET or not self.maps.used[0]:
+            return
+        for _ in self.replay.turns():
+            y, weight = self.replay.draw()
+            self.predict(self.replay.row, self.replay.out)
+            self.base.observe(self.mapped)  # a new map changes the statistics of the inputs
+            self.base.learn(self.mapped, y, weight)

@@ -1,0 +1,213 @@
+"""Learning from the source rows that look like the target."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self, cast
+
+import numpy as np
+from river import base
+
+from streamshift._engine import TARGET, Row, Sizes, Wrapper, check_number, show, state
+from streamshift._engine.adapter import Adapter, Teacher
+from streamshift._engine.estimator import Features, restore, session_of
+from streamshift.adapt.logistic_ratio import LogisticRatio
+from streamshift.adapt.ratio import DensityRatio, Ratio
+from streamshift.adapt.replay import Replay, Replaying
+from streamshift.adapt.weights import EXPONENTS, Contest, Rivals, Single, Weights
+from streamshift.tracking import LinearClassifier, LinearRegressor
+
+LITTLE_OVERLAP = 0.1
+_NO_SHIFT = 0.95  # the effective share above which replay has nothing to add
+
+
+class OverlapWarning(UserWarning):
+    """The source says little of where the target lies."""
+
+
+class ImportanceWeighted(Replaying):
+    """Weighs each source row by how much likelier it is in the target. For both tasks.
+
+    It helps when the inputs moved, the concept did not, and the model is too simple to be right
+    everywhere. Rows with a label are source and the others target, unless `domain` says
+    otherwise. Up to 2,000 source rows are kept and replayed as the ratio improves, so they may
+    all come first. A labeled target row is learnt with its own weight, and replayed too.
+
+    Parameters
+    ----------
+    model
+        A classifier or regressor, ours or River's. It may have up to 1,024 features.
+    ratio
+        The estimator of the density ratio, by default `LogisticRatio`. Only its settings are
+        used. Give it a `memory` to follow a moving target.
+    flattening
+        The exponent of the ratio, from 0 (no weighting) to 1 (no bias, but most variance).
+        "auto" trains the model with 0.5 and two fresh clones with 0 and 1, and answers with
+        whichever has the least importance-weighted loss on rows just before it learns them.
+    max_weight
+        Weights have a mean of 1, and are clipped at this.
+    replay
+        How many stored rows to learn again for each unlabeled target row, while there is a shift.
+    seed
+        Seeds the samples of rows and the default ratio.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import adapt, tracking
+    >>> random = np.random.default_rng(0)
+    >>> source, target = random.normal(0, 1, (1000, 1)), random.normal(1.5, 0.3, (1000, 1))
+    >>> model = adapt.ImportanceWeighted(tracking.LinearRegressor())
+    >>> model.learn_many(source, source[:, 0] ** 2)
+    >>> model.learn_many(target)
+    >>> round(model.predict_one({0: 1.5}))  # a line through all of the source gives 1
+    2
+
+    References
+    ----------
+    [^1]: Shimodaira, 2000. Improving predictive inference under covariate shift by weighting the
+        log-likelihood function.
+    [^2]: Sugiyama, Krauledat and Müller, 2007. Covariate shift adaptation by importance weighted
+        cross validation.
+
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        ratio: DensityRatio | None = None,
+        *,
+        flattening: float | str = 0.5,
+        max_weight: float = 20.0,
+        replay: int = 1,
+        seed: int = 0,
+    ) -> None:
+        if not isinstance(ratio, DensityRatio | None):
+            raise TypeError(
+                "ratio must be LogisticRatio(), KLIEP(), RuLSIF() or KernelMeanMatching() from "
+                f"streamshift.adapt, not {show(ratio)}."
+            )
+        if not isinstance(flattening, str):
+            flattening = check_number("flattening", flattening, high=1.0, closed=True)
+        elif flattening != "auto":
+            raise ValueError(f'flattening must be from 0 to 1, or "auto", not {show(flattening)}.')
+        elif issubclass(type(model), Wrapper):
+            raise ValueError(
+                f'flattening="auto" cannot clone the wrapper {type(model).__name__}. Put that '
+                f"outside: {type(model).__name__}(ImportanceWeighted(model))."
+            )
+        self.ratio, self.flattening = ratio, flattening
+        self.max_weight = check_number("max_weight", max_weight, 1.0, 1e6, closed=True)
+        super().__init__(model, replay, seed)
+        self._ratio: DensityRatio = ratio or LogisticRatio(seed=seed)
+        needs_clones = flattening == "auto" and not session_of(model)
+        self._clones = [model.clone() for _ in EXPONENTS[1:]] if needs_clones else []
+        self._has_warned = False
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": LinearClassifier()}
+        yield {"model": LinearRegressor(), "flattening": "auto"}
+
+    def _exponents(self) -> tuple[float, ...]:
+        return EXPONENTS if isinstance(self.flattening, str) else (self.flattening,)
+
+    def _build(self, sizes: Sizes) -> Weighted:
+        weights = Weights.build(self._exponents(), self.max_weight)
+        learner = self._contest(sizes) if self.flattening == "auto" else Single(self._base())
+        return Weighted(learner, self._ratio._build(sizes), weights, self._replay(sizes))
+
+    def _contest(self, sizes: Sizes) -> Contest:
+        space, model = self._session.space, cast(Any, self.model)
+        others = [Adapter(each, space, Teacher.of(each, self.seed)) for each in self._clones]
+        others = others or [model._build(sizes) for _ in EXPONENTS[1:]]
+        classifies = isinstance(self.model, base.Classifier)
+        return Contest.build(sizes, classifies, Rivals(self._base(), *others))
+
+    @property
+    def effective_share(self) -> float:
+        """The share of the source rows that their unflattened ratios are worth, from 0 to 1."""
+        return float(self._session.state.weights.effective_share[0])
+
+    @property
+    def overlap(self) -> float:
+        """The probability mass that the domains have in common, from 0 to 1."""
+        return float(self._session.state.weights.overlap[0])
+
+    @property
+    def chosen_flattening(self) -> float:
+        """The exponent of the model that answers at present."""
+        return self._exponents()[self._session.state.learner.leader()]
+
+    def learn_one(self, x: Features, y: Any = None, **kwargs: Any) -> None:
+        """Learn from one row, and warn once if the domains hardly overlap."""
+        super().learn_one(x, y, **kwargs)
+        self._check_overlap()
+
+    def learn_many(self, X: Any, y: Any = None, **kwargs: Any) -> None:
+        """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would."""
+        super().learn_many(X, y, **kwargs)
+        self._check_overlap()
+
+    def _check_overlap(self) -> None:
+        weights = self._session.state.weights
+        if weights.overlap[0] < LITTLE_OVERLAP and weights.is_settled() and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"The source and the target hardly overlap ({self.overlap:.0%}), so weighting "
+                "cannot be trusted. Try DomainScaler, or label some target rows.",
+                OverlapWarning,
+                stacklevel=3,
+            )
+
+    # The clones of a River model are neither arguments nor arrays, so copies carry them along.
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, super().__reduce__()[1], self._clones or None
+
+    def __setstate__(self, clones: list[Any]) -> None:
+        for own, trained in zip(self._clones, clones, strict=True):
+            own.__dict__ = trained.__dict__
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """Make an untrained copy or, with `include_attributes`, a trained one."""
+        twin = super().clone(new_params, include_attributes)
+        if include_attributes:
+            twin.__setstate__(copy.deepcopy(self._clones))
+        return twin
+
+
+@state
+class Weighted(NamedTuple):
+    learner: Any
+    ratio: Ratio
+    weights: Weights
+    replay: Replay
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.learner.predict(row, out)
+
+    def observe(self, row: Row) -> None:
+        self.ratio.add(row, 1.0)
+        self.learner.observe(row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.weights.tick(self.ratio, self.replay)
+        self.weights.weigh(self.ratio, row, 1.0)
+        self.learner.learn(row, y, w, self.weights)
+        self.replay.add(row, y, w)
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.ratio.add(row, 1.0)
+        self.weights.tick(self.ratio, self.replay)
+        self.learner.learn_unlabeled(row, w)
+        if row.tag() != TARGET or self.weights.effective_share[0] >= _NO_SHIFT:
+            return
+        for _ in self.replay.turns():
+            y, weight, priority = self.weights.draw(self.replay)
+            self.weights.weigh(self.ratio, self.replay.row, priority)
+            self.learner.predict(self.replay.row, self.replay.out)
+            self.learner.learn(self.replay.row, y, weight, self.weights)

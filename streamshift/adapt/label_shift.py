@@ -1,0 +1,159 @@
+"""Correcting probabilities for a changed mix of classes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+
+from streamshift._engine import (
+    SOURCE,
+    TARGET,
+    Row,
+    Scratch,
+    Sizes,
+    Wrapper,
+    check_integer,
+    show,
+    state,
+)
+from streamshift.adapt.class_mix import ClassMix
+from streamshift.adapt.replay import prepare_for_replay
+from streamshift.adapt.sample import Sample
+from streamshift.tracking import LinearClassifier
+
+_HELD_ROWS, _FEWEST_HELD_ROWS = 1000, 30
+_HOLD_EVERY = 3
+
+
+class LabelShift(Wrapper):
+    """Corrects a classifier for a new mix of classes, which it estimates without labels.
+
+    It assumes that each class still looks as it did. Where that is false, as in most streams
+    that drift, it does harm. It leaves the answers alone until the predicted classes of the
+    target differ clearly from those of the source.
+
+    Every third source label is held back to calibrate the model, up to 1,000; the oldest is then
+    learnt after all. Rows with a label are source and the others target, unless `domain` says
+    otherwise. Target labels train the model and count towards the mix. Predicting teaches
+    nothing, so give it target rows with `learn_one(x)`, after at least 90 source labels.
+
+    Parameters
+    ----------
+    model
+        A classifier, ours or River's. It may have up to 1,024 features.
+    method
+        "em" averages the corrected probabilities. "bbse" inverts the confusion matrix, which
+        gains more from a weak classifier, and is noisier.
+    memory
+        About how many target rows the estimate covers.
+    seed
+        Seeds the repeats of a weighted row, for a River model that takes no weights.
+
+    References
+    ----------
+    [^1]: Saerens, Latinne and Decaestecker, 2002. Adjusting the outputs of a classifier to new a
+        priori probabilities.
+    [^2]: Lipton, Wang and Smola, 2018. Detecting and correcting for label shift with black box
+        predictors.
+
+    """
+
+    _tasks = (base.Classifier,)
+
+    def __init__(self, model: Any, method: str = "em", *, memory: int = 100, seed: int = 0) -> None:
+        if not isinstance(method, str) or method not in ("em", "bbse"):
+            raise ValueError(f'method must be "em" or "bbse", not {show(method)}.')
+        self.method, self.memory = method, check_integer("memory", memory, 10)
+        super().__init__(model, seed)
+        prepare_for_replay(self)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield from ({"model": LinearClassifier(), "method": each} for each in ("em", "bbse"))
+
+    def _build(self, sizes: Sizes) -> Shifted:
+        return Shifted(
+            self._base(),
+            ClassMix.build(sizes.outputs, _HELD_ROWS, self.method == "bbse", self.memory),
+            Sample.build(sizes, _HELD_ROWS, True, [self.seed], classifies=True),
+            Row.build(sizes.features),
+            labels=np.zeros(1, np.int64),
+            is_stale=np.zeros(1, np.int8),
+            age=np.full(1, math.inf),
+            answer=np.zeros(sizes.outputs),
+        )
+
+    @property
+    def is_shifted(self) -> bool:
+        """Whether the answers are being corrected at present."""
+        return bool(self._session.state.mix.is_shifted[0])
+
+    @property
+    def class_shares(self) -> dict[Any, float]:
+        """The estimated share of each class in the target. It is empty until there is one."""
+        mix = self._session.state.mix
+        shares = mix.mix.tolist() if mix.held_rows[0] else []
+        return dict(zip(self._classes().labels, shares, strict=False))
+
+
+@state
+class Shifted(NamedTuple):
+    base: Any
+    mix: ClassMix
+    held: Sample
+    row: Row
+    labels: np.ndarray
+    is_stale: np.ndarray  # the model has learnt since the calibration
+    age: np.ndarray  # and so many target rows have come
+    answer: Scratch
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.base.predict(row, out)
+        if self.mix.is_shifted[0] and row.tag() == TARGET:
+            self.mix.reweigh(out)
+            for k in range(len(out)):
+                out[k] = self.mix.p[k]
+
+    def observe(self, row: Row) -> None:
+        self.base.observe(row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.is_stale[0] = True
+        self.labels[0] += row.tag() == SOURCE
+        if row.tag() == SOURCE and self.labels[0] % _HOLD_EVERY == 0:
+            self.hold(row, y, w)
+            return
+        self.base.learn(row, y, w)
+        if row.tag() == TARGET:
+            self.add_target(row, y, w)
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.base.learn_unlabeled(row, w)
+        if row.tag() == TARGET:
+            self.add_target(row, math.nan, w)
+
+    def hold(self, row: Row, y: float, w: float) -> None:
+        held = self.held
+        if held.size() == _HELD_ROWS:
+            oldest = held.added[0] % _HELD_ROWS
+            held.recall(oldest, self.row, SOURCE)
+            self.base.predict(self.row, self.answer)
+            self.base.learn(self.row, held.labels[oldest], held.weights[oldest])
+        held.add(row, y, w)
+
+    def add_target(self, row: Row, y: float, w: float) -> None:
+        if self.held.size() < _FEWEST_HELD_ROWS:
+            return
+        self.age[0] += 1
+        if self.is_stale[0] and 2 * self.age[0] >= self.mix.held_rows[0]:
+            for position in range(self.held.size()):
+                self.held.recall(position, self.row, SOURCE)
+                self.base.predict(self.row, self.mix.answers[position])
+            self.mix.calibrate(self.held)
+            self.is_stale[0], self.age[0] = False, 0
+        self.base.predict(row, self.answer)
+        self.mix.add(self.answer, y, w)

@@ -1,0 +1,185 @@
+"""The density ratio as the odds of a classifier that tells the domains apart."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import MAX_FEATURES, TARGET, Scratch, Sizes, kernel, state
+from streamshift.adapt.algebra import add_scaled, dot
+from streamshift.adapt.coordinates import Coordinates
+from streamshift.adapt.ratio import DensityRatio
+from streamshift.adapt.sample import Domains, width_of
+from streamshift.tracking.numerics import clear, clip, sigmoid
+
+_WAVES = 50
+_PRIOR_DEVIATION = 2.0  # of the intercept, and of the waves together
+_MAX_LOG_RATIO = 30.0
+
+
+class LogisticRatio(DensityRatio):
+    """The default density ratio: a Bayesian mixture of four online domain classifiers.
+
+    One says that nothing moved, one that the means did, one that the spreads did too, and one
+    adds random Fourier features for any other shape. Each counts by how well it foretold the
+    domains, so without a shift the ratio stays at 1.
+
+    Rows with a label are source and the others target, unless `domain` says otherwise. Either
+    may come first. A row costs the square of the features, and more than 1,024 are refused.
+
+    Parameters
+    ----------
+    memory
+        About how many rows the estimate covers, to follow a moving target. None means all.
+    max_features
+        How many numeric features and categories to keep. Later ones are counted in `dropped`.
+    seed
+        Seeds the Fourier features and the samples of rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import adapt
+    >>> random = np.random.default_rng(0)
+    >>> ratio = adapt.LogisticRatio()
+    >>> ratio.learn_many(random.normal(0, 1, (1000, 1)), domain="source")
+    >>> ratio.learn_many(random.normal(1, 1, (1000, 1)), domain="target")
+    >>> round(ratio.predict_one({0: 1.5}))  # the truth is e
+    3
+
+    References
+    ----------
+    [^1]: Bickel, Brückner and Scheffer, 2009. Discriminative learning under covariate shift.
+
+    """
+
+    def __init__(
+        self, *, memory: int | None = None, max_features: int = MAX_FEATURES, seed: int = 0
+    ) -> None:
+        super().__init__(memory, max_features, seed)
+
+    def _method(self, sizes: Sizes) -> Mixture:
+        width, random = width_of(sizes), np.random.default_rng([self.seed, 4])
+        experts = Experts(
+            constant=Expert.build(1, 0, width),
+            linear=Expert.build(1, 1, width),
+            quadratic=Expert.build(1, 2, width),
+            wavy=Expert.build(1 + _WAVES, 1, width),
+        )
+        return Mixture(
+            self._horizon(),
+            experts,
+            losses=np.zeros(len(experts)),
+            units=np.ones(2),
+            phases=random.uniform(0, 2 * math.pi, _WAVES),
+            frequencies=random.normal(size=(width, _WAVES)),
+        )
+
+
+@state
+class Expert(NamedTuple):
+    """Bayesian logistic regression. Its inputs are scaled so that the prior is standard normal."""
+
+    leading: int  # inputs that come before those of the features
+    per_feature: int
+    mean: np.ndarray
+    covariance: np.ndarray
+    inputs: Scratch
+    gains: Scratch
+
+    @classmethod
+    def build(cls, leading: int, per_feature: int, features: int) -> Expert:
+        size = leading + per_feature * features
+        inputs = np.zeros(size)
+        inputs[0] = _PRIOR_DEVIATION
+        return cls(leading, per_feature, np.zeros(size), np.eye(size), inputs, np.zeros(size))
+
+    def logit(self, features: int) -> float:
+        return dot(self.mean, self.inputs, self.leading + self.per_feature * features)
+
+    @kernel
+    def learn(self, features: int, is_target: bool, w: float, forgetting: float) -> float:
+        """Take one step of assumed-density filtering, and give the log loss before it."""
+        size, gains = self.leading + self.per_feature * features, self.gains
+        clear(gains)
+        for i in range(size):
+            add_scaled(gains, self.inputs[i], self.covariance[i], size)
+        variance = max(dot(gains, self.inputs, size), 0.0)
+        moderation = 1 / math.sqrt(1 + math.pi * variance / 8)
+        p = sigmoid(moderation * self.logit(features))
+        curvature = w * moderation * p * (1 - p)
+        damping = 1 / (1 + curvature * variance)
+        add_scaled(self.mean, w * (is_target - p) * damping, gains, size)
+        root, kept = math.sqrt(curvature * damping), 1 - forgetting
+        for i in range(size):
+            gains[i] *= root
+        for i in range(size):
+            gain, line = gains[i], self.covariance[i]
+            for j in range(size):
+                line[j] = kept * (line[j] - gain * gains[j])
+            line[i] += forgetting
+            self.mean[i] *= math.sqrt(kept)
+        return -math.log(max(p if is_target else 1 - p, 1e-12))
+
+
+class Experts(NamedTuple):
+    constant: Expert
+    linear: Expert
+    quadratic: Expert
+    wavy: Expert
+
+
+@state
+class Mixture(NamedTuple):
+    memory: float
+    experts: Experts
+    losses: np.ndarray
+    units: np.ndarray  # of the features as inputs, and of the frequencies
+    phases: np.ndarray
+    frequencies: np.ndarray
+
+    def is_stale(self, age: float, growth: float) -> bool:
+        return False
+
+    def start(self, coordinates: Coordinates, samples: Domains) -> None:
+        self.units[0] = 1 / math.sqrt(coordinates.dimensions())
+        self.units[1] = 1 / coordinates.typical_distance()
+
+    @kernel
+    def spread(self, coordinates: Coordinates) -> None:
+        """Give each expert its inputs."""
+        _, linear, quadratic, wavy = self.experts
+        waves = wavy.inputs[1:]
+        for k in range(_WAVES):
+            waves[k] = self.phases[k]
+        for slot in range(coordinates.used[0]):
+            z, unit = coordinates.point[slot], self.units[0]
+            linear.inputs[1 + slot] = waves[_WAVES + slot] = unit * z
+            square = (z * z - 1) / math.sqrt(2) if coordinates.inverse[slot] else 0.0
+            quadratic.inputs[1 + 2 * slot], quadratic.inputs[2 + 2 * slot] = unit * z, unit * square
+            add_scaled(waves, self.units[1] * z, self.frequencies[slot], _WAVES)
+        for k in range(_WAVES):
+            waves[k] = _PRIOR_DEVIATION * math.sqrt(2 / _WAVES) * math.cos(waves[k])
+
+    @kernel
+    def teach(self, coordinates: Coordinates, tag: int, w: float, test_weight: float) -> None:
+        self.spread(coordinates)
+        forgetting = (5 / self.memory) ** 2  # a filter's memory goes as the root of its noise
+        for e in range(len(self.losses)):
+            loss = self.experts[e].learn(coordinates.used[0], tag == TARGET, w, forgetting)
+            self.losses[e] = (1 - 1 / self.memory) * self.losses[e] + test_weight * loss
+
+    def evaluate(self, coordinates: Coordinates) -> float:
+        self.spread(coordinates)
+        least, total, logit = math.inf, 0.0, 0.0
+        for loss in self.losses:
+            least = min(least, loss)
+        for e in range(len(self.losses)):
+            trust = math.exp(least - self.losses[e])
+            total += trust
+            logit += trust * self.experts[e].logit(coordinates.used[0])
+        # The constant expert has learnt the odds of the domains themselves.
+        log_ratio = logit / total - self.experts.constant.logit(0)
+        return math.exp(clip(log_ratio, -_MAX_LOG_RATIO, _MAX_LOG_RATIO))

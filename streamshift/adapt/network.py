@@ -1,0 +1,274 @@
+"""A small network whose hidden features are made alike in both domains."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamshift._engine import (
+    MAX_FEATURES,
+    MAX_PENDING,
+    SOURCE,
+    TARGET,
+    Classifier,
+    Row,
+    Scratch,
+    Sizes,
+    check_flag,
+    check_integer,
+    check_number,
+    kernel,
+    show,
+    state,
+)
+from streamshift.adapt.layers import Layer
+from streamshift.adapt.penalties import Critic, Recent
+from streamshift.adapt.replay import Replay
+from streamshift.adapt.sample import Sample, check_memory, check_rows, limit_features, width_of
+from streamshift.tracking.columns import within
+from streamshift.tracking.moments import Moments
+from streamshift.tracking.numerics import clear, clip, softmax
+
+_ALIGNMENTS = ("reversal", "adda", "mmd", "coral")
+_REVERSAL, _ADDA, _MMD, _CORAL = range(4)
+_TARGET_ROWS = 2000
+_FEWEST_TARGET_ROWS = 30
+_RATE = 0.01
+_MAX_WEIGHT = 10.0
+
+
+class AlignedNetwork(Classifier):
+    """A classifier with one hidden layer, which is trained to look the same in both domains.
+
+    It keeps up to 2,000 rows of each domain and learns by replay, so either may come first. Rows
+    with a label are source and the others target, unless `domain` says otherwise. It needs
+    thousands of rows, and the same mix of classes in both domains. More than 1,024 features are
+    refused.
+
+    Parameters
+    ----------
+    alignment
+        "reversal" turns a domain critic's gradient round (DANN). "adda" leaves the source's
+        features alone, and trains a correction for the target's to fool the critic. "mmd" and
+        "coral" penalize the distance between the features' kernel means, or their covariances.
+    strength
+        The weight of the alignment beside the labels. With 0 it learns from the source only.
+    hidden
+        The number of hidden units.
+    replay
+        The steps to take for each row learnt. A step is one labeled row and one target row.
+    ramp
+        The steps over which the alignment rises from 0, and the rate falls from 0.01 to 0.0017.
+    scale
+        Whether to standardize the features, both domains alike. Pixels from 0 to 1 need none.
+    memory
+        How many of the latest target rows to keep. None keeps a uniform sample of all.
+    max_features
+        How many numeric features and categories to keep. Later ones are counted in `dropped`.
+    max_pending
+        How many events may wait for their labels. The oldest is then counted in `dropped`.
+    seed
+        Seeds the first weights and the samples of rows.
+
+    References
+    ----------
+    [^1]: Ganin and Lempitsky, 2015. Unsupervised domain adaptation by backpropagation.
+    [^2]: Tzeng, Hoffman, Saenko and Darrell, 2017. Adversarial discriminative domain adaptation.
+    [^3]: Long, Cao, Wang and Jordan, 2015. Learning transferable features with deep adaptation
+        networks.
+    [^4]: Sun and Saenko, 2016. Deep CORAL: correlation alignment for deep domain adaptation.
+
+    """
+
+    def __init__(
+        self,
+        alignment: str = "reversal",
+        *,
+        strength: float = 1.0,
+        hidden: int = 64,
+        replay: int = 8,
+        ramp: int = 30_000,
+        scale: bool = True,
+        memory: int | None = None,
+        max_features: int = MAX_FEATURES,
+        max_pending: int = MAX_PENDING,
+        seed: int = 0,
+    ) -> None:
+        if not isinstance(alignment, str) or alignment not in _ALIGNMENTS:
+            raise ValueError(f"alignment must be one of {_ALIGNMENTS}, not {show(alignment)}.")
+        self.alignment = alignment
+        self.strength = check_number("strength", strength, high=1e3, closed=True)
+        self.hidden = check_rows("hidden", hidden, 1, 4096)
+        self.replay = check_rows("replay", replay, 1, 1000)
+        self.ramp, self.seed = check_integer("ramp", ramp, 1), check_integer("seed", seed)
+        self.scale, self.memory = check_flag("scale", scale), check_memory(memory)
+        super().__init__(max_features, max_pending)
+        limit_features(self)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield from ({"replay": 2}, {"alignment": "mmd", "replay": 2, "scale": False})
+
+    def _build(self, sizes: Sizes) -> Network:
+        width, hidden = width_of(sizes), self.hidden
+        first, last, critic = np.random.default_rng([self.seed, 5]).spawn(3)
+        encoder = Encoder(
+            self.scale,
+            self.alignment == "adda",
+            Moments.build(width, math.inf),
+            Layer.build(first.normal(size=(width, hidden))),
+            Layer.build(np.zeros((width if self.alignment == "adda" else 0, hidden))),
+            used=np.zeros(1, np.int64),
+            inputs=np.zeros(width),
+        )
+        rows = min(self.memory or _TARGET_ROWS, _TARGET_ROWS)
+        return Network(
+            _ALIGNMENTS.index(self.alignment),
+            self.strength,
+            self.ramp,
+            encoder,
+            Layer.build(last.normal(0, hidden**-0.5, (sizes.outputs, hidden)).T.copy()),
+            Critic.build(hidden, critic),
+            Recent.build(hidden),
+            Replay.build(sizes, self.replay, True, self.seed),
+            Sample.build(sizes, rows, self.memory is not None, [self.seed, 6]),
+            steps=np.zeros(1),
+        )
+
+
+@state
+class Encoder(NamedTuple):
+    """The hidden layer. For ADDA, target rows also get a correction to its sums."""
+
+    scales: bool
+    corrects: bool
+    moments: Moments
+    features: Layer
+    correction: Layer
+    used: np.ndarray
+    inputs: Scratch
+
+    @kernel
+    def observe(self, row: Row) -> None:
+        known = self.used[0]
+        for run in row.runs():
+            for slot in row.slots(run):
+                if slot < len(self.inputs):
+                    self.moments.add(slot, row.values[slot])
+                    self.used[0] = max(self.used[0], slot + 1)
+        for slot in range(known, self.used[0]):  # only now is the number of inputs known
+            for k in range(len(self.features.biases)):
+                self.features.weights[slot, k] /= math.sqrt(self.used[0])
+
+    def input(self, slot: int, value: float) -> float:
+        if self.scales and not self.moments.low[slot] == self.moments.high[slot] == 1:
+            return self.moments.standardize(slot, value, 3.0) / 2
+        return clip(value, -1e6, 1e6)
+
+    @kernel
+    def encode(self, row: Row) -> None:
+        clear(self.inputs)
+        for run in row.runs():
+            for slot in row.slots(run):
+                if slot < self.used[0]:
+                    self.inputs[slot] = self.input(slot, row.values[slot])
+        self.features.forward(self.inputs, self.used[0])
+        if self.corrects and row.tag() == TARGET:
+            self.correction.forward(self.inputs, self.used[0])
+            for k in range(len(self.features.outputs)):
+                self.features.outputs[k] += self.correction.outputs[k]
+        self.features.rectify()
+
+    @kernel
+    def descend(self, tag: int, rate: float) -> None:
+        self.features.gate()
+        layer = self.correction if self.corrects and tag == TARGET else self.features
+        for k in range(len(layer.errors)):
+            layer.errors[k] = self.features.errors[k]
+        layer.descend(self.inputs, self.used[0], rate)
+
+    def _is_sound(self) -> bool:
+        return within(self.used, 0, len(self.inputs) + 1)
+
+
+@state
+class Network(NamedTuple):
+    alignment: int
+    strength: float
+    ramp: int
+    encoder: Encoder
+    head: Layer
+    critic: Critic
+    recent: Recent
+    replay: Replay
+    targets: Sample
+    steps: np.ndarray  # those that had both domains
+
+    def _reads_tags(self) -> None: ...
+
+    @kernel
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.encoder.encode(row)
+        self.head.forward(self.encoder.features.outputs, len(self.head.weights))
+        for k in range(len(out)):
+            out[k] = self.head.outputs[k]
+        softmax(out)
+
+    def observe(self, row: Row) -> None:
+        self.encoder.observe(row)
+        if row.tag() == TARGET:
+            self.targets.add(row, 0.0, 1.0)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.replay.add(row, y, w)
+        self.train()
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.encoder.observe(row)
+        if row.tag() == TARGET:
+            self.targets.add(row, 0.0, w)
+        self.train()
+
+    @kernel
+    def train(self) -> None:
+        row, aligns = self.replay.row, self.targets.size() >= _FEWEST_TARGET_ROWS
+        for _ in self.replay.turns():
+            self.steps[0] += aligns
+            progress = min(self.steps[0] / self.ramp, 1.0)
+            rate = _RATE * (1 + 10 * progress) ** -0.75
+            push = self.strength * math.tanh(5 * progress)
+            y, w = self.replay.draw()
+            self.classify(row, y, min(w, _MAX_WEIGHT), rate)
+            self.align(row.tag(), push if row.tag() == SOURCE else 0.0, rate)
+            if push:
+                position = self.targets.draw()
+                self.targets.recall(position, row, TARGET)
+                self.encoder.encode(row)
+                self.align(row.tag(), push, rate * min(self.targets.weights[position], _MAX_WEIGHT))
+
+    def classify(self, row: Row, y: float, w: float, rate: float) -> None:
+        """Learn a label in the head, and leave its gradient at the features."""
+        head, features, p = self.head, self.encoder.features, self.replay.out
+        self.predict(row, p)
+        for k in range(len(p)):
+            head.errors[k] = w * (p[k] - (k == y))
+        head.backward(1.0, features)
+        head.descend(features.outputs, len(features.outputs), rate)
+
+    @kernel
+    def align(self, tag: int, push: float, rate: float) -> None:
+        """Add the alignment's gradient at the features of the present row, and descend."""
+        features = self.encoder.features
+        if push and self.alignment == _MMD:
+            self.recent.match_embeddings(features, tag, push)
+        elif push and self.alignment == _CORAL:
+            self.recent.match_covariances(features, tag, push)
+        elif push:
+            is_adda = self.alignment == _ADDA
+            self.critic.contest(
+                features, tag, 0.0 if is_adda and tag == SOURCE else push, is_adda, rate
+            )
+        self.encoder.descend(tag, rate)

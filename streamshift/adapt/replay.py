@@ -1,0 +1,78 @@
+"""Labeled rows that are kept to be learnt again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+
+from streamshift._engine import SOURCE, TARGET, Row, Scratch, Sizes, Wrapper, kernel, state
+from streamshift.adapt.sample import Domains, Sample, check_rows, limit_features
+from streamshift.tracking import LinearClassifier
+
+SOURCE_ROWS, _TARGET_ROWS = 2000, 500
+_TARGET_WORTH = 4  # a labeled target row is replayed as often as so many source rows
+
+
+@state
+class Replay(NamedTuple):
+    """A uniform sample of the labeled source rows, and the latest labeled target rows."""
+
+    at_a_time: int
+    samples: Domains
+    row: Row
+    out: Scratch
+
+    @classmethod
+    def build(cls, sizes: Sizes, at_a_time: int, classifies: bool, seed: int) -> Replay:
+        samples = Domains(
+            Sample.build(sizes, _TARGET_ROWS, True, [seed, 3, TARGET], classifies),
+            Sample.build(sizes, SOURCE_ROWS, False, [seed, 3, SOURCE], classifies),
+        )
+        return cls(at_a_time, samples, Row.build(sizes.features), np.zeros(sizes.outputs))
+
+    def add(self, row: Row, y: float, w: float) -> None:
+        self.samples[row.tag()].add(row, y, w)
+
+    def turns(self) -> range:
+        is_empty = self.samples.source.size() + self.samples.target.size() == 0
+        return range(0 if is_empty else self.at_a_time)
+
+    def draw_domain(self) -> int:
+        source, target = self.samples.source, self.samples.target
+        odds = _TARGET_WORTH * target.size()
+        return TARGET if target.random.below(odds + source.size()) < odds else SOURCE
+
+    def recall(self, tag: int, position: int) -> tuple[float, float]:
+        """Write a stored row to `row`, and give its label and weight."""
+        sample = self.samples[tag]
+        sample.recall(position, self.row, tag)
+        return sample.labels[position], sample.weights[position]
+
+    @kernel
+    def draw(self) -> tuple[float, float]:
+        tag = self.draw_domain()
+        return self.recall(tag, self.samples[tag].draw())
+
+
+class Replaying(Wrapper):
+    """A wrapper that teaches its model stored rows."""
+
+    def __init__(self, model: Any, replay: int, seed: int) -> None:
+        self.replay = check_rows("replay", replay, 0, 1000)
+        super().__init__(model, seed)
+        prepare_for_replay(self)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": LinearClassifier()}
+
+    def _replay(self, sizes: Sizes) -> Replay:
+        return Replay.build(sizes, self.replay, isinstance(self.model, base.Classifier), self.seed)
+
+
+def prepare_for_replay(wrapper: Wrapper) -> None:
+    limit_features(wrapper)
+    wrapper._session.space.reserve(rows=4096)  # the base's buffers grow only with real events

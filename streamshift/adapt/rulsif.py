@@ -1,0 +1,105 @@
+"""The density ratio with the least squared error."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import MAX_FEATURES, TARGET, Scratch, Sizes, check_number, kernel, state
+from streamshift.adapt.algebra import add_scaled, dot, solve
+from streamshift.adapt.basis import CENTERS, Basis
+from streamshift.adapt.coordinates import Coordinates
+from streamshift.adapt.ratio import DensityRatio
+from streamshift.adapt.sample import Domains
+
+_RIDGE = 0.01
+_PERIOD = 20  # rows between two solutions
+
+
+class RuLSIF(DensityRatio):
+    """A density ratio of Gaussian bumps on 100 target rows, fitted by least squares.
+
+    It suits few features and any shape of shift. It is used as `LogisticRatio` is, and has the
+    same arguments, and one more.
+
+    Parameters
+    ----------
+    alpha
+        Estimates the relative ratio w / (alpha w + 1 - alpha), which stays below 1 / alpha.
+        With 0 that is the plain ratio w, and the method is uLSIF.
+
+    References
+    ----------
+    [^1]: Yamada, Suzuki, Kanamori, Hachiya and Sugiyama, 2013. Relative density-ratio estimation
+        for robust distribution comparison.
+
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.0,
+        *,
+        memory: int | None = None,
+        max_features: int = MAX_FEATURES,
+        seed: int = 0,
+    ) -> None:
+        self.alpha = check_number("alpha", alpha, high=1.0, closed=True)
+        super().__init__(memory, max_features, seed)
+
+    def _method(self, sizes: Sizes) -> LeastSquares:
+        return LeastSquares(
+            self.alpha,
+            Basis.build(sizes, self._horizon()),
+            taught=np.zeros(1),
+            products=np.zeros((2, CENTERS, CENTERS)),
+            target_means=np.zeros(CENTERS),
+            coefficients=np.zeros(CENTERS),
+            system=np.zeros((CENTERS, CENTERS)),
+        )
+
+
+@state
+class LeastSquares(NamedTuple):
+    alpha: float
+    basis: Basis
+    taught: np.ndarray
+    products: np.ndarray  # the mean product of each two bumps, by domain
+    target_means: np.ndarray
+    coefficients: np.ndarray
+    system: Scratch
+
+    def is_stale(self, age: float, growth: float) -> bool:
+        return self.basis.is_stale(age, growth)
+
+    def start(self, coordinates: Coordinates, samples: Domains) -> None:
+        self.basis.place(coordinates, samples.target)
+        self.taught[0] = 0
+
+    def evaluate(self, coordinates: Coordinates) -> float:
+        self.basis.read(coordinates)
+        return max(dot(self.coefficients, self.basis.values, self.basis.used[0]), 0.0)
+
+    @kernel
+    def teach(self, coordinates: Coordinates, tag: int, w: float, test_weight: float) -> None:
+        self.basis.read(coordinates)
+        count, values, rate = self.basis.used[0], self.basis.values, self.basis.rate(tag, w)
+        for i in range(count):
+            line, value = self.products[tag, i], values[i]
+            for j in range(count):
+                line[j] += rate * (value * values[j] - line[j])
+            if tag == TARGET:
+                self.target_means[i] += rate * (value - self.target_means[i])
+        self.taught[0] += 1
+        if self.taught[0] % _PERIOD == 0:
+            self.refit(count)
+
+    def refit(self, count: int) -> None:
+        for i in range(count):
+            for j in range(count):
+                self.system[i, j] = _RIDGE * (i == j)
+            for tag in range(2):
+                share = self.alpha if tag == TARGET else 1 - self.alpha
+                add_scaled(self.system[i], share, self.products[tag, i], count)
+            self.coefficients[i] = self.target_means[i]
+        solve(self.system, self.coefficients, count)

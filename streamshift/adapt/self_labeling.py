@@ -1,0 +1,116 @@
+"""Learning from one's own guesses in the target domain."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+
+from streamshift._engine import TARGET, Row, Scratch, Sizes, check_number, kernel, state
+from streamshift.adapt.replay import Replay, Replaying
+from streamshift.tracking.numerics import argmax, clip, normalize
+
+_LEAST_RATE = 0.05
+_RAMP_START, _RAMP_LENGTH = 30.0, 300.0
+
+
+class SelfLabeling(Replaying):
+    """Teaches a classifier the target rows that it is sure of, between replays of the source.
+
+    It helps when the classes form clusters that moved a little. Guesses are steered towards the
+    labels' mix of classes, so that no class swallows the rest; it does harm if that mix moved.
+    Rows with a label are source and the others target, unless `domain` says otherwise.
+
+    Parameters
+    ----------
+    model
+        A classifier, ours or River's. It may have up to 1,024 features.
+    threshold
+        The least probability at which a guess is learnt.
+    replay
+        How many stored labeled rows to learn again after each guess.
+    seed
+        Seeds the sample of rows.
+
+    References
+    ----------
+    [^1]: Berthelot and others, 2020. ReMixMatch: semi-supervised learning with distribution
+        alignment and augmentation anchoring.
+
+    """
+
+    _tasks = (base.Classifier,)
+
+    def __init__(
+        self, model: Any, *, threshold: float = 0.7, replay: int = 1, seed: int = 0
+    ) -> None:
+        self.threshold = check_number("threshold", threshold, high=1.0, closed=True)
+        super().__init__(model, replay, seed)
+
+    def _build(self, sizes: Sizes) -> SelfLabeled:
+        labels, steering, p = (np.zeros(sizes.outputs) for _ in range(3))
+        guesser = Guesser(self.threshold, np.zeros(1), labels, steering, p)
+        return SelfLabeled(self._base(), guesser, self._replay(sizes))
+
+
+@state
+class Guesser(NamedTuple):
+    threshold: float
+    rows: np.ndarray
+    labels: np.ndarray  # the weight that each class has had
+    steering: np.ndarray  # the log factor on each class's probability
+    p: Scratch
+
+    def _reads_tags(self) -> None: ...
+
+    @kernel
+    def guess(self) -> tuple[float, float]:
+        """Turn the probabilities into a label and its weight, which is 0 if it is unsure."""
+        p, total = self.p, self.labels.sum()
+        if not total:
+            return 0.0, 0.0
+        self.rows[0] += 1
+        for k in range(len(p)):
+            p[k] *= np.exp(self.steering[k])
+        normalize(p)
+        rate = max(1 / np.sqrt(self.rows[0]), _LEAST_RATE)
+        for k in range(len(p)):
+            self.steering[k] = clip(
+                self.steering[k] + rate * (self.labels[k] / total - p[k]), -20, 20
+            )
+        best = argmax(p)
+        trust = clip((self.rows[0] - _RAMP_START) / _RAMP_LENGTH, 0.0, 1.0)
+        return float(best), trust if p[best] >= self.threshold else 0.0
+
+
+@state
+class SelfLabeled(NamedTuple):
+    base: Any
+    guesser: Guesser
+    replay: Replay
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.base.predict(row, out)
+
+    def observe(self, row: Row) -> None:
+        self.base.observe(row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.base.learn(row, y, w)
+        self.guesser.labels[int(y)] += w
+        self.replay.add(row, y, w)
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.base.learn_unlabeled(row, w)
+        if row.tag() != TARGET:
+            return
+        self.base.predict(row, self.guesser.p)
+        y, trust = self.guesser.guess()
+        if not trust:
+            return
+        self.base.learn(row, y, trust * w)
+        for _ in self.replay.turns():
+            y, weight = self.replay.draw()
+            self.base.predict(self.replay.row, self.replay.out)
+            self.base.learn(self.replay.row, y, weight)

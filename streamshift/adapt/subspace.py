@@ -1,0 +1,96 @@
+"""Subspace alignment."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamshift._engine import SOURCE, TARGET, check_integer, kernel, state
+from streamshift.adapt.algebra import compose, copy_corner, eigen, product
+from streamshift.adapt.alignment import Aligning
+
+
+class SubspaceAlignment(Aligning):
+    """Keeps what the leading principal directions of the two domains share. For both tasks.
+
+    After `DomainScaler`'s z-scores, a target row is projected on the target's subspace, and a
+    source row on the source's and then on the target's. The model sees the results under the
+    features' own names. Categories pass through. It suits many correlated features.
+
+    Rows with a label are source and the others target, unless `domain` says otherwise. Up to
+    2,000 source rows are kept and replayed as the subspaces change, so they may all come first.
+
+    Parameters
+    ----------
+    model
+        A classifier or regressor, ours or River's. It may have up to 1,024 features.
+    dimensions
+        The size of each subspace. None takes the fewest directions that hold half of the
+        variance in both domains, and at least 10.
+    scale
+        Whether to divide by each domain's deviation, or only to center, as suits pixels.
+    memory
+        About how many rows the target's statistics cover. None means all.
+    period
+        The rows between two fits of the subspaces. A fit costs the cube of the features.
+    replay
+        How many stored rows to learn again for each unlabeled target row.
+    seed
+        Seeds the samples of rows.
+
+    References
+    ----------
+    [^1]: Fernando, Habrard, Sebban and Tuytelaars, 2013. Unsupervised visual domain adaptation
+        using subspace alignment.
+
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        dimensions: int | None = None,
+        *,
+        scale: bool = True,
+        memory: int | None = None,
+        period: int = 100,
+        replay: int = 1,
+        seed: int = 0,
+    ) -> None:
+        self.dimensions = None if dimensions is None else check_integer("dimensions", dimensions, 1)
+        super().__init__(model, scale, memory, period, replay, seed)
+
+    def _method(self) -> Subspaces:
+        return Subspaces(self.dimensions or 0)
+
+
+@state
+class Subspaces(NamedTuple):
+    dimensions: int  # 0 to choose
+
+    def fit(self, source: np.ndarray, target: np.ndarray, maps: np.ndarray) -> None:
+        source_values, source_vectors = eigen(source)
+        target_values, target_vectors = eigen(target)
+        size = self.dimensions or max(_half(source_values), _half(target_values), 10)
+        onto_source = _projection(source_values, source_vectors, size)
+        onto_target = _projection(target_values, target_vectors, size)
+        copy_corner(product(onto_source, onto_target), maps[SOURCE])
+        copy_corner(onto_target, maps[TARGET])
+
+
+@kernel
+def _half(variances: np.ndarray) -> int:
+    """Count the leading directions that hold half of the variance."""
+    count, missing = 0, variances.sum() / 2
+    while missing > 0 and count < len(variances):
+        count += 1
+        missing -= variances[-count]
+    return count
+
+
+@kernel
+def _projection(variances: np.ndarray, vectors: np.ndarray, size: int) -> np.ndarray:
+    kept = np.zeros(len(variances))
+    for k in range(max(len(kept) - size, 0), len(kept)):
+        kept[k] = variances[k] > 1e-12 * variances[-1]  # a direction with no variance is arbitrary
+    return compose(kept, vectors)
