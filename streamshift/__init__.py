@@ -6,10 +6,21 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamshift import evaluate, report, stream, tracking, worlds
+    from streamshift import active, adapt, evaluate, report, semi, stream, tracking, worlds
     from streamshift._store import load, save
 
-__all__ = ["evaluate", "load", "report", "save", "stream", "tracking", "worlds"]
+__all__ = [
+    "active",
+    "adapt",
+    "evaluate",
+    "load",
+    "report",
+    "save",
+    "semi",
+    "stream",
+    "tracking",
+    "worlds",
+]
 __version__ = "0.1.0"
 
 

@@ -28,7 +28,7 @@ from streamshift._engine.estimator import FORMAT, arguments_of, restore, session
 
 MAX_BYTES = 2**31
 _SIGNATURE = re.compile(rb"streamshift model (\d{1,9})\n")
-_PACKAGES = "tracking", "adapt", "semi", "active"
+_PACKAGES = "tracking", "adapt", "semi", "active", "imbalance", "positive", "monitor"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

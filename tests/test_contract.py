@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from river import base, checks, compose
 
 import streamshift
+from streamshift._engine.adapter import asks
 from streamshift._engine.estimator import arguments_of, session_of
 from tests.support import answer, answers, messy_rows, public_estimators, state_of
 
@@ -97,7 +98,7 @@ def test_batches_give_the_same_model_as_single_rows(model, size):
 
 
 def test_predicting_many_rows_is_predicting_each(trained):
-    if not hasattr(trained, "predict_many") or hasattr(trained, "budget"):
+    if not hasattr(trained, "predict_many") or asks(trained):
         pytest.skip("each of its calls is one row")
     xs = [x | {"unseen": 1.0} for x, _ in messy_rows(trained, 30, seed=1)]
     X = pd.DataFrame(xs)
@@ -107,7 +108,7 @@ def test_predicting_many_rows_is_predicting_each(trained):
 
 
 def test_predicting_changes_nothing(trained):
-    if hasattr(trained, "budget"):
+    if asks(trained):
         pytest.skip("predicting spends its budget")
     twin, before = copy.deepcopy(trained), state_of(trained)
     for _ in range(100):

@@ -6,6 +6,7 @@ import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
+from river.active.base import ActiveLearningClassifier
 
 from streamshift._engine.random import Random
 from streamshift._engine.row import Row
@@ -101,3 +102,9 @@ def last_step(model: Any) -> Any:
     while hasattr(model, "steps") and hasattr(model, "_last_step"):
         model = model._last_step
     return model
+
+
+def asks(model: Any) -> bool:
+    """Tell whether a model's predictions come with a request for the label."""
+    kind = type(last_step(model))
+    return hasattr(kind, "_asks") or issubclass(kind, ActiveLearningClassifier)

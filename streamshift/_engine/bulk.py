@@ -44,59 +44,86 @@ class Calls(NamedTuple):
         return None if math.isnan(y) else y if self.labels is None else self.labels[int(y)]
 
 
-def run(session: Session, table: Table, calls: Calls) -> np.ndarray:
-    """Make the calls, and give the outputs of each, which are zero where it did not predict."""
+def run(
+    session: Session, table: Table, calls: Calls, declined: np.ndarray | None = None
+) -> np.ndarray:
+    """Make the calls, and give the outputs of each, which are zero where it did not predict.
+
+    `declined` marks the rows whose labels a sampler did not ask for. Its predictions add to that.
+    """
     space = session.space
-    y, classes = _encode(session, calls)
-    if space.features.ceiling:
-        space.features.check_room(table.keys(calls.rows[calls.learns]))
-    program = _plan(session, table, calls, y)
-    answers = np.zeros((len(y) if calls.predicts.any() else 0, max(classes, 1)))
+    classes = _check_room(session, table, calls)
+    program = _plan(
+        session, table, calls, np.zeros(len(table), bool) if declined is None else declined
+    )
+    count = len(calls.rows)
+    answers = np.zeros((count if calls.predicts.any() else 0, max(classes, 1)))
     call = 0
-    while call < len(y):
+    while True:
         session.prepare()
         if session.context:
-            stop = min(call + _STRIDE, len(y))
-            known = space.targets.bound()
-            call = drivers.run_program(session.context.address, program, call, stop, known, answers)
-        if call == len(y):
-            break
-        # This row needs Python: for room, a new key or class, or because the stack is interpreted.
-        index, steps = program.rows[call], int(program.steps[call])
-        x, tag = table[index], int(program.tags[call])
-        if steps & PREDICT:
-            session.predict(x, tag)
-            if len(session.out) > answers.shape[1]:
-                answers = np.pad(answers, [(0, 0), (0, len(session.out) - answers.shape[1])])
-            answers[call, : len(session.out)] = session.out * space.targets.is_ready()
-        if steps := steps & ~PREDICT:
-            slots = len(space.features.keys)
-            label, w = calls.label(call), float(program.w[call])
-            session.update(x, label, w, steps, int(program.tickets[call]), tag)
-            if len(space.features.keys) > slots:
-                _find_slots(session, table, program, program.codes[index])
+            address, stop = session.context.address, min(call + _STRIDE, count)
+            call = drivers.run_program(
+                address, program, call, stop, space.targets.is_ready(), answers
+            )
+        if call == count:
+            return answers
+        answers = _call_in_python(session, table, calls, program, call, answers)
         call += 1
+
+
+def _call_in_python(
+    session: Session,
+    table: Table,
+    calls: Calls,
+    program: drivers.Program,
+    call: int,
+    answers: np.ndarray,
+) -> np.ndarray:
+    """Take a row that needs room, has a new key or class, or belongs to an interpreted stack."""
+    space, index, steps = session.space, program.rows[call], int(program.steps[call])
+    x, tag = table[index], int(program.tags[call])
+    slots, classes = len(space.features.keys), len(space.targets.labels)
+    if arrives := bool(steps & PREDICT):
+        session.predict(x, tag)
+        program.declined[index] = session.decides and space.row.is_declined()
+        if len(session.out) > answers.shape[1]:
+            answers = np.pad(answers, [(0, 0), (0, len(session.out) - answers.shape[1])])
+        answers[call, : len(session.out)] = session.out * space.targets.is_ready()
+    if steps := drivers.remaining(steps & ~PREDICT, arrives, program.declined[index]):
+        label = calls.label(call) if steps & LEARN else None
+        ticket = int(program.tickets[call]) if steps != LEARN_UNLABELED else 0
+        session.update(x, label, float(program.w[call]), steps, ticket, tag)
+    if len(space.features.keys) > slots:
+        _find_slots(session, table, program, program.codes[index])
+    if len(space.targets.labels) > classes:
+        program.y[call:] = _encode(session, calls.y[call:], calls.labels)
     return answers
 
 
-def _encode(session: Session, calls: Calls) -> tuple[np.ndarray, int]:
-    """Give each label the code that it will have, and count the classes at the end."""
+def _check_room(session: Session, table: Table, calls: Calls) -> int:
+    """Refuse too many features or classes while nothing has changed, and count the classes."""
+    features, targets = session.space.features, session.space.targets
+    if features.ceiling:
+        features.check_room(table.keys(calls.rows[calls.learns]))
+    if calls.labels is None:
+        return len(targets.labels)
+    taught = calls.y[~np.isnan(calls.y) & calls.learns & (calls.w > 0)].astype(np.int64)
+    labels = (calls.labels[code] for code in np.flatnonzero(np.bincount(taught)).tolist())
+    return len(targets.labels) + len(targets.newcomers(labels))
+
+
+def _encode(session: Session, y: np.ndarray, labels: Sequence[Hashable] | None) -> np.ndarray:
+    """Turn positions in `labels` into the model's codes, and into infinity for a new class."""
     targets = session.space.targets
-    if calls.labels is None or not isinstance(targets, Classes):
-        return calls.y, len(targets.labels)
-    labeled = ~np.isnan(calls.y)
-    positions = np.where(labeled, calls.y, -1).astype(np.int64)
-    taught = positions[labeled & calls.learns & (calls.w > 0)]
-    first = np.full(len(calls.labels), len(taught))
-    np.minimum.at(first, taught, np.arange(len(taught)))
-    arrivals = [calls.labels[position] for position in taught[np.sort(first[first < len(taught)])]]
-    future = Classes(targets.labels + targets.newcomers(arrivals))
-    codes = [future.codes.get(label, math.inf) for label in calls.labels]
-    return np.array([*codes, math.nan])[positions], len(future.labels)
+    if labels is None or not isinstance(targets, Classes):
+        return y.astype(float)
+    codes = [targets.codes.get(label, math.inf) for label in labels]
+    return np.array([*codes, math.nan])[np.where(np.isnan(y), -1, y).astype(np.int64)]
 
 
-def _plan(session: Session, table: Table, calls: Calls, y: np.ndarray) -> drivers.Program:
-    space = session.space
+def _plan(session: Session, table: Table, calls: Calls, declined: np.ndarray) -> drivers.Program:
+    space, y = session.space, _encode(session, calls.y, calls.labels)
     labeled = ~np.isnan(y)
     steps = np.where(labeled, NEW_ROW, LEARN_UNLABELED)
     w, tickets = calls.w.copy(), np.zeros(len(y), np.int64)
@@ -120,10 +147,11 @@ def _plan(session: Session, table: Table, calls: Calls, y: np.ndarray) -> driver
         category_slots=np.full(len(table.categories), -1),
         rows=np.array(calls.rows, np.int64),
         steps=steps * (calls.learns & (w > 0)) + PREDICT * calls.predicts,
-        y=np.array(y, float),
+        y=y,
         w=w,
         tickets=tickets,
         tags=tags,
+        declined=declined,
     )
     space.reserve(rows=space.updates[0] + np.count_nonzero(program.steps & ~PREDICT))
     _find_slots(session, table, program, np.unique(table.codes[program.rows]))

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.extending import overload
 
 from streamshift._engine import jit, native
 from streamshift._engine.features import Features
@@ -56,6 +57,8 @@ def advance(stack: Any, steps: int, y: float, w: float) -> bool:
     model, row, out = _open_stack(stack)
     if steps & PREDICT:
         model.predict(row, out)
+    if steps == PREDICT:  # the caller's own prediction, and not one that only takes notes
+        decide(model, row, out)
     if steps & OBSERVE:
         model.observe(row)
     if steps & LEARN:
@@ -63,6 +66,19 @@ def advance(stack: Any, steps: int, y: float, w: float) -> bool:
     if steps & LEARN_UNLABELED:
         model.learn_unlabeled(row, w)
     return True  # a C function that raises gives False
+
+
+def decide(model: Any, row: Row, out: np.ndarray) -> None:
+    """Let a sampler, which is a state with a method `decide`, say if it wants a row's label."""
+    if hasattr(model, "decide"):
+        row.set_declined(not model.decide(row, out))
+
+
+@overload(decide, strict=False, jit_options={"forceinline": True})
+def _compiled_decide(model: Any, row: Any, out: Any) -> Any:
+    if hasattr(model.instance_class, "decide"):
+        return lambda model, row, out: row.set_declined(not model.decide(row, out))
+    return lambda model, row, out: None
 
 
 def _describe(value: Any, classes: set[type]) -> Hashable:
@@ -93,6 +109,7 @@ class Context(NamedTuple):
     stack: int  # and of its handle
     takes_notes: bool
     reads_tags: bool
+    decides: bool
     row: Row
     out: np.ndarray
     reader: Reader
@@ -121,7 +138,9 @@ class Context(NamedTuple):
 def _example() -> Context:
     counter = np.zeros(1, np.int64)
     reader = Reader.build(Features(0), 0)
-    return Context(0, 0, False, False, Row.build(0), np.zeros(1), reader, 0, 0, counter, counter)
+    return Context(
+        0, 0, False, False, False, Row.build(0), np.zeros(1), reader, 0, 0, counter, counter
+    )
 
 
 _unpack = native.unpacker(numba.typeof(_example()))
@@ -178,13 +197,14 @@ class Program(NamedTuple):
     w: np.ndarray
     tickets: np.ndarray
     tags: np.ndarray
+    declined: np.ndarray  # by row: a sampler did not ask for its label
 
 
 @jit.kernel
 def run_program(
-    address: int, program: Program, start: int, stop: int, known: float, answers: np.ndarray
+    address: int, program: Program, start: int, stop: int, is_ready: bool, answers: np.ndarray
 ) -> int:
-    """Make calls up to the first that needs room, a new key, or a class from `known` on."""
+    """Make calls up to the first that needs room, a new key, or a new class."""
     context = _unpack(address)
     row, out = context.row, context.out
     for call in range(start, stop):
@@ -203,18 +223,32 @@ def run_program(
                 if slot >= 0:
                     row.put(slot, 1.0)
         row.seal()
-        if steps & ~PREDICT and (not complete or context.is_full() or program.y[call] >= known):
+        if steps & ~PREDICT and (not complete or context.is_full() or math.isinf(program.y[call])):
             return call
-        # An untagged row is predicted in one domain and may be learnt in the other.
-        first = steps & PREDICT if context.reads_tags and steps & PREDICT else steps
-        for part in (first, steps - first):
-            if part:
-                ticket = program.tickets[call] if part != PREDICT else 0
-                context.perform(part, program.y[call], program.w[call], ticket, program.tags[call])
-            if part & PREDICT and known:  # before the first class there is no answer
-                for output in range(len(out)):
-                    answers[call, output] = out[output]
+        y, w, tag = program.y[call], program.w[call], program.tags[call]
+        if steps & PREDICT:
+            # Predict apart where the domain may differ from learning's, or a sampler has a say.
+            first = PREDICT if context.reads_tags or context.decides else steps
+            context.perform(first, y, w, program.tickets[call] if first != PREDICT else 0, tag)
+            program.declined[index] = context.decides and row.is_declined()
+            for output in range(len(out) if is_ready else 0):  # before any class there is no answer
+                answers[call, output] = out[output]
+            steps = remaining(steps & ~first, True, program.declined[index])
+        else:
+            steps = remaining(steps, False, program.declined[index])
+        if steps:
+            context.perform(
+                steps, y, w, program.tickets[call] if steps != LEARN_UNLABELED else 0, tag
+            )
     return stop
+
+
+@jit.inline
+def remaining(steps: int, arrives: bool, declined: bool) -> int:
+    """Make a row unlabeled if a sampler declined it, and drop its late label."""
+    if steps and declined:
+        return LEARN_UNLABELED if arrives else 0
+    return steps
 
 
 @jit.inline

@@ -123,17 +123,17 @@ class Estimator(base.Estimator):
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (type(self), arguments_of(self), self._session.snapshot(), FORMAT)
 
-    def _outputs(self, X: Any, domain: Any = None) -> np.ndarray:
+    def _outputs(self, X: Any, domain: Any = None, declined: Any = None) -> np.ndarray:
         table = Table.of(X)
         calls = bulk.Calls.predicting(len(table))._replace(tags=_domains(domain, len(table)))
-        return bulk.run(self._session, table, calls)
+        return bulk.run(self._session, table, calls, declined)
 
-    def _predict_classes(self, X: Any, domain: Any = None) -> Any:
-        outputs, labels = self._outputs(X, domain), self._session.space.targets.labels
+    def _predict_classes(self, X: Any, domain: Any = None, declined: Any = None) -> Any:
+        outputs, labels = self._outputs(X, domain, declined), self._session.space.targets.labels
         return series_like(X, label_array(labels or [None])[outputs.argmax(axis=1)])
 
-    def _predict_probabilities(self, X: Any, domain: Any = None) -> Any:
-        outputs, labels = self._outputs(X, domain), self._session.space.targets.labels
+    def _predict_probabilities(self, X: Any, domain: Any = None, declined: Any = None) -> Any:
+        outputs, labels = self._outputs(X, domain, declined), self._session.space.targets.labels
         classes = sorted_labels(labels)
         return frame_like(X, classes, outputs[:, [labels.index(label) for label in classes]])
 

@@ -34,7 +34,7 @@ class Row(NamedTuple):
 
     values: Scratch
     bounds: Scratch  # start and stop of each run
-    header: Scratch  # the number of runs, the ticket and the tag
+    header: Scratch  # the number of runs, the ticket, the tag, and whether its label is declined
     marks: Scratch  # a bit for each slot that was put, 32 to a word
     marked: Scratch  # a bit for each word of marks that is not zero
 
@@ -43,7 +43,7 @@ class Row(NamedTuple):
         return cls(
             values=np.zeros(features),
             bounds=np.zeros((features // 2 + 1, 2), np.uint32),
-            header=np.zeros(3, np.int64),
+            header=np.zeros(4, np.int64),
             marks=np.zeros(features // 32 + 1, np.int64),
             marked=np.zeros(features // 1024 + 1, np.int64),
         )
@@ -64,6 +64,13 @@ class Row(NamedTuple):
 
     def stamp(self, ticket: int, tag: int) -> None:
         self.header[1], self.header[2] = ticket, tag
+
+    def is_declined(self) -> bool:
+        """Tell whether the sampler that last decided on this row does not want its label."""
+        return self.header[3] != 0
+
+    def set_declined(self, declined: bool) -> None:
+        self.header[3] = declined
 
     def put(self, slot: int, value: float) -> None:
         """Add a feature to the next row. `seal` completes it."""

@@ -53,6 +53,11 @@ class Session:
         self._grow()
         return self._state
 
+    @property
+    def decides(self) -> bool:
+        """Whether this is a sampler, whose predictions also set `space.row.is_declined()`."""
+        return hasattr(self.state, "decide")
+
     def predict(self, x: Any, tag: int, probabilities: dict[Any, float] | None = None) -> int:
         """Write a row's outputs to `out`, and by class to a dict. Give the greatest's position."""
         if self._compiled is self.space.sizes:
@@ -109,6 +114,7 @@ class Session:
                     stack=self._stack.address,
                     takes_notes=bool(self._notes),
                     reads_tags=self._reads_tags,
+                    decides=self.decides,
                     row=space.row,
                     out=self.out,
                     reader=Reader.build(space.features, space.sizes.features),
@@ -174,6 +180,8 @@ class Session:
                 space.admit_classes(space.strangers)
                 space.strangers = []
                 self._advance(x, steps, y, w, ticket, tag)
+            elif steps == PREDICT:
+                drivers.decide(self._state, space.row, self.out)
             else:
                 drivers.advance((self._state, space.row, self.out), steps & ~PREDICT, y, w)
         finally:

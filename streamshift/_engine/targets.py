@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -51,10 +50,6 @@ class Classes:
         """Tell whether there is anything to answer with."""
         return bool(self.labels)
 
-    def bound(self) -> float:
-        """Give the lowest code that is not yet in use."""
-        return float(len(self.labels))
-
 
 class Numbers:
     """Takes regression targets as they are."""
@@ -75,9 +70,6 @@ class Numbers:
 
     def is_ready(self) -> bool:
         return True
-
-    def bound(self) -> float:
-        return math.inf
 
 
 def factorize(y: np.ndarray) -> tuple[list[Any], np.ndarray]:

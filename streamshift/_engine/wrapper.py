@@ -6,7 +6,7 @@ from typing import Any
 
 from river import base
 
-from streamshift._engine.adapter import Adapter, Teacher
+from streamshift._engine.adapter import Adapter, Teacher, asks, last_step
 from streamshift._engine.estimator import Estimator, Features, session_of, sorted_labels
 from streamshift._engine.session import Session
 from streamshift._engine.table import series_like
@@ -29,6 +29,12 @@ class Wrapper(base.Wrapper[Any], Estimator):
         if not isinstance(model, self._tasks):
             served = " or ".join(task.__name__.lower() for task in self._tasks)
             raise TypeError(f"{type(self).__name__} wraps a River {served}, not {show(model)}.")
+        if asks(model):
+            sampler, outer = type(last_step(model)).__name__, type(self).__name__
+            raise TypeError(
+                f"{sampler} decides which labels come, so it must be the only outermost layer. "
+                f"Write {sampler}({'model' if asks(self) else f'{outer}(model)'})."
+            )
         self.model = model
         self.seed = check_integer("seed", seed)
         inner = session_of(model)

@@ -40,6 +40,13 @@ def compare(
     label_rate: Annotated[
         float, Option(min=0, max=1, metavar="SHARE", help="The share of labels that models see.")
     ] = 1.0,
+    budget: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Add models that ask for this share of the labels."),
+    ] = None,
+    self_training: Annotated[
+        bool, Option("--self-training", help="Add a model that learns on when labels stop.")
+    ] = False,
     key: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep a model for each of its values.")
     ] = None,
@@ -61,6 +68,12 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Score a tracking model, a converging one and no-change on a file."""
+    from streamshift.evaluate.lineup import lineup
+
+    if budget is not None and not 0 < budget <= 1:
+        raise ValueError(
+            f"--budget is a share above 0 and at most 1, such as 0.05, not {budget:g}."
+        )
     check_outputs({"--predictions": predictions, "--save": save, "--report": report}, [file])
     if save and key:
         raise ValueError("--save writes one model, but --key makes many. Leave one of them out.")
@@ -77,10 +90,11 @@ def compare(
     describe(source)
     roles = {"time": time, "key": key, "delay": _number_or_text(delay)}
     task = _say_what_is_inferred(source, task, roles)
+    models = lineup(task.value, seed, budget, self_training)
     with progress_bar("Learning") as progress:
         duel = streamshift.evaluate.compare(
             source,
-            task=task.value,
+            models,
             label_rate=label_rate,
             seed=seed,
             keep_predictions=predictions is not None,
@@ -158,6 +172,7 @@ def _summarize(duel: Comparison) -> dict[str, Any]:
         "scored": first.scored,
         "models": {
             name: {"metrics": result.metrics, "seconds": result.seconds}
+            | ({"labels_spent": result.labels_spent} if result.spending else {})
             for name, result in duel.results.items()
         },
         "difference": {**difference._asdict(), "is_clear": difference.is_clear},

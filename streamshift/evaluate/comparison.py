@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamshift import tracking
 from streamshift._engine import show
 from streamshift._engine.values import clean_class
 from streamshift.evaluate.curve import Difference
 from streamshift.evaluate.feeds import Feed, open_feed
+from streamshift.evaluate.lineup import TASKS, lineup
 from streamshift.evaluate.loop import Progress, check_settings, run, task_of
 from streamshift.evaluate.result import METRIC_NAMES, Result, format_difference
 from streamshift.evaluate.roles import Roles, as_names
@@ -21,10 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NO_CHANGE = "no-change"
-_DEFAULTS = {
-    "classification": (tracking.TrackingClassifier, tracking.ConvergingClassifier),
-    "regression": (tracking.TrackingRegressor, tracking.ConvergingRegressor),
-}
 _MAX_WHOLE_CLASSES, _MIN_ROWS_A_CLASS = 50, 5
 
 
@@ -93,7 +89,15 @@ class Comparison:
     def _table(self) -> list[list[str]]:
         metrics = next(iter(self.results.values())).metrics
         rows = [[name, *map(result._format, metrics)] for name, result in self.results.items()]
-        return [["model", *(METRIC_NAMES[name] for name in metrics)], *rows]
+        table = [["model", *(METRIC_NAMES[name] for name in metrics)], *rows]
+        spent = [
+            f"{each.labels_spent:,}" if each.spending else "" for each in self.results.values()
+        ]
+        if any(spent):
+            table = [
+                [*row, cell] for row, cell in zip(table, ["labels spent", *spent], strict=True)
+            ]
+        return table
 
 
 def compare(
@@ -135,7 +139,7 @@ def compare(
     'tracking beats converging by ...'
 
     """
-    if task is not None and task not in _DEFAULTS:
+    if task is not None and task not in TASKS:
         raise ValueError(f'task must be "classification" or "regression", not {show(task)}.')
     if not isinstance(models, Mapping | None) or NO_CHANGE in (models or ()):
         raise TypeError(f"models must be a dict from names, other than {NO_CHANGE!r}, to models.")
@@ -144,8 +148,7 @@ def compare(
     settings = check_settings(label_rate, seed, keep_predictions)
     feed = open_feed(data, Roles(target, as_names(ignore), as_names(categorical), time, key, delay))
     if models is None:
-        tracker, converger = _DEFAULTS[task or infer_task(feed)]
-        models = {"tracking": tracker(seed=seed), "converging": converger(seed=seed)}
+        models = lineup(task or infer_task(feed), seed)
     clones = [model.clone() for model in models.values()]
     results = run(feed, clones, task_of(clones), *settings, progress)
     names = [*map(str, models), NO_CHANGE]

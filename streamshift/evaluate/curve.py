@@ -12,7 +12,7 @@ _BATCHES, _MIN_BATCH = 20, 10
 
 
 class Curve:
-    """The headline score (accuracy, or absolute error) in up to 2,000 equal stretches of rows.
+    """A figure of each row, such as its absolute error, in up to 2,000 equal stretches of rows.
 
     Attributes
     ----------

@@ -163,6 +163,7 @@ def _result(player: Player, scores: Scores, baseline: float) -> Result:
         scored=scores.scored,
         curve=scores.curve,
         expert_weights=player.expert_weights,
+        spending=player.spending,
         model=player.model,
         models=player.models,
         seconds=player.seconds,

@@ -11,11 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import bulk
-from streamshift._engine.adapter import Teacher, class_probabilities, last_step, without_missing
+from streamshift._engine.adapter import (
+    Teacher,
+    asks,
+    class_probabilities,
+    last_step,
+    without_missing,
+)
 from streamshift._engine.bulk import Calls
 from streamshift._engine.estimator import session_of
 from streamshift._engine.table import Table
 from streamshift.evaluate.chunk import groups
+from streamshift.evaluate.curve import Curve
 
 MAX_KEYS = 100_000
 
@@ -56,6 +63,7 @@ class Player:
         self.models: dict[Hashable, Any] = {}
         self.seconds = 0.0
         self.expert_weights: dict[int, dict[str, float]] = {}
+        self.spending = Curve() if asks(model) else None
         self._is_keyed = is_keyed
         self._rows = 0
         self._declined: set[Hashable] = set()
@@ -65,17 +73,33 @@ class Player:
     def prepare(self) -> None:
         """Compile now, so that it is not timed."""
         if session := session_of(last_step(self.model)):
-            session.prepare()
-            if session.context:
-                bulk.run(session, Table({}, 1), Calls.predicting(1))
+            bulk.run(session, Table({}, 0), Calls.predicting(0))
 
     def play(self, rows: Any, keys: Any, calls: Calls, total: int | None) -> list[Answers]:
         start = time.perf_counter()
+        declined = self._recall_refusals(calls, len(rows))
         answers = []
         for model, part in self._parts(keys, calls, total):
-            answers.append(Answers(part, *self._run(model, rows, calls.take(part))))
+            answers.append(Answers(part, *self._run(model, rows, calls.take(part), declined)))
+        self._note_refusals(calls, declined)
         self.seconds += time.perf_counter() - start
         return answers
+
+    def _recall_refusals(self, calls: Calls, length: int) -> np.ndarray:
+        """Mark the rows that a sampler declined in an earlier round, and whose labels now come."""
+        declined = np.zeros(length, bool)
+        if self._declined and calls.event_ids is not None:
+            late = calls.event_ids[~calls.predicts]
+            declined[calls.rows[~calls.predicts]] = [each in self._declined for each in late]
+        return declined
+
+    def _note_refusals(self, calls: Calls, declined: np.ndarray) -> None:
+        if self.spending and calls.predicts.any():
+            asked = ~declined[calls.rows[calls.predicts]]
+            self.spending._add(asked, np.ones(len(asked), bool))
+        if self.spending and calls.event_ids is not None:
+            self._declined.update(calls.event_ids[calls.predicts & declined[calls.rows]])
+            self._declined.difference_update(calls.event_ids[~calls.predicts])
 
     def _parts(self, keys: Any, calls: Calls, total: int | None) -> Iterator[tuple[Any, Any]]:
         if self._is_keyed:
@@ -102,33 +126,37 @@ class Player:
             self.models[key] = copy.deepcopy(self.model)
         return self.models[key]
 
-    def _run(self, model: Any, rows: Any, calls: Calls) -> tuple[list[Any], np.ndarray]:
+    def _run(
+        self, model: Any, rows: Any, calls: Calls, declined: np.ndarray
+    ) -> tuple[list[Any], np.ndarray]:
         if isinstance(model, NoChange):
             return model.play(calls)
         if (session := session_of(model)) and isinstance(rows, Table):
-            return session.space.targets.labels, bulk.run(session, rows, calls)
-        answers = [self._call(model, rows[row], calls, call) for call, row in enumerate(calls.rows)]
+            return session.space.targets.labels, bulk.run(session, rows, calls, declined)
+        answers = [
+            self._call(model, rows, calls, call, declined) for call in range(len(calls.rows))
+        ]
         if calls.labels is None:
             return [], np.array([answer or 0.0 for answer in answers], float)[:, None]
         labels = list(dict.fromkeys(label for answer in answers for label in answer or ()))
         outputs = [[(answer or {}).get(label, 0.0) for label in labels] for answer in answers]
         return labels, np.array(outputs, float)
 
-    def _call(self, model: Any, x: Any, calls: Calls, call: int) -> Any:
+    def _call(self, model: Any, rows: Any, calls: Calls, call: int, declined: np.ndarray) -> Any:
+        row = calls.rows[call]
+        x = rows[row]
         if isinstance(x, Mapping) and not session_of(model):
             x = without_missing(x)
         y, w = calls.label(call), float(calls.w[call])
         event_id = None if calls.event_ids is None else calls.event_ids[call]
-        answer = None
+        answer: Any = None
         if calls.predicts[call]:
             answer = model.predict_one(x) if calls.labels is None else class_probabilities(model, x)
-            if isinstance(answer, tuple):  # an active learner is taught only where it asks
-                answer, asks = answer
-                if not asks:
-                    self._declined.add(event_id)
-                    y = event_id = None
-        elif event_id in self._declined:
-            self._declined.remove(event_id)
+            if self.spending:  # a sampler is taught only where it asks
+                answer, wants_label = answer
+                if not wants_label:
+                    declined[row], y, event_id = True, None, None
+        elif declined[row]:
             return None
         if not self._teacher:
             model.learn_one(x, y, w=w, event_id=event_id)

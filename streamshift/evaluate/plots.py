@@ -137,6 +137,15 @@ def panels(results: Mapping[str, Result]) -> list[Panel]:
                 2.3,
             )
         )
+    if samplers := {name: result for name, result in results.items() if result.spending}:
+        chosen.append(
+            Panel(
+                f"{score} against labels spent",
+                f"The {score.lower()} over all rows so far, by how many labels had been asked "
+                f"for. {better} is better.",
+                functools.partial(_draw_spending, samplers, window),
+            )
+        )
     if first.expert_weights:
         chosen.append(
             Panel(
@@ -180,6 +189,25 @@ def _draw_rolling(results: Mapping[str, Result], window: int, canvas: SubFigure)
             linewidth=1.0 if is_baseline else 1.5,
             zorder=2 + 1 / (1 + place),
         )
+    _label_scores(axes, classifies, lines)
+
+
+def _draw_spending(results: Mapping[str, Result], window: int, canvas: SubFigure) -> None:
+    classifies = next(iter(results.values())).task == "classification"
+    axes = new_axes(canvas, "labels spent", "accuracy" if classifies else "MAE")
+    lines = {}
+    for (name, result), color in zip(results.items(), itertools.cycle(COLORS), strict=False):
+        assert result.spending
+        full = result.curve.rows >= window
+        spent, scores = result.spending.sums.cumsum(), result.curve.rolling(2 * result.rows)
+        (lines[name],) = axes.plot(spent[full], scores[full], color=color)
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_locator(MaxNLocator(4 if is_narrow(canvas) else 8, integer=True))
+    axes.xaxis.set_major_formatter(_tick)
+    _label_scores(axes, classifies, lines)
+
+
+def _label_scores(axes: Axes, classifies: bool, lines: Mapping[str, Any]) -> None:
     if classifies:
         low, high = axes.get_ylim()
         axes.set_ylim(max(low, -0.01), min(high, 1 + (high - low) / 50))

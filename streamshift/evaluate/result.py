@@ -41,6 +41,8 @@ class Result:
         The accuracy or absolute error over time.
     expert_weights
         For a mixture, its experts' weights after some numbers of rows.
+    spending
+        For a sampler, the labels that it asked for over time.
     model, models
         The trained model; with `key=`, the untouched template and the model of each key.
     seconds
@@ -54,6 +56,7 @@ class Result:
     scored: int
     curve: Curve
     expert_weights: dict[int, dict[str, float]]
+    spending: Curve | None
     model: Any
     models: dict[Hashable, Any]
     seconds: float
@@ -73,9 +76,15 @@ class Result:
     def unlabeled(self) -> int:
         return self.rows - self.scored
 
+    @property
+    def labels_spent(self) -> int | None:
+        """How many labels a sampler asked for; None for any other model."""
+        return int(self.spending.sums.sum()) if self.spending else None
+
     def __repr__(self) -> str:
         scores = (f"{METRIC_NAMES[name]} {self._format(name)}" for name in self.metrics)
-        return f"{self.model} on {self.scored:,} scored rows: {', '.join(scores)}"
+        spent = f", asking for {self.labels_spent:,} labels" if self.spending else ""
+        return f"{self.model} on {self.scored:,} scored rows{spent}: {', '.join(scores)}"
 
     def plot(self) -> Figure:
         """Draw the rolling score and, for a mixture, which experts held the weight when."""

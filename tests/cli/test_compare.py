@@ -94,6 +94,8 @@ def test_predictions_and_the_model_are_written(run, frame):
         ("--delay -3", "negative"),
         ("--delay nan", "delay must be"),
         ("--label-rate 2", "--label-rate"),
+        ("--budget 5", "such as 0.05"),
+        ("--target kg --self-training", "needs classes"),
         ("--time kg --delay 2h", "both be numbers"),
         ("--key zip --save model.ssm", "--key makes many"),
         ("--save nowhere/model.ssm", "cannot be written"),
@@ -138,3 +140,15 @@ def test_the_installed_command_prints_only_json_on_stdout(frame):
     command = [Path(sys.executable).with_name("streamshift"), "compare", "parcels.csv"]
     done = subprocess.run([*command, "--target", "late", "--json"], capture_output=True, check=True)
     assert 0.5 < json.loads(done.stdout)["models"]["tracking"]["metrics"]["accuracy"] < 1
+
+
+def test_a_budget_sets_querying_against_random(run, frame):
+    result = compare(run, "--budget", 0.2, "--self-training", "--json", "--report", "page.html")
+    printed = json.loads(result.stdout)
+    spent = {name: model.get("labels_spent") for name, model in printed["models"].items()}
+    assert spent == dict.fromkeys(["tracking", "converging", "no-change"]) | {
+        name: pytest.approx(83, abs=7) for name in ("querying", "random", "self-training")
+    }
+    assert "querying" in printed["verdict"]
+    assert "random" in printed["verdict"]
+    assert "against labels spent" in Path("page.html").read_text("utf-8")

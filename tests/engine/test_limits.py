@@ -137,7 +137,8 @@ def test_importing_the_learners_loads_no_file_or_plotting_library():
 def test_the_interpreter_gives_the_compiled_answers():
     script = """
 from streamshift import tracking
-for model in tracking.TrackingClassifier(), tracking.TrackingRegressor(), tracking.LinearRegressor():
+for name in "TrackingClassifier", "TrackingRegressor", "LinearRegressor":
+    model = getattr(tracking, name)()
     for t in range(60):
         model.learn_one({"a": t * 7 % 11, "b": "pq"[t % 2]}, t * 7 % 11 // 4)
     x = {"a": 3, "b": "p"}

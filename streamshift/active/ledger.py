@@ -1,0 +1,117 @@
+"""An unbiased estimate of the error, from the labels that were asked for."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Note, Row, Sizes, kernel, state
+
+_MAX_OPEN = 1024
+_COVERED, _AWAITED, _TOTAL, _VARIANCE = range(4)
+
+
+class Estimate(NamedTuple):
+    """The share of wrong answers, or the mean absolute error."""
+
+    error: float
+    standard_error: float
+
+
+@state
+class Ledger(NamedTuple):
+    """Counts each loss 1 / q times, for a row that had the chance q of being asked for.
+
+    A request is known again by its row's values, so its label may come late and with no id.
+    """
+
+    classifies: bool
+    sums: np.ndarray
+    open: np.ndarray  # how many requests there are, and whether the last call made one
+    requests: np.ndarray  # oldest first: last slot, fingerprint, chance and prediction
+    claimed: Note  # the chance and the prediction of the event's request; chance 0 if it has none
+
+    @classmethod
+    def build(cls, sizes: Sizes, classifies: bool) -> Ledger:
+        # Requests can outrun the rows learnt, so their room cannot follow `sizes.rows`.
+        requests, claimed = np.zeros((_MAX_OPEN, 4)), np.zeros((sizes.tickets, 2))
+        return cls(classifies, np.zeros(4), np.zeros(2, np.int64), requests, claimed)
+
+    def cover(self, chance: float) -> None:
+        """Count a row that was decided on."""
+        self.sums[_COVERED] += chance > 0
+        self.open[1] = False
+
+    @kernel
+    def request(self, row: Row, chance: float, prediction: float) -> None:
+        if self.open[0] == _MAX_OPEN:
+            self.remove(0)
+        last = -1
+        for run in row.runs():
+            last = row.slots(run).stop - 1
+        entry = self.requests[self.open[0]]
+        entry[0], entry[1], entry[2], entry[3] = (
+            last,
+            self.fingerprint(row, last),
+            chance,
+            prediction,
+        )
+        self.open[0] += 1
+        self.open[1] = True
+        self.sums[_AWAITED] += 1 / chance
+
+    @kernel
+    def claim(self, row: Row) -> None:
+        """Join a row to the oldest request with its values, or else to one that was just made.
+
+        The second serves a pipeline, whose steps may have changed the row since it was predicted.
+        """
+        found = self.open[0] - 1 if self.open[1] else -1
+        last, fingerprint = -1.0, 0.0
+        for i in range(self.open[0] - 1, -1, -1):
+            if self.requests[i, 0] != last:
+                last, fingerprint = self.requests[i, 0], self.fingerprint(row, self.requests[i, 0])
+            if self.requests[i, 1] == fingerprint:
+                found = i
+                if self.open[1] and i == self.open[0] - 1:
+                    break
+        claimed = self.claimed[row.ticket()]
+        claimed[0] = claimed[1] = 0.0
+        self.open[1] = False
+        if found >= 0:
+            claimed[0], claimed[1] = self.requests[found, 2], self.requests[found, 3]
+            self.remove(found)
+
+    def settle(self, row: Row, y: float) -> None:
+        chance, prediction = self.claimed[row.ticket(), 0], self.claimed[row.ticket(), 1]
+        if chance > 0:
+            loss = 1.0 * (prediction != y) if self.classifies else abs(prediction - y)
+            self.sums[_AWAITED] -= 1 / chance
+            self.sums[_TOTAL] += loss / chance
+            self.sums[_VARIANCE] += (1 - chance) * (loss / chance) ** 2
+
+    def fingerprint(self, row: Row, last: float) -> float:
+        """Sum up a row, less the keys that had no slot yet when it was predicted."""
+        total = 0.0
+        for run in row.runs():
+            for slot in row.slots(run):
+                total += (row.values[slot] + math.e) / (slot + math.pi) if slot <= last else 0.0
+        return total
+
+    def remove(self, position: int) -> None:
+        self.open[0] -= 1
+        for i in range(position, self.open[0]):
+            for field in range(4):
+                self.requests[i, field] = self.requests[i + 1, field]
+
+    def _estimate(self) -> Estimate | None:
+        # A request whose label has not come stands for 1 / q rows that are not yet accounted for.
+        covered, awaited, total, variance = self.sums.tolist()
+        if (rows := covered - awaited) < 0.5:
+            return None
+        return Estimate(total / rows, math.sqrt(variance) / rows)
+
+    def _is_sound(self) -> bool:
+        return bool(0 <= self.open[0] <= _MAX_OPEN)

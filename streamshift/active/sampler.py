@@ -1,0 +1,196 @@
+"""Asks for the labels that are worth most, within a hard budget."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+from river.active.base import ActiveLearningClassifier
+
+from streamshift import tracking
+from streamshift._engine import Row, Sizes, Wrapper, check_integer, check_number, state
+from streamshift._engine.estimator import Features
+from streamshift._engine.table import series_like
+from streamshift.active.ledger import Estimate, Ledger
+from streamshift.active.purse import Purse
+from streamshift.active.utility import PERIODIC, RANDOM, Utility, choose_measure
+from streamshift.tracking.numerics import argmax
+
+_EXPLORATION = 0.2
+
+
+class BudgetSampler(Wrapper):
+    """Decides, row by row, whether a label is worth its price. It wraps classifiers and regressors.
+
+    Each predict method gives `(prediction, ask)`, and counts its rows. After any n rows it has
+    asked at most `burst + budget * n` times, however late the labels come, and it spends nearly
+    all of that. A model with no opinion yet asks whenever it may. It must be the outermost layer.
+
+    Parameters
+    ----------
+    model
+        Any River classifier or regressor.
+    budget
+        The share of rows to ask for, above 0 and at most 1.
+    burst
+        The labels that may be spent ahead of the budget.
+    seed
+        Seeds the draws.
+    strategy
+        What is worth asking: "least_confidence", "margin", "entropy", "disagreement" among a
+        default learner's experts, or the baselines "random" and "periodic". The default spends a
+        fifth at random, so that drift far from the boundary is found and the error is known. The
+        rest goes by margin; for a regressor by disagreement, or at random if it has no experts.
+
+    Examples
+    --------
+    >>> from river import datasets
+    >>> from streamshift import active, tracking
+    >>> sampler = active.BudgetSampler(tracking.TrackingClassifier(), budget=0.05)
+    >>> for x, y in datasets.Bananas():
+    ...     prediction, ask = sampler.predict_one(x)
+    ...     sampler.learn_one(x, y if ask else None)
+    >>> sampler.rows, sampler.asked <= 10 + 0.05 * sampler.rows
+    (5300, True)
+
+    References
+    ----------
+    [^1]: Zliobaite, Bifet, Pfahringer and Holmes, 2014. Active learning with drifting streaming
+        data.
+
+    """
+
+    _asks = True
+
+    def __init__(
+        self,
+        model: Any,
+        budget: float = 0.05,
+        burst: int = 10,
+        seed: int = 0,
+        *,
+        strategy: str | None = None,
+    ) -> None:
+        self.budget = check_number("budget", budget, high=1.0)
+        self.burst = check_integer("burst", burst)
+        self.strategy = strategy
+        super().__init__(model, seed)
+        self._measure = choose_measure(model, strategy)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": tracking.LinearClassifier(), "budget": 0.3}
+
+    def _build(self, sizes: Sizes) -> Sampler:
+        exploration = 1.0 if self._measure == RANDOM else _EXPLORATION * (self.strategy is None)
+        return Sampler(
+            self._base(),
+            Utility.build(self.model, self._measure),
+            Purse.build(self.budget, self.burst, exploration, self.seed),
+            Ledger.build(sizes, isinstance(self.model, base.Classifier)),
+            labels=np.zeros(1),
+        )
+
+    @property
+    def rows(self) -> int:
+        """How many rows have been predicted."""
+        return int(self._session.state.purse.rows[0])
+
+    @property
+    def asked(self) -> int:
+        """How many labels have been asked for."""
+        return int(self._session.state.purse.asked[0])
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """The `error` over all rows so far, asked for or not, and its `standard_error`.
+
+        It is None, for undefined, before any label and under a strategy that gives some rows no
+        chance: all but the default and "random".
+        """
+        state = self._session.state
+        return state.ledger._estimate() if state.purse.exploration and state.labels[0] else None
+
+    def predict_one(self, x: Features, **kwargs: Any) -> tuple[Any, bool]:
+        """Give the prediction, and whether its label is wanted."""
+        return super().predict_one(x, **kwargs), self._has_asked()
+
+    def predict_proba_one(self, x: Features, **kwargs: Any) -> tuple[dict[Any, float], bool]:  # type: ignore[override]
+        """Give the probabilities, and whether the label is wanted."""
+        return super().predict_proba_one(x, **kwargs), self._has_asked()
+
+    def predict_many(self, X: Any, **kwargs: Any) -> tuple[Any, Any]:
+        """Give the predictions, and for each row whether its label is wanted."""
+        declined = np.zeros(len(X), bool)
+        return super().predict_many(X, declined=declined, **kwargs), series_like(X, ~declined)
+
+    def predict_proba_many(self, X: Any, **kwargs: Any) -> tuple[Any, Any]:
+        """Give the probabilities, and for each row whether its label is wanted."""
+        declined = np.zeros(len(X), bool)
+        return super().predict_proba_many(X, declined=declined, **kwargs), series_like(X, ~declined)
+
+    def _has_asked(self) -> bool:
+        return not self._session.space.row.is_declined()
+
+    @property
+    def _last_step(self) -> Any:
+        """Make River's evaluator take a classifier's sampler for one of its own."""
+        return (
+            _Asking(self.model) if isinstance(self.model, base.Classifier) else super()._last_step
+        )
+
+
+class _Asking(ActiveLearningClassifier):
+    """Stands in for a sampler in `isinstance` checks, and does nothing else."""
+
+    def _ask_for_label(self, x: Any, y_pred: Any) -> bool:
+        raise NotImplementedError
+
+
+@state
+class Sampler(NamedTuple):
+    base: Any
+    utility: Utility
+    purse: Purse
+    ledger: Ledger
+    labels: np.ndarray
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.base.predict(row, out)
+
+    def decide(self, row: Row, out: np.ndarray) -> bool:
+        chance = self.purse.chance(self.utility.of(out))
+        is_blank = self.is_blank(out)
+        if self.utility.measure == PERIODIC:
+            chance = 1.0 * self.purse.is_periodic_turn()
+        if is_blank or self.purse.budget == 1:
+            chance = 1.0
+        if self.purse.spare() < 1:
+            chance = 0.0
+        asks = self.purse.draw(chance)
+        self.ledger.cover(chance)
+        if asks:
+            classifies = self.ledger.classifies
+            prediction = (math.nan if is_blank else 1.0 * argmax(out)) if classifies else out[0]
+            self.ledger.request(row, chance, prediction)
+        return asks
+
+    def is_blank(self, out: np.ndarray) -> bool:
+        """Tell whether the model has no opinion, neither from our labels nor from earlier ones."""
+        blank = 1 / len(out) if self.ledger.classifies else 0.0
+        return self.labels[0] == 0 and out[argmax(out)] == blank
+
+    def observe(self, row: Row) -> None:
+        self.base.observe(row)
+        self.ledger.claim(row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.base.learn(row, y, w)
+        self.ledger.settle(row, y)
+        self.labels[0] += 1
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.base.learn_unlabeled(row, w)

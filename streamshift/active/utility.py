@@ -1,0 +1,81 @@
+"""What a row's label is worth, whatever the budget."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+
+from streamshift._engine import Scratch, kernel, show, state
+from streamshift._engine.estimator import session_of
+
+STRATEGIES = "least_confidence", "margin", "entropy", "disagreement", "random", "periodic"
+LEAST_CONFIDENCE, MARGIN, ENTROPY, DISAGREEMENT, RANDOM, PERIODIC = range(len(STRATEGIES))
+
+
+def choose_measure(model: Any, strategy: str | None) -> int:
+    """Check that a strategy suits a model. By default, take the best that does."""
+    classifies, has_experts = isinstance(model, base.Classifier), _mixer_of(model) is not None
+    if strategy is None:
+        return MARGIN if classifies else DISAGREEMENT if has_experts else RANDOM
+    if strategy not in STRATEGIES:
+        raise ValueError(f"strategy must be one of {', '.join(STRATEGIES)}, not {show(strategy)}.")
+    measure = STRATEGIES.index(strategy)
+    if measure == DISAGREEMENT and not has_experts:
+        raise ValueError(
+            f"Disagreement needs experts, and {model} has none. Use one of the Tracking or "
+            "Converging learners, or another strategy."
+        )
+    if measure < DISAGREEMENT and not classifies:
+        raise ValueError(f"{strategy} needs probabilities. For a regressor, use disagreement.")
+    return measure
+
+
+def _mixer_of(model: Any) -> Any:
+    """Find the mixer at the bottom of a stack of our own."""
+    while session := session_of(model):
+        if hasattr(session.state, "mixer"):
+            return session.state.mixer
+        model = getattr(model, "model", None)
+    return None
+
+
+@state
+class Utility(NamedTuple):
+    """Measures the row that the model has just predicted. Only the order of the values counts."""
+
+    measure: int
+    answers: Scratch  # these two are the mixer's own arrays
+    weights: Scratch
+
+    @classmethod
+    def build(cls, model: Any, measure: int) -> Utility:
+        if measure == DISAGREEMENT:
+            mixer = _mixer_of(model)
+            return cls(measure, mixer.answers, mixer.weights)
+        return cls(measure, np.zeros((1, 0, 0)), np.zeros(0))
+
+    @kernel
+    def of(self, out: np.ndarray) -> float:
+        if self.measure == DISAGREEMENT:
+            return self.disagreement()
+        first = second = entropy = 0.0
+        for p in out:
+            first, second = max(first, p), max(second, min(first, p))
+            entropy -= p * math.log(p) if self.measure == ENTROPY and p > 0 else 0.0
+        if self.measure == LEAST_CONFIDENCE:
+            return 1 - first
+        return 1 - (first - second) if self.measure == MARGIN else entropy
+
+    def disagreement(self) -> float:
+        """Give the variance of the experts' answers, under their weights."""
+        variance = 0.0
+        for output in range(self.answers.shape[2]):
+            mean = 0.0
+            for expert in range(len(self.weights)):
+                mean += self.weights[expert] * self.answers[0, expert, output]
+            for expert in range(len(self.weights)):
+                variance += self.weights[expert] * (self.answers[0, expert, output] - mean) ** 2
+        return variance
