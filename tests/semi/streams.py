@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from streamshift import evaluate
+
 
 def line(random, rows=8000, speed=1.0):
     """Two classes that slide past each other's old place."""
@@ -48,23 +50,38 @@ def labels_first(random, X, y, per_class):
     return X[order], y[order], np.where(np.arange(len(y)) < len(few), y[order], np.nan)
 
 
+def problems(stream, per_class, count=8):
+    randoms = map(np.random.default_rng, range(count))
+    return [labels_first(random, *stream(random), per_class) for random in randoms]
+
+
 def predictions(model, X, shown):
     """Predict each row, then learn it with the label that is shown, which may be NaN."""
-    given = []
-    for values, label in zip(X.tolist(), shown.tolist(), strict=True):
-        x = dict(enumerate(values))
-        given.append(model.predict_one(x))
-        model.learn_one(x, label)
-    return np.array(given, float)
+    return evaluate.prequential((X, shown), model).predictions
 
 
-def outage_accuracy(model, X, y, labeled=150):
-    shown = np.where(np.arange(len(y)) < labeled, y, np.nan)
-    return 100 * np.mean((predictions(model, X, shown) == y)[labeled:])
+def first_labels(y, count=150):
+    return np.where(np.arange(len(y)) < count, y, np.nan)
 
 
-def late_accuracy(model, X, y, shown):
-    """Give the accuracy on the second half."""
-    half = len(y) // 2
-    model.learn_many(X[:half], shown[:half])
-    return 100 * np.mean(predictions(model, X[half:], shown[half:]) == y[half:])
+def accuracy_from(start, model, X, y, shown):
+    return 100 * np.mean((predictions(model, X, shown) == y)[start:])
+
+
+def outage_accuracy(model, X, y):
+    return accuracy_from(150, model, X, y, first_labels(y))
+
+
+def late_accuracy(model, problems):
+    """Give the mean accuracy on the second half of some `problems`."""
+    return np.mean([accuracy_from(len(y) // 2, model.clone(), X, y, s) for X, y, s in problems])
+
+
+def nearest_label_accuracy(problems):
+    """Score the rule of the nearest labeled row in the same way."""
+    scores = []
+    for X, y, shown in problems:
+        half, known = len(y) // 2, ~np.isnan(shown)
+        nearest = ((X[half:, None] - X[known]) ** 2).sum(axis=2).argmin(axis=1)
+        scores.append(100 * np.mean(y[known][nearest] == y[half:]))
+    return np.mean(scores)
