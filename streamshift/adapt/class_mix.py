@@ -23,15 +23,16 @@ class ClassMix(NamedTuple):
     inverts: bool  # BBSE, or else EM
     rate: float
     quantile: float
-    held_rows: np.ndarray  # at the last calibration
+    source_rows: np.ndarray  # at the last calibration
     sharpness: np.ndarray  # 1 / temperature
-    source_mix: np.ndarray  # the mean probability on the held-out rows
+    source_mix: np.ndarray  # the mean probability on the source rows
     source_votes: np.ndarray  # and the share of each predicted class
     unmixing: np.ndarray  # the inverse of the confusion matrix
     mix: np.ndarray
     votes: np.ndarray
     is_shifted: np.ndarray
-    answers: Scratch  # for each held-out row
+    forecasts: np.ndarray  # for each source row, the answer before it was learnt
+    answers: Scratch  # and the present one
     confusion: Scratch  # by true class, the shares of the predicted ones
     system: Scratch
     p: Scratch
@@ -42,7 +43,7 @@ class ClassMix(NamedTuple):
             inverts,
             1 / memory,
             float(special.chdtri(max(classes - 1, 1), _GATE_LEVEL)),
-            held_rows=np.zeros(1),
+            source_rows=np.zeros(1),
             sharpness=np.ones(1),
             source_mix=np.full(classes, _LEAST_SHARE),
             source_votes=np.zeros(classes),
@@ -50,6 +51,7 @@ class ClassMix(NamedTuple):
             mix=np.zeros(classes),
             votes=np.zeros(classes),
             is_shifted=np.zeros(1, np.int8),
+            forecasts=np.zeros((rows, classes)),
             answers=np.zeros((rows, classes)),
             confusion=np.zeros((classes, classes)),
             system=np.zeros((classes, classes)),
@@ -66,40 +68,44 @@ class ClassMix(NamedTuple):
         softmax(self.p)
 
     @kernel
-    def calibrate(self, held: Sample) -> None:
+    def calibrate(self, labeled: Sample) -> None:
         """Learn what the `answers` look like without a shift."""
-        self.fit_temperature(held)
+        self.fit_temperature(labeled)
         clear(self.source_mix)
         clear(self.source_votes)
         for k in range(len(self.p)):
             clear(self.confusion[k])
             self.confusion[k, k] = 0.5
-        unit = held.size() / held.weights[: held.size()].sum()
-        for i in range(held.size()):
-            w, vote = unit * held.weights[i], argmax(self.answers[i])
+        unit = labeled.size() / labeled.weights[: labeled.size()].sum()
+        for i in range(labeled.size()):
+            w, vote = unit * labeled.weights[i], argmax(self.answers[i])
             self.temper(self.answers[i], self.sharpness[0])
-            add_scaled(self.source_mix, w / held.size(), self.p, len(self.p))
-            self.source_votes[vote] += w / held.size()
-            self.confusion[int(held.labels[i]), vote] += w
+            add_scaled(self.source_mix, w / labeled.size(), self.p, len(self.p))
+            self.source_votes[vote] += w / labeled.size()
+            self.confusion[int(labeled.labels[i]), vote] += w
         for k in range(len(self.p)):
             normalize(self.confusion[k])
             self.source_mix[k] = max(self.source_mix[k], _LEAST_SHARE)
-            if not self.held_rows[0]:
+            if not self.source_rows[0]:
                 self.mix[k], self.votes[k] = self.source_mix[k], self.source_votes[k]
-        self.held_rows[0] = held.size()
+        self.source_rows[0] = labeled.size()
         if self.inverts:
             self.invert_confusion()
 
-    def fit_temperature(self, held: Sample) -> None:
-        """Bisect on the slope of the log loss, which is convex in the sharpness."""
+    def fit_temperature(self, labeled: Sample) -> None:
+        """Bisect on the slope of the log loss, which is convex in the sharpness.
+
+        Only forecasts show overconfidence, and only the later half of them are like the model.
+        """
         low, high = 1 / 32, 32.0
         for _ in range(12):
             self.sharpness[0], slope = math.sqrt(low * high), 0.0
-            for i in range(held.size()):
-                self.temper(self.answers[i], self.sharpness[0])
+            for age in range(labeled.size() // 2):
+                i = (labeled.added[0] - 1 - age) % len(self.forecasts)
+                self.temper(self.forecasts[i], self.sharpness[0])
                 for k in range(len(self.p)):
-                    error = self.p[k] - (k == held.labels[i])
-                    slope += held.weights[i] * error * math.log(max(self.answers[i, k], 1e-30))
+                    error = self.p[k] - (k == labeled.labels[i])
+                    slope += labeled.weights[i] * error * math.log(max(self.forecasts[i, k], 1e-30))
             low, high = (low, self.sharpness[0]) if slope > 0 else (self.sharpness[0], high)
 
     def invert_confusion(self) -> None:
@@ -143,6 +149,6 @@ class ClassMix(NamedTuple):
         """Give the votes' chi-square, less at least half for the noise in the source's."""
         rows, distance = 2 / self.rate - 1, 0.0
         for k in range(len(self.p)):
-            expected = max(self.source_votes[k], 0.5 / self.held_rows[0])
+            expected = max(self.source_votes[k], 0.5 / self.source_rows[0])
             distance += (self.votes[k] - self.source_votes[k]) ** 2 / expected
-        return rows * distance / max(2.0, 1 + rows / self.held_rows[0])
+        return rows * distance / max(2.0, 1 + rows / self.source_rows[0])

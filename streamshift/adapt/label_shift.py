@@ -12,6 +12,7 @@ from river import base
 from streamshift._engine import (
     SOURCE,
     TARGET,
+    Note,
     Row,
     Scratch,
     Sizes,
@@ -21,12 +22,10 @@ from streamshift._engine import (
     state,
 )
 from streamshift.adapt.class_mix import ClassMix
-from streamshift.adapt.replay import prepare_for_replay
-from streamshift.adapt.sample import Sample
+from streamshift.adapt.sample import Sample, limit_features
 from streamshift.tracking import LinearClassifier
 
-_HELD_ROWS, _FEWEST_HELD_ROWS = 1000, 30
-_HOLD_EVERY = 3
+_SOURCE_ROWS, _FEWEST_SOURCE_ROWS = 1000, 50
 
 
 class LabelShift(Wrapper):
@@ -36,10 +35,10 @@ class LabelShift(Wrapper):
     that drift, it does harm. It leaves the answers alone until the predicted classes of the
     target differ clearly from those of the source.
 
-    Every third source label is held back to calibrate the model, up to 1,000; the oldest is then
-    learnt after all. Rows with a label are source and the others target, unless `domain` says
-    otherwise. Target labels train the model and count towards the mix. Predicting teaches
-    nothing, so give it target rows with `learn_one(x)`, after at least 90 source labels.
+    It calibrates on the latest 1,000 labeled source rows, and needs 50, so a trained model must
+    learn some more through the wrapper. Rows with a label are source and the others target,
+    unless `domain` says otherwise. Target labels train the model and count towards the mix.
+    Predicting teaches nothing, so give it target rows with `learn_one(x)`.
 
     Parameters
     ----------
@@ -69,7 +68,7 @@ class LabelShift(Wrapper):
             raise ValueError(f'method must be "em" or "bbse", not {show(method)}.')
         self.method, self.memory = method, check_integer("memory", memory, 10)
         super().__init__(model, seed)
-        prepare_for_replay(self)
+        limit_features(self)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -78,10 +77,10 @@ class LabelShift(Wrapper):
     def _build(self, sizes: Sizes) -> Shifted:
         return Shifted(
             self._base(),
-            ClassMix.build(sizes.outputs, _HELD_ROWS, self.method == "bbse", self.memory),
-            Sample.build(sizes, _HELD_ROWS, True, [self.seed], classifies=True),
+            ClassMix.build(sizes.outputs, _SOURCE_ROWS, self.method == "bbse", self.memory),
+            Sample.build(sizes, _SOURCE_ROWS, True, [self.seed], classifies=True),
             Row.build(sizes.features),
-            labels=np.zeros(1, np.int64),
+            forecast=np.zeros((sizes.tickets, sizes.outputs)),
             is_stale=np.zeros(1, np.int8),
             age=np.full(1, math.inf),
             answer=np.zeros(sizes.outputs),
@@ -96,7 +95,7 @@ class LabelShift(Wrapper):
     def class_shares(self) -> dict[Any, float]:
         """The estimated share of each class in the target. It is empty until there is one."""
         mix = self._session.state.mix
-        shares = mix.mix.tolist() if mix.held_rows[0] else []
+        shares = mix.mix.tolist() if mix.source_rows[0] else []
         return dict(zip(self._classes().labels, shares, strict=False))
 
 
@@ -104,15 +103,17 @@ class LabelShift(Wrapper):
 class Shifted(NamedTuple):
     base: Any
     mix: ClassMix
-    held: Sample
+    labeled: Sample
     row: Row
-    labels: np.ndarray
+    forecast: Note
     is_stale: np.ndarray  # the model has learnt since the calibration
     age: np.ndarray  # and so many target rows have come
     answer: Scratch
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.base.predict(row, out)
+        for k in range(len(out)):
+            self.forecast[row.ticket(), k] = out[k]
         if self.mix.is_shifted[0] and row.tag() == TARGET:
             self.mix.reweigh(out)
             for k in range(len(out)):
@@ -122,38 +123,29 @@ class Shifted(NamedTuple):
         self.base.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
-        self.is_stale[0] = True
-        self.labels[0] += row.tag() == SOURCE
-        if row.tag() == SOURCE and self.labels[0] % _HOLD_EVERY == 0:
-            self.hold(row, y, w)
-            return
         self.base.learn(row, y, w)
+        self.is_stale[0] = True
         if row.tag() == TARGET:
             self.add_target(row, y, w)
+            return
+        position = self.labeled.add(row, y, w)
+        for k in range(len(self.answer)):
+            self.mix.forecasts[position, k] = self.forecast[row.ticket(), k]
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         self.base.learn_unlabeled(row, w)
         if row.tag() == TARGET:
             self.add_target(row, math.nan, w)
 
-    def hold(self, row: Row, y: float, w: float) -> None:
-        held = self.held
-        if held.size() == _HELD_ROWS:
-            oldest = held.added[0] % _HELD_ROWS
-            held.recall(oldest, self.row, SOURCE)
-            self.base.predict(self.row, self.answer)
-            self.base.learn(self.row, held.labels[oldest], held.weights[oldest])
-        held.add(row, y, w)
-
     def add_target(self, row: Row, y: float, w: float) -> None:
-        if self.held.size() < _FEWEST_HELD_ROWS:
+        if self.labeled.size() < _FEWEST_SOURCE_ROWS:
             return
         self.age[0] += 1
-        if self.is_stale[0] and 2 * self.age[0] >= self.mix.held_rows[0]:
-            for position in range(self.held.size()):
-                self.held.recall(position, self.row, SOURCE)
+        if self.is_stale[0] and 2 * self.age[0] >= self.mix.source_rows[0]:
+            for position in range(self.labeled.size()):
+                self.labeled.recall(position, self.row, SOURCE)
                 self.base.predict(self.row, self.mix.answers[position])
-            self.mix.calibrate(self.held)
+            self.mix.calibrate(self.labeled)
             self.is_stale[0], self.age[0] = False, 0
         self.base.predict(row, self.answer)
         self.mix.add(self.answer, y, w)

@@ -63,7 +63,8 @@ class Replaying(Wrapper):
     def __init__(self, model: Any, replay: int, seed: int) -> None:
         self.replay = check_rows("replay", replay, 0, 1000)
         super().__init__(model, seed)
-        prepare_for_replay(self)
+        limit_features(self)
+        self._session.space.reserve(rows=4096)  # the base's buffers grow only with real events
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -71,8 +72,3 @@ class Replaying(Wrapper):
 
     def _replay(self, sizes: Sizes) -> Replay:
         return Replay.build(sizes, self.replay, isinstance(self.model, base.Classifier), self.seed)
-
-
-def prepare_for_replay(wrapper: Wrapper) -> None:
-    limit_features(wrapper)
-    wrapper._session.space.reserve(rows=4096)  # the base's buffers grow only with real events

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import streamshift
+from streamshift.cli.adapt import adapt
 from streamshift.cli.black_white import black_white
 from streamshift.cli.compare import compare
 from streamshift.cli.console import friendly
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, compare, black_white, go):
+for command in (demo, compare, adapt, black_white, go):
     app.command()(friendly(command))
 
 

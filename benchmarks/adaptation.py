@@ -1,0 +1,35 @@
+"""Domain adaptation beside the published figures: `python benchmarks/adaptation.py FOLDER`."""
+
+import argparse
+import warnings
+from pathlib import Path
+
+import adaptation_spaces as spaces
+import adaptation_weighting as weighting
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        weighting.ratios,
+        weighting.toys,
+        weighting.weighting,
+        weighting.speed,
+        spaces.heart,
+        spaces.office,
+        spaces.office_stream,
+        spaces.gas,
+        spaces.digits,
+        spaces.source_free,
+        spaces.label_shift,
+    )
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds the folders 'domains' and 'streams'")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "The source and the target hardly overlap")
+    for name in arguments.only:
+        print(f"\n{PARTS[name].__doc__}\n")
+        PARTS[name](arguments.folder)

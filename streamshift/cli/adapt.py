@@ -1,0 +1,105 @@
+"""`streamshift adapt`."""
+
+from __future__ import annotations
+
+import enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from streamshift.cli import options
+from streamshift.cli.compare import Task
+from streamshift.cli.console import progress_bar, say, show, show_json
+from streamshift.cli.files import check_outputs, write_csv
+
+if TYPE_CHECKING:
+    from streamshift.evaluate.adaptation import Adaptation
+
+
+class Method(enum.StrEnum):
+    NONE = "none"
+    SCALING = "scaling"
+    WEIGHTING = "weighting"
+    SUBSPACE = "subspace"
+    CORAL = "coral"
+    LDA = "lda"
+    NETWORK = "network"
+    SELF_LABELING = "self-labeling"
+    LABEL_SHIFT = "label-shift"
+
+
+def adapt(
+    source_file: Annotated[Path, Argument(metavar="SOURCE", help="Labeled rows to learn from.")],
+    target_file: Annotated[
+        Path, Argument(metavar="TARGET", help="Rows to predict. Its labels, if any, only score.")
+    ],
+    target: options.Target,
+    method: Annotated[
+        Method | None,
+        Option(case_sensitive=False, help="By default the overlap decides, and all are scored."),
+    ] = None,
+    task: Annotated[
+        Task | None, Option(case_sensitive=False, help="By default the source's labels decide.")
+    ] = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    na: options.Missing = None,
+    decimal: options.Decimal = ".",
+    skip: options.Skip = 0,
+    encoding: options.Encoding = "utf-8",
+    predictions: options.Predictions = None,
+    report: options.Report = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Say what moved between two files, and adapt a model from the first to the second."""
+    from streamshift.evaluate.adaptation import study
+    from streamshift.evaluate.domains import read_pair
+
+    check_outputs({"--predictions": predictions, "--report": report}, [source_file, target_file])
+    pair = read_pair(
+        source_file,
+        target_file,
+        target,
+        ignore=options.column_names(ignore),
+        categorical=options.column_names(categorical),
+        na=na or (),
+        decimal=decimal,
+        skip=skip,
+        encoding=encoding,
+    )
+    say(*pair.notes)
+    with progress_bar("Adapting") as progress:
+        result = study(pair, method and method.value, task and task.value, seed, progress)
+    if task is None:
+        say(f"The task is {result.task}, going by {pair.label!r}. --task changes that.")
+    for note in result.notes:
+        say(note)
+    if predictions:
+        answers = result.predictions[result.method]
+        write_csv(predictions, {"row": range(1, len(answers) + 1), "prediction": answers.tolist()})
+    if report:
+        from streamshift.report.adaptation import write
+
+        write(result, report, title=f"From {source_file.name} to {target_file.name}")
+    if json:
+        show_json(_summarize(result))
+    else:
+        show(result)
+
+
+def _summarize(result: Adaptation) -> dict[str, Any]:
+    pair = result.pair
+    return {
+        "target": pair.label,
+        "task": result.task,
+        "rows": {"source": len(pair.source_labels), "target": len(pair.target_labels)},
+        "unshared": {"source": pair.source_only, "target": pair.target_only},
+        "features": [movement._asdict() for movement in result.movements],
+        "overlap": result.overlap,
+        "method": result.method,
+        "metric": result.metric.lower(),
+        "scores": {name: score._asdict() for name, score in result.scores.items()},
+        "verdict": result.verdict,
+    }

@@ -1,0 +1,172 @@
+"""Two files as a source and a target domain, and how their features differ."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from streamshift import stream
+from streamshift._engine.values import clean_class, show
+from streamshift.evaluate.roles import Columns, Roles
+from streamshift.stream.messages import listing
+from streamshift.stream.source import _open
+
+_KINDS = {"number": "numbers", "text": "categories", "date": "dates"}
+_LEAST_DISTANCE, _LEVEL = 0.1, 0.01
+
+
+class Pair(NamedTuple):
+    """The features that two files share, under the source's names, and their labels."""
+
+    label: str
+    source: Columns
+    target: Columns
+    source_labels: np.ndarray  # of objects, with None for missing
+    target_labels: np.ndarray
+    source_only: list[str]
+    target_only: list[str]
+    notes: list[str]
+
+
+def read_pair(
+    source_path: str | os.PathLike[str],
+    target_path: str | os.PathLike[str],
+    label: str,
+    *,
+    ignore: list[str],
+    categorical: list[str],
+    **spelling: Any,
+) -> Pair:
+    """Read both files. Columns match in any order and letter case; the target may lack labels."""
+    paths = source_path, target_path
+    headers = [_header(path, label, spelling) for path in paths]
+    files: list[Any] = []
+    for path, own, other in zip(paths, headers, reversed(headers), strict=True):
+        ignored, as_text = (
+            [name for name in names if _fold(name) in own or _fold(name) not in other]
+            for names in (ignore, categorical)
+        )
+        wanted = label if not files or _fold(label) in own else None
+        files.append(
+            _naming(path, stream.read, wanted, ignore=ignored, categorical=as_text, **spelling)
+        )
+    source, target = files
+    features, others = ([name for name in each.columns if name != each.target] for each in files)
+    folded = {_fold(name): name for name in others if name not in features}
+    matches = {name: name if name in others else folded.pop(_fold(name), "") for name in features}
+    shared = {name: match for name, match in matches.items() if match}
+    if not shared:
+        raise ValueError(
+            f"The files share no features. The source has {listing(features)}, and the target "
+            f"{listing(others)}. Give the columns the same names."
+        )
+    for name, match in shared.items():
+        _check_kinds(name, source.columns[name], target.columns[match])
+    source_x, source_y = _load(source, {name: name for name in shared})
+    target_x, target_y = _load(target, shared)
+    if target.target and any(y is not None for y in target_y):
+        _check_kinds(source.target, source.columns[source.target], target.columns[target.target])
+    return Pair(
+        source.target,
+        source_x,
+        target_x,
+        source_y,
+        target_y,
+        source_only=[name for name in features if name not in shared],
+        target_only=[name for name in others if name not in shared.values()],
+        notes=[
+            " ".join([f"The {role} has {len(file):,} rows.", *file.notes])
+            for role, file in (("source", source), ("target", target))
+        ],
+    )
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def _header(path: Any, label: str, spelling: dict[str, Any]) -> set[str]:
+    encoding, skip = spelling.get("encoding", "utf-8"), spelling.get("skip", 0)
+    table = _naming(Path(path).expanduser(), _open, label, encoding, skip)
+    return set(map(_fold, table.names))
+
+
+def _naming(path: Any, read: Any, *arguments: Any, **keywords: Any) -> Any:
+    """Say which of the two files an error is about."""
+    try:
+        return read(path, *arguments, **keywords)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from error
+
+
+def _check_kinds(name: str, source: str, target: str) -> None:
+    if source != target:
+        raise ValueError(
+            f"Column {show(name)} holds {_KINDS[source]} in the source, but {_KINDS[target]} in "
+            "the target. Spell it alike in both, or name it in --categorical or --ignore."
+        )
+
+
+def _load(file: stream.Source, names: dict[str, str]) -> tuple[Columns, np.ndarray]:
+    chunks = list(file.chunks())
+    whole = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in file.columns}
+    labels = whole[file.target].tolist() if file.target else [None] * len(file)
+    y = np.fromiter(map(clean_class, labels), object, len(labels))
+    columns: Columns = {name: whole[own] for name, own in names.items()}
+    return Roles().split(columns, y, np.ones(len(y))).x, y
+
+
+class Movement(NamedTuple):
+    """How one feature differs. The distance runs from 0 for alike to 1 for disjoint."""
+
+    feature: Hashable
+    distance: float  # Kolmogorov-Smirnov for numbers, and total variation for categories
+    moved: bool
+    source: str
+    target: str
+
+
+def movements(pair: Pair) -> list[Movement]:
+    """Compare each feature, the most distant first. Missing counts as a value of its own."""
+    found = []
+    for name, source in pair.source.items():
+        target = pair.target[name]
+        compare = _compare_categories if source.dtype == object else _compare_numbers
+        distance, p_value = compare(source, target)
+        moved = distance >= _LEAST_DISTANCE and p_value < _LEVEL / len(pair.source)
+        found.append(Movement(name, float(distance), bool(moved), _sum_up(source), _sum_up(target)))
+    return sorted(found, key=lambda movement: (not movement.moved, -movement.distance))
+
+
+def _compare_numbers(source: np.ndarray, target: np.ndarray) -> tuple[float, float]:
+    columns = (np.where(np.isnan(each), -np.inf, each) for each in (source, target))
+    with np.errstate(all="ignore"):  # a lone row has no p-value
+        test = stats.ks_2samp(*columns, method="asymp")
+    return test.statistic, test.pvalue
+
+
+def _compare_categories(source: np.ndarray, target: np.ndarray) -> tuple[float, float]:
+    first, second = Counter(source.tolist()), Counter(target.tolist())
+    counts = np.array([[first[value], second[value]] for value in first | second])
+    shares = counts / counts.sum(axis=0)
+    return np.abs(shares[:, 0] - shares[:, 1]).sum() / 2, stats.chi2_contingency(counts).pvalue
+
+
+def _sum_up(column: np.ndarray) -> str:
+    present: Any
+    if column.dtype == object:
+        present = [value for value in column.tolist() if value is not None]
+        commonest = Counter(present).most_common(1)
+        parts = [f"{count / len(column):.0%} {show(value)}" for value, count in commonest]
+    else:
+        present = column[~np.isnan(column)]
+        parts = [f"{np.mean(present):.4g} ± {np.std(present):.2g}"] if len(present) else []
+    missing = 1 - len(present) / len(column)
+    return ", ".join(parts + [f"{missing:.0%} missing"] * (missing >= 0.005))

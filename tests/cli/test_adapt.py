@@ -1,0 +1,139 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from streamshift.cli.adapt import Method
+from streamshift.evaluate.adaptation import METHODS
+
+
+def clinic(seed, rows=300):
+    random = np.random.default_rng(seed)
+    ill = random.random(rows) < 0.5
+    return pd.DataFrame(
+        {
+            "fever": 37 + 1.5 * ill + random.normal(0, 0.5, rows),
+            "age": random.integers(20, 80, rows),
+            "ward": random.choice(["east", "west"], rows),
+            "ill": np.where(ill, "yes", "no"),
+        }
+    )
+
+
+@pytest.fixture
+def adapt(run):
+    """Adapt from a clinic with Celsius to, by default, one with Fahrenheit."""
+
+    def command(*words, change=lambda frame: frame, source=lambda frame: frame, target="ill"):
+        source(clinic(0)).to_csv("old.csv", index=False)
+        new = clinic(1).assign(fever=lambda frame: 32 + 1.8 * frame.fever)
+        change(new).to_csv("new.csv", index=False)
+        return run("adapt", "old.csv", "new.csv", "--target", target, *words)
+
+    return command
+
+
+def test_the_command_offers_every_method():
+    assert [*Method] == [*METHODS]
+
+
+def test_it_says_what_moved_and_scores_every_method(adapt):
+    summary = json.loads(adapt("--json").stdout)
+    assert [each["feature"] for each in summary["features"] if each["moved"]] == ["fever"]
+    assert summary["overlap"] < 0.1
+    assert summary["method"] == "scaling"
+    assert [*summary["scores"]] == [*METHODS]
+    assert summary["scores"]["none"]["value"] < 0.6
+    assert summary["scores"]["scaling"]["value"] > 0.88
+
+
+def test_the_targets_labels_never_sway_a_prediction(adapt):
+    files = []
+    for change in (
+        lambda frame: frame,
+        lambda frame: frame.assign(ill="yes"),
+        lambda frame: frame.assign(ill=None),
+        lambda frame: frame.drop(columns="ill"),
+    ):
+        result = adapt("--method", "weighting", "--predictions", "out.csv", change=change)
+        files.append(Path("out.csv").read_text())
+    assert len(set(files)) == 1
+    assert len(files[0].splitlines()) == 301
+    assert "no labels" in result.stdout
+    assert "no method can be trusted" in result.stdout
+
+
+def test_the_order_and_case_of_columns_make_no_difference(adapt):
+    def respell(frame):
+        return frame.iloc[:, ::-1].rename(columns=str.upper)
+
+    assert (
+        adapt("--method", "scaling", change=respell).stdout == adapt("--method", "scaling").stdout
+    )
+
+
+def test_unshared_columns_are_named_and_options_may_name_them(adapt):
+    def change(frame):
+        return frame.drop(columns="age").assign(pulse=70, id=range(300))
+
+    result = adapt("--method", "none", "--ignore", "id", change=change)
+    assert "only in the source are left out: 'age'" in result.stderr
+    assert "only in the target are left out: 'pulse'." in result.stderr
+
+
+def test_files_that_are_alike_are_not_adapted(adapt):
+    result = adapt(change=lambda frame: clinic(1).drop(columns="ill"))
+    assert "0 of 3 features moved" in result.stdout
+    assert "The method is none" in result.stdout
+
+
+def test_a_quantity_is_scored_by_its_error(adapt):
+    result = adapt("--method", "weighting", target="fever", change=lambda frame: clinic(1))
+    assert "MAE" in result.stdout
+    assert float(result.stdout.split("no adaptation")[1].split()[0]) < 0.6
+
+
+def test_a_lone_target_row_is_predicted(adapt):
+    result = adapt("--predictions", "out.csv", change=lambda frame: frame[:1].drop(columns="ill"))
+    assert "too few rows" in result.stdout
+    assert len(pd.read_csv("out.csv")) == 1
+
+
+def test_the_report_keeps_a_columns_name_as_text(adapt):
+    def rename(frame):
+        return frame.rename(columns={"fever": "<b>$fever"})
+
+    adapt("--method", "scaling", "--report", "page.html", change=rename, source=rename)
+    page = Path("page.html").read_text()
+    assert "Where &lt;b&gt;$fever lies" in page
+    assert "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    ("words", "keywords", "message"),
+    [
+        ([], {"target": "sick"}, "old.csv: There is no column 'sick'"),
+        (["--ignore", "height"], {}, "no column 'height'"),
+        ([], {"change": lambda frame: frame.add_prefix("x")}, "share no features"),
+        (
+            [],
+            {"change": lambda frame: frame.assign(ward=1)},
+            "categories in the source, but numbers",
+        ),
+        ([], {"change": lambda frame: frame.assign(ill=1)}, "Column 'ill' holds"),
+        ([], {"source": lambda frame: frame.assign(ill=None)}, "no values in the source"),
+        (["--method", "lda"], {"target": "fever"}, "needs classes"),
+        (
+            ["--method", "lda"],
+            {"change": lambda frame: frame.assign(ward=[f"w{t}" for t in range(300)])},
+            "such as 'ward' with --ignore",
+        ),
+        (["--predictions", "new.csv"], {}, "would overwrite the input"),
+    ],
+)
+def test_a_mistake_is_explained(adapt, words, keywords, message):
+    result = adapt(*words, **keywords)
+    assert result.exit_code == 1
+    assert message in result.stderr
