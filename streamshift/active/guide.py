@@ -14,7 +14,8 @@ from streamshift.tracking.numerics import clip
 from streamshift.tracking.scaler import MEMORY
 
 _CLASS_MEMORY = 100.0
-_MAX_EVIDENCE = 18.0  # as from 6 deviations: no one value settles the class
+_REACH = 6.0  # deviations, past which a value counts no further
+_MAX_EVIDENCE = _REACH**2 / 2  # so no one value settles the class
 
 
 @state
@@ -40,8 +41,7 @@ class Guide(NamedTuple):
         for run in row.runs():
             for slot in row.slots(run):
                 self.moments.add(slot, row.values[slot])
-                center = self.moments.mean[slot]
-                reach = self.moments.reach(slot) if self.moments.inverse[slot] else 0.0
+                center, reach = self.moments.mean[slot], _REACH * self.moments.deviation(slot)
                 if self.moments.counts[slot] <= 3:
                     continue  # too early to tell a wild value
                 value = clip(row.values[slot], center - reach, center + reach)

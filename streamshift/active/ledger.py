@@ -52,12 +52,8 @@ class Ledger(NamedTuple):
         for run in row.runs():
             last = row.slots(run).stop - 1
         entry = self.requests[self.open[0]]
-        entry[0], entry[1], entry[2], entry[3] = (
-            last,
-            self.fingerprint(row, last),
-            chance,
-            prediction,
-        )
+        entry[0], entry[1] = last, self.fingerprint(row, last)
+        entry[2], entry[3] = chance, prediction
         self.open[0] += 1
         self.open[1] = True
         self.sums[_AWAITED] += 1 / chance

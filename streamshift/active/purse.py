@@ -41,6 +41,9 @@ class Purse(NamedTuple):
         """Count the labels that may be asked for at the coming row."""
         return self.burst + self.budget * (self.rows[0] + 1) - self.asked[0]
 
+    def is_in_burst(self) -> bool:
+        return self.asked[0] < max(self.burst, 1.0)
+
     def is_periodic_turn(self) -> bool:
         return math.floor(self.budget * (self.rows[0] + 1)) > math.floor(self.budget * self.rows[0])
 

@@ -27,7 +27,7 @@ class BudgetSampler(Wrapper):
 
     Each predict method gives `(prediction, ask)`, and counts its rows. After any n rows it has
     asked at most `burst + budget * n` times, however late the labels come, and it spends nearly
-    all of that. A model with no opinion yet asks whenever it may. It must be the outermost layer.
+    all of that. An untrained model asks for the whole burst. It must be the outermost layer.
 
     Parameters
     ----------
@@ -166,7 +166,7 @@ class Sampler(NamedTuple):
         is_blank = self.is_blank(out)
         if self.utility.measure == PERIODIC:
             chance = 1.0 * self.purse.is_periodic_turn()
-        if is_blank or self.purse.budget == 1:
+        if (is_blank and self.purse.is_in_burst()) or self.purse.budget == 1:
             chance = 1.0
         if self.purse.spare() < 1:
             chance = 0.0
