@@ -11,7 +11,6 @@ from river.active.base import ActiveLearningClassifier
 from streamshift._engine.random import Random
 from streamshift._engine.row import Row
 from streamshift._engine.targets import Classes, clean_class
-from streamshift._engine.values import is_missing
 
 # Weights past this make River's linear models diverge, and repeats take as long as they are many.
 _MAX_WEIGHT = 100.0
@@ -50,10 +49,10 @@ class Adapter(NamedTuple):
     def predict(self, row: Row, out: np.ndarray) -> None:
         targets = self.space.targets
         if not isinstance(targets, Classes):
-            out[0] = self.model.predict_one(self.features(row)) or 0.0
+            out[0] = self.model.predict_one(self.space.spell(row)) or 0.0
             return
         out[:] = 0.0
-        for name, probability in class_probabilities(self.model, self.features(row)).items():
+        for name, probability in class_probabilities(self.model, self.space.spell(row)).items():
             if (label := clean_class(name)) in targets.codes:
                 out[int(targets.codes[label])] = probability
             elif label is not None:
@@ -67,25 +66,10 @@ class Adapter(NamedTuple):
     def learn(self, row: Row, y: float, w: float) -> None:
         targets = self.space.targets
         label = targets.labels[int(y)] if isinstance(targets, Classes) else y
-        self.teacher.teach(self.model, self.features(row), label, w)
+        self.teacher.teach(self.model, self.space.spell(row), label, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         pass
-
-    def features(self, row: Row) -> dict[Any, Any]:
-        """Give the caller's own row, or spell out one that a wrapper stored or changed."""
-        if row is self.space.row:
-            return without_missing(self.space.x)
-        keys, x = self.space.features.keys, {}
-        for run in row.runs():
-            for slot in row.slots(run):
-                name, category = keys[slot]
-                x[name] = float(row.values[slot]) if category is None else category
-        return x
-
-
-def without_missing(x: Any) -> dict[Any, Any]:
-    return {name: value for name, value in x.items() if not is_missing(value)}
 
 
 def class_probabilities(model: Any, x: dict[Any, Any]) -> dict[Any, float]:

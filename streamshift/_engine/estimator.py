@@ -29,7 +29,35 @@ FORMAT = 1
 Features = Mapping[Any, Any]
 
 
-class Estimator(base.Estimator):
+class Shell(base.Base):
+    """Owns a state, and copies and pickles it."""
+
+    _session: Session
+
+    @abc.abstractmethod
+    def _build(self, sizes: Sizes) -> Any:
+        """Make a fresh state. The engine copies a smaller one into the corners of its arrays."""
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """The feature values that `max_features` kept out, and the events that left the queue."""
+        space = self._session.space
+        return {"features": space.features.overflow, "pending": space.pending.expired}
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """Make an untrained copy or, with `include_attributes`, a trained one."""
+        if not include_attributes:
+            return super().clone(new_params)
+        arguments = copy.deepcopy(arguments_of(self)) | (new_params or {})
+        return restore(type(self), arguments, self._session.snapshot(), FORMAT)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (type(self), arguments_of(self), self._session.snapshot(), FORMAT)
+
+
+class Estimator(Shell, base.Estimator):
     """Gives a state the event contract. A subclass stores its arguments and writes `_build`.
 
     A state is a `@state` NamedTuple with four methods:
@@ -39,12 +67,6 @@ class Estimator(base.Estimator):
     - `learn(row, y, w)` learns the label. If the state has notes, `predict` has filled them.
     - `learn_unlabeled(row, w)` learns from a row whose label will not come.
     """
-
-    _session: Session
-
-    @abc.abstractmethod
-    def _build(self, sizes: Sizes) -> Any:
-        """Make a fresh state. The engine copies a smaller one into the corners of its arrays."""
 
     def learn_one(
         self,
@@ -92,8 +114,8 @@ class Estimator(base.Estimator):
     def _learn_table(self, table: Table, y: Any, w: Any, event_id: Any, tags: np.ndarray) -> None:
         count, labels = len(table), None
         column = np.full(count, np.nan) if y is None else as_column("y", y, count)
-        if isinstance(self._session.space.targets, Classes):
-            labels, positions = factorize(column)
+        if isinstance(targets := self._session.space.targets, Classes):
+            labels, positions = factorize(column, targets.clean)
             column = np.where(positions < 0, np.nan, positions)
         if event_id is not None:
             ids = as_column("event_id", event_id, count).tolist()
@@ -105,24 +127,6 @@ class Estimator(base.Estimator):
             self._session, table, bulk.Calls(rows, ~every, every, y, w, labels, event_id, tags)
         )
 
-    @property
-    def dropped(self) -> dict[str, int]:
-        """The feature values that `max_features` kept out, and the events that left the queue."""
-        space = self._session.space
-        return {"features": space.features.overflow, "pending": space.pending.expired}
-
-    def clone(
-        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
-    ) -> Self:
-        """Make an untrained copy or, with `include_attributes`, a trained one."""
-        if not include_attributes:
-            return super().clone(new_params)
-        arguments = copy.deepcopy(arguments_of(self)) | (new_params or {})
-        return restore(type(self), arguments, self._session.snapshot(), FORMAT)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (type(self), arguments_of(self), self._session.snapshot(), FORMAT)
-
     def _outputs(self, X: Any, domain: Any = None, declined: Any = None) -> np.ndarray:
         table = Table.of(X)
         calls = bulk.Calls.predicting(len(table))._replace(tags=_domains(domain, len(table)))
@@ -133,9 +137,12 @@ class Estimator(base.Estimator):
         return series_like(X, label_array(labels or [None])[outputs.argmax(axis=1)])
 
     def _predict_probabilities(self, X: Any, domain: Any = None, declined: Any = None) -> Any:
+        outputs = self._sorted_outputs(X, domain, declined)
+        return frame_like(X, sorted_labels(self._session.space.targets.labels), outputs)
+
+    def _sorted_outputs(self, X: Any, domain: Any = None, declined: Any = None) -> np.ndarray:
         outputs, labels = self._outputs(X, domain, declined), self._session.space.targets.labels
-        classes = sorted_labels(labels)
-        return frame_like(X, classes, outputs[:, [labels.index(label) for label in classes]])
+        return outputs[:, [labels.index(label) for label in sorted_labels(labels)]]
 
 
 def arguments_of(instance: Any) -> dict[str, Any]:
@@ -221,7 +228,7 @@ class Regressor(Estimator, base.MiniBatchRegressor):
 
 def session_of(model: Any) -> Session | None:
     """Give the session of one of our estimators. `isinstance` would see through a pipeline."""
-    return model._session if issubclass(type(model), Estimator) else None
+    return model._session if issubclass(type(model), Shell) else None
 
 
 def sorted_labels(labels: list[Any]) -> list[Any]:

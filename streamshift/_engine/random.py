@@ -35,6 +35,11 @@ class Random(NamedTuple):
         """Draw from 0, ..., n - 1."""
         return int(self.uniform() * n)
 
+    def normal(self) -> float:
+        """Draw from the standard normal distribution, by the method of Box and Muller."""
+        radius = math.sqrt(-2 * math.log1p(-self.uniform()))
+        return radius * math.cos(2 * math.pi * self.uniform())
+
     def poisson(self, mean: float) -> int:
         """Draw a count, in time proportional to its mean."""
         count = -1

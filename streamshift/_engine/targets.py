@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ class Classes:
     def __init__(self, labels: Iterable[Hashable] = ()) -> None:
         self.labels: list[Any] = []
         self.codes: dict[Any, float] = {}  # the compiled reader looks into this
+        self.rule: str | None = None  # why no other class may come
         self.admit(labels)
 
     def newcomers(self, labels: Iterable[Hashable]) -> list[Hashable]:
@@ -28,6 +29,8 @@ class Classes:
         for label in labels:
             if label in self.codes or label in new:
                 continue
+            if self.rule:
+                raise ValueError(f"Label {show(label)} is refused. {self.rule}")
             new[label] = None
             if isinstance(label, bool) and (not label) not in self.codes:
                 new.setdefault(not label)  # users look up both probabilities from the start
@@ -72,16 +75,18 @@ class Numbers:
         return True
 
 
-def factorize(y: np.ndarray) -> tuple[list[Any], np.ndarray]:
+def factorize(
+    y: np.ndarray, clean: Callable[[Any], Hashable] = clean_class
+) -> tuple[list[Any], np.ndarray]:
     """Give the distinct clean classes of a column, and each row's index there, or -1."""
     if y.dtype.kind in "biuf":
         distinct = np.unique(y)
         rows = np.searchsorted(distinct, y)
     else:
         seen: dict[Any, int] = {}
-        rows = np.array([seen.setdefault(clean_class(label), len(seen)) for label in y], np.int64)
+        rows = np.array([seen.setdefault(clean(label), len(seen)) for label in y], np.int64)
         distinct = list(seen)  # type: ignore[assignment]
-    labels = [clean_class(label) for label in distinct]
+    labels = [clean(label) for label in distinct]
     present = np.array([label is not None for label in labels], bool)
     indices = np.where(present, present.cumsum() - 1, -1)
     return [label for label in labels if label is not None], indices[rows]

@@ -7,7 +7,7 @@ import decimal
 import math
 import numbers
 import reprlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,10 @@ def is_missing(value: Any) -> bool:
     if isinstance(value, decimal.Decimal):
         return value.is_nan()
     return isinstance(value, float | np.generic) and bool(value != value)
+
+
+def without_missing(x: Any) -> dict[Any, Any]:
+    return {name: value for name, value in x.items() if not is_missing(value)}
 
 
 def as_number(value: Any) -> float | None:
@@ -146,6 +150,14 @@ def check_number(
     if not (low < number <= high or (closed and number == low)):
         raise ValueError(problem)
     return number
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str]) -> str:
+    """Check an argument that is one of some words."""
+    if not isinstance(value, str) or value not in choices:
+        *others, last = (f'"{choice}"' for choice in choices)
+        raise ValueError(f"{name} must be {', '.join(others)} or {last}, not {show(value)}.")
+    return value
 
 
 def check_flag(name: str, value: Any) -> bool:

@@ -12,7 +12,7 @@ from streamshift._engine.layout import Sizes
 from streamshift._engine.pending import Pending
 from streamshift._engine.row import SOURCE, UNTAGGED, Row, fill
 from streamshift._engine.targets import Classes, Numbers
-from streamshift._engine.values import check_integer
+from streamshift._engine.values import check_integer, show, without_missing
 
 MAX_FEATURES = 100_000
 MAX_PENDING = 5_000
@@ -62,6 +62,25 @@ class Workspace:
         self.targets.admit(self.targets.newcomers(labels))
         if len(self.targets.labels) > self.sizes.outputs:
             self.sizes = self.sizes._replace(outputs=len(self.targets.labels))
+
+    def fix_classes(self, labels: list[Hashable], rule: str) -> None:
+        """Admit some classes, and make any other an error that states the rule."""
+        assert isinstance(self.targets, Classes)
+        if others := [label for label in self.targets.labels if label not in labels]:
+            raise ValueError(f"The model has already learnt the label {show(others[0])}. {rule}")
+        self.admit_classes(labels)
+        self.targets.rule = rule
+
+    def spell(self, row: Row) -> dict[Any, Any]:
+        """Give the caller's own row, or spell out one that a wrapper stored or changed."""
+        if row is self.row:
+            return without_missing(self.x)
+        x = {}
+        for run in row.runs():
+            for slot in row.slots(run):
+                name, category = self.features.keys[slot]
+                x[name] = float(row.values[slot]) if category is None else category
+        return x
 
     def reserve(self, features: int = 0, rows: int = 0, tickets: int = 0) -> None:
         """Grow in leaps, so that rebuilding costs little over time."""

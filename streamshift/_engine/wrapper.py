@@ -26,26 +26,13 @@ class Wrapper(base.Wrapper[Any], Estimator):
     _tasks: tuple[type, ...] = (base.Classifier, base.Regressor)
 
     def __init__(self, model: Any, seed: int = 0) -> None:
-        if not isinstance(model, self._tasks):
-            served = " or ".join(task.__name__.lower() for task in self._tasks)
-            raise TypeError(f"{type(self).__name__} wraps a River {served}, not {show(model)}.")
-        if asks(model):
-            sampler, outer = type(last_step(model)).__name__, type(self).__name__
-            raise TypeError(
-                f"{sampler} decides which labels come, so it must be the only outermost layer. "
-                f"Write {sampler}({'model' if asks(self) else f'{outer}(model)'})."
-            )
         self.model = model
         self.seed = check_integer("seed", seed)
-        inner = session_of(model)
-        targets = Classes() if isinstance(model, base.Classifier) else Numbers()
-        self._session = Session(self._build, inner.space if inner else Workspace(targets), inner)
+        self._session = session_around(self, model, self._tasks)
 
     def _base(self) -> Any:
         """Give the model's state."""
-        if inner := session_of(self.model):
-            return inner.state
-        return Adapter(self.model, self._session.space, Teacher.of(self.model, self.seed))
+        return base_state(self.model, self._session, self.seed)
 
     @property
     def _wrapped_model(self) -> Any:
@@ -101,6 +88,32 @@ class Wrapper(base.Wrapper[Any], Estimator):
         if not isinstance(targets, Classes):
             raise AttributeError(f"{self} is a regressor, so it has no classes. Use predict_one.")
         return targets
+
+
+def session_around(outer: Estimator, model: Any, tasks: tuple[type, ...], *limits: int) -> Session:
+    """Start the session of a layer on a model. The workspace's limits are for a River model."""
+    name, kind = type(outer).__name__, type(last_step(model))
+    if not isinstance(model, tasks):
+        served = " or ".join(task.__name__.lower() for task in tasks)
+        raise TypeError(f"{name} wraps a River {served}, not {show(model)}.")
+    reason = "decides which labels come" if asks(model) else getattr(kind, "_outermost", None)
+    if reason:
+        is_alike = asks(outer) or hasattr(outer, "_outermost")
+        raise TypeError(
+            f"{kind.__name__} {reason}, so it must be the only outermost layer. "
+            f"Write {kind.__name__}({'model' if is_alike else f'{name}(model)'})."
+        )
+    if inner := session_of(model):
+        return Session(outer._build, inner.space, inner)
+    targets = Classes() if isinstance(model, base.Classifier) else Numbers()
+    return Session(outer._build, Workspace(targets, *limits))
+
+
+def base_state(model: Any, session: Session, seed: int) -> Any:
+    """Give the state of the model under a layer's session."""
+    if inner := session_of(model):
+        return inner.state
+    return Adapter(model, session.space, Teacher.of(model, seed))
 
 
 def _tag(w: Any = None, event_id: Any = None, domain: Any = None) -> int:

@@ -11,16 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import bulk
-from streamshift._engine.adapter import (
-    Teacher,
-    asks,
-    class_probabilities,
-    last_step,
-    without_missing,
-)
+from streamshift._engine.adapter import Teacher, asks, class_probabilities, last_step
 from streamshift._engine.bulk import Calls
 from streamshift._engine.estimator import session_of
 from streamshift._engine.table import Table
+from streamshift._engine.values import without_missing
 from streamshift.evaluate.chunk import groups
 from streamshift.evaluate.curve import Curve
 
