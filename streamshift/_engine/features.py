@@ -91,6 +91,10 @@ class Features:
                 self._numbers_as_text[name] = self._numbers_as_text.get(name, 0) + 1
             self.keys.append((name, category))
 
+    def clear(self) -> None:
+        for table in self.keys, self.numbers, self.categories, self._numbers_as_text:
+            table.clear()
+
     def names(self) -> list[Hashable]:
         """Name each slot as users see it: a category is the pair of its feature and its value."""
         return [name if category is None else (name, category) for name, category in self.keys]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ Scratch = Annotated[np.ndarray, "scratch"]
 """Working memory. It neither survives growth nor is saved."""
 Fixed = Annotated[np.ndarray, "scratch"]
 """Settings, which the estimator's arguments give anew."""
-Note = Annotated[np.ndarray, "note"]
+Note = Annotated[np.ndarray, "notes"]
 """What `predict` leaves for `learn`, in the line `row.ticket()` of its first axis."""
 
 
@@ -32,18 +31,27 @@ class Layout(NamedTuple):
 
     learnt: dict[str, np.ndarray]
     notes: dict[str, np.ndarray]
+    scratch: dict[str, np.ndarray]
     parts: list[Any]
 
     @classmethod
     def of(cls, state: Any, without: Any = None) -> Layout:
         """Lay out a state, less a base that has another owner."""
-        layout = cls({}, {}, [state])
-        for path, role, value in _walk(state, without, ""):
-            if isinstance(value, tuple):
-                layout.parts.append(value)
-            elif isinstance(value, np.ndarray) and role != "scratch":
-                (layout.notes if role == "note" else layout.learnt)[path] = value
+        layout = cls({}, {}, {}, [])
+        layout._add(state, without, "")
         return layout
+
+    def _add(self, part: Any, without: Any, prefix: str) -> None:
+        self.parts.append(part)
+        roles = _roles(part.__class__)
+        for name, value in zip(part._fields, part, strict=True):
+            if isinstance(value, np.ndarray):
+                getattr(self, roles.get(name, "learnt"))[prefix + name] = value
+            elif isinstance(value, tuple) and value is not without:
+                self._add(value, without, f"{prefix}{name}.")
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.learnt | self.notes | self.scratch
 
     def inherit(self, smaller: Layout) -> None:
         """Copy each array of a smaller state into the first corner of its fresh successor."""
@@ -58,15 +66,6 @@ class Layout(NamedTuple):
     def is_sound(self) -> bool:
         """Ask the parts that hold indices whether these are in bounds."""
         return all(part._is_sound() for part in self.parts if hasattr(part, "_is_sound"))
-
-
-def _walk(state: Any, without: Any, prefix: str) -> Iterator[tuple[str, str | None, Any]]:
-    roles = _roles(state.__class__)
-    for name, value in zip(state._fields, state, strict=True):
-        if value is not without:
-            yield prefix + name, roles.get(name), value
-            if isinstance(value, tuple):
-                yield from _walk(value, without, f"{prefix}{name}.")
 
 
 @functools.cache

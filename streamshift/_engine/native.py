@@ -44,23 +44,23 @@ class Handle:
 
     def __init__(self, value: tuple[Any, ...]) -> None:
         self.value = value
-        self._words = np.fromiter(_words(value), np.int64)
+        self._words = np.array(_words(value, []), np.int64)
         self.address: int = self._words.ctypes.data
 
 
-def _words(value: Any) -> Iterator[int]:
-    if isinstance(value, tuple):
-        for field in value:
-            yield from _words(field)
-    elif isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous:
-            raise TypeError("The arrays of a state must be C-contiguous.")
-        yield value.ctypes.data
-        yield from value.shape
-    elif isinstance(value, float):
-        yield from struct.unpack("q", struct.pack("d", value))
-    else:
-        yield value
+def _words(fields: tuple[Any, ...], words: list[int]) -> list[int]:
+    for field in fields:
+        if isinstance(field, np.ndarray):
+            if not field.flags.c_contiguous:
+                raise TypeError("The arrays of a state must be C-contiguous.")
+            words += field.ctypes.data, *field.shape
+        elif isinstance(field, tuple):
+            _words(field, words)
+        elif isinstance(field, float):
+            words += struct.unpack("q", struct.pack("d", field))
+        else:
+            words.append(field)
+    return words
 
 
 def unpacker(kind: Any) -> Any:

@@ -54,6 +54,10 @@ class Reader(NamedTuple):
             np.zeros(3, np.int64),
         )
 
+    def _forget(self) -> None:
+        """Drop the remembered keys, whose slots have changed."""
+        self.keys.base.owner[:] = _Addresses  # type: ignore[union-attr]
+
     def read(self, x: int, row: Row, learning: bool) -> bool:
         """Make the dict at an address the row, or give up. Learning gives up on a new key."""
         if native.type_of(x) != self.types.of_dict:

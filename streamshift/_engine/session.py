@@ -40,7 +40,8 @@ class Session:
         self._build = build
         self._inner = inner
         self._state: Any = None
-        self._layout = Layout({}, {}, [])
+        self._layout = Layout({}, {}, {}, [])
+        self._blank: dict[str, np.ndarray] | None = None
         self._notes: list[np.ndarray] = []
         self._reads_tags = False
         self._built: Sizes | None = None
@@ -108,6 +109,7 @@ class Session:
             self._predict_dict, self._learn_dict = drivers.dict_drivers()
             self._entry = entry.ctypes
             self._stack = Handle(stack)
+            self._reader = Reader.build(space.features, space.sizes.features)
             self.context = Handle(
                 drivers.Context(
                     entry=entry.address,
@@ -117,7 +119,7 @@ class Session:
                     decides=self.decides,
                     row=space.row,
                     out=self.out,
-                    reader=Reader.build(space.features, space.sizes.features),
+                    reader=self._reader,
                     codes=id(space.targets.codes) if isinstance(space.targets, Classes) else 0,
                     room=space.sizes.rows,
                     updates=space.updates,
@@ -137,6 +139,7 @@ class Session:
             self._notes = [*layout.notes.values(), *(self._inner._notes if self._inner else ())]
             self._reads_tags = layout.reads_tags() or bool(self._inner and self._inner._reads_tags)
             self._state, self._layout, self._built = state, layout, sizes
+            self._blank = None
         return self._layout
 
     def _update_in_python(self, x: Any, y: Any, w: Any, steps: int, ticket: int, tag: int) -> None:
@@ -187,12 +190,36 @@ class Session:
         finally:
             space.x = None
 
+    def layers(self) -> list[Session]:
+        """List the sessions of the stack, from the innermost to this one."""
+        return [*self._inner.layers(), self] if self._inner else [self]
+
+    def nbytes(self) -> int:
+        """Give the size of this layer's arrays."""
+        return sum(array.nbytes for array in self._grow().arrays().values())
+
+    def recycle(self) -> None:
+        """Ready a used stack to `restore` a snapshot of the same room and the same classes.
+
+        That spares building it again. Settings may depend on the classes, so those stay.
+        """
+        self.space.clear()
+        if self.context:
+            self._reader._forget()
+        for layer in self.layers():
+            scratch = layer._grow().scratch
+            if layer._blank is None:
+                inner = layer._inner and layer._inner.state
+                layer._blank = Layout.of(layer._build(self.space.sizes), inner).scratch
+            for path, array in layer._blank.items():
+                scratch[path][...] = array
+
     def snapshot(self) -> dict[str, Any]:
         """Copy what this layer has learnt. The innermost one adds the workspace."""
         layout = self._grow()
-        tickets = [ticket for ticket, _, _ in self.space.pending.events.values()]
+        tickets = np.array([event[0] for event in self.space.pending.events.values()], np.intp)
         arrays = {path: array.copy() for path, array in layout.learnt.items()}
-        arrays |= {path: notes[tickets] for path, notes in layout.notes.items()}
+        arrays |= {path: notes.take(tickets, axis=0) for path, notes in layout.notes.items()}
         return {"workspace": None if self._inner else self.space.snapshot(), "arrays": arrays}
 
     def restore(self, snapshot: dict[str, Any]) -> None:

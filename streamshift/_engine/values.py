@@ -27,6 +27,8 @@ show = _short.repr
 
 def is_missing(value: Any) -> bool:
     """Tell None, NaN, and pandas' NA and NaT from everything else."""
+    if type(value) in (str, int, bool):
+        return False
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return True
     if isinstance(value, decimal.Decimal):
@@ -103,6 +105,8 @@ def clean_number(y: Any) -> float | None:
 
 
 def clean_weight(w: Any) -> float:
+    if type(w) is float and 0 <= w <= MAX_MAGNITUDE:
+        return w
     number = None if is_missing(w) else as_number(w)
     if number is None or not 0 <= number < math.inf:
         raise ValueError(f"w must be a finite number that is not negative, not {show(w)}.")
@@ -128,6 +132,8 @@ def _bounded(subject: str, number: float) -> float:
 
 def check_integer(name: str, value: Any, minimum: int = 0) -> int:
     """Check an argument that is a whole number."""
+    if type(value) is int and minimum <= value < 2**63:
+        return value
     problem = f"{name} must be a whole number of at least {minimum}, not {show(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(problem)

@@ -12,7 +12,7 @@ from streamshift._engine.layout import Sizes
 from streamshift._engine.pending import Pending
 from streamshift._engine.row import SOURCE, UNTAGGED, Row, fill
 from streamshift._engine.targets import Classes, Numbers
-from streamshift._engine.values import check_integer, show, without_missing
+from streamshift._engine.values import check_integer, clean_weight, show, without_missing
 
 MAX_FEATURES = 100_000
 MAX_PENDING = 5_000
@@ -95,6 +95,12 @@ class Workspace:
         if new != old:
             self.sizes = new
 
+    def clear(self) -> None:
+        """Forget features and events. Compiled code looks into the tables, so they stay put."""
+        self.features.clear()
+        self.pending = Pending(self.pending.limit)
+        self.predicted[0] = 0
+
     def snapshot(self) -> dict[str, Any]:
         return {
             "features": list(self.features.keys),
@@ -112,11 +118,14 @@ class Workspace:
         """Fill an unused workspace."""
         features, rows = (check_integer("capacity", size) for size in snapshot["capacity"])
         self.features.admit(snapshot["features"])
-        self.features.overflow = snapshot["overflow"]
+        if features > 2 * len(self.features.keys):  # growth never gives that much
+            raise ValueError("it asks for more room than its features need")
+        self.features.overflow = check_integer("overflow", snapshot["overflow"])
         self.admit_classes(snapshot["classes"])
         for event_id, w, tag in snapshot["pending"]:
-            self.pending.open(event_id, float(w), min(check_integer("tag", tag, UNTAGGED), SOURCE))
-        self.pending.expired = snapshot["expired"]
+            tag = min(check_integer("tag", tag, UNTAGGED), SOURCE)
+            self.pending.open(event_id, clean_weight(w), tag)
+        self.pending.expired = check_integer("expired", snapshot["expired"])
         self.updates[0] = check_integer("updates", snapshot["updates"])
         self.reserve(features, rows, len(self.pending.events) + 1)
         if len(self.features.keys) > self.sizes.features:
