@@ -1,5 +1,6 @@
 """Reads dicts and frames, and grows, compiles and snapshots a learner. It knows no algorithm."""
 
+from streamshift._engine import lanes
 from streamshift._engine.estimator import Classifier, Estimator, Regressor, Shell
 from streamshift._engine.indices import indices
 from streamshift._engine.jit import inline, kernel, state
@@ -36,6 +37,7 @@ __all__ = [
     "indices",
     "inline",
     "kernel",
+    "lanes",
     "lowest_bit",
     "show",
     "state",

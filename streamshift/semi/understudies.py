@@ -28,19 +28,17 @@ class Understudies(NamedTuple):
 
     points: Points
     means: ClassMeans
-    memory: Memory
     neighbors: Neighbors
     answers: Scratch  # by understudy and class
 
     @classmethod
     def build(cls, sizes: Sizes) -> Understudies:
         points = Points.build(sizes.features)
-        memory = Memory.build(sizes._replace(rows=_WINDOW), True, Random.seeded(0))
+        memory = Memory.build(sizes._replace(rows=_WINDOW), _WINDOW, True, Random.seeded(0))
         return cls(
             points,
             ClassMeans.build(sizes.outputs, points),
-            memory._replace(columns=points.columns),
-            Neighbors.build(_WINDOW, (math.inf,), _SMOOTHING),
+            Neighbors.build(points.columns, memory, (math.inf,), _SMOOTHING),
             np.zeros((2, sizes.outputs)),
         )
 
@@ -52,7 +50,7 @@ class Understudies(NamedTuple):
             self.means.predict(self.points, self.answers[MEANS])
         else:
             moments = self.points.scaler.moments
-            self.neighbors.predict(self.memory, moments, self.answers[NEIGHBORS:])
+            self.neighbors.predict(self.points.columns, moments, self.answers[NEIGHBORS:])
             normalize(self.answers[NEIGHBORS])
         return argmax(self.answers[who])
 
@@ -60,14 +58,14 @@ class Understudies(NamedTuple):
         """Teach both the true label of the row that was last predicted."""
         self.means.priors[label] += w
         self.means.learn(self.points, label, w)
-        self.memory.add(label, 1.0, 0.0, w)
+        self.neighbors.learn(self.points.columns, label, 1.0, w)
 
     def learn_guess(self, who: int, guess: int, w: float) -> bool:
         """Teach one its own last prediction. Tell whether it was sure enough to take it."""
         if who == MEANS:
             self.means.learn(self.points, guess, w)
         elif self.answers[NEIGHBORS, guess] > _SURE:
-            self.memory.add(guess, 1.0, 0.0, w)
+            self.neighbors.learn(self.points.columns, guess, 1.0, w)
         else:
             return False
         return True

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Scratch, kernel, state
+from streamshift._engine import Fixed, Scratch, indices, kernel, lanes, state
 from streamshift.tracking.inputs import Inputs, input_shape
-from streamshift.tracking.numerics import clear, softmax
+from streamshift.tracking.numerics import at_most, decay
 
 
 @state
@@ -18,14 +19,13 @@ class Bank(NamedTuple):
     If steps decay, each input's past squares are added to that denominator. So the step of a
     full column falls like c / t, and that of a rare word with the times that it has come.
 
-    The last axis of its arrays holds each expert for output 0, then each for output 1, and so on.
-    So an input touches one stretch of memory, and a new class adds to its end.
+    Each expert is a lane. The last axis of the arrays holds the lanes of output 0, then those of
+    output 1, and so on. So an input touches one stretch of memory, and a new class adds to its end.
     """
 
     softmax: bool
     decays: bool
-    outputs: int
-    steps: Fixed  # ascending
+    steps: Fixed  # ascending, one for each lane
     exposures: np.ndarray
     weights: np.ndarray
     scores: Scratch
@@ -34,45 +34,57 @@ class Bank(NamedTuple):
     def build(
         cls, features: int, outputs: int, steps: tuple[float, ...], softmax: bool, decays: bool
     ) -> Bank:
-        scores = np.zeros(outputs * len(steps))
+        scores = np.zeros(outputs * lanes.WIDTH)
         weights = np.zeros((*input_shape(features), len(scores)))
         exposures = np.zeros(input_shape(features))
-        return cls(softmax, decays, outputs, np.array(steps), exposures, weights, scores)
+        return cls(softmax, decays, np.array(steps), exposures, weights, scores)
+
+    def _names(self) -> list[str]:
+        return [f"linear, step {step:g}" for step in self.steps]
+
+    def blocks(self) -> range:
+        """Give the start of each output's lanes."""
+        return indices(0, len(self.scores), lanes.WIDTH)
 
     def predict(self, inputs: Inputs, answers: np.ndarray) -> None:
         self.infer(inputs)
-        for expert in range(len(self.steps)):
-            for output in range(self.outputs):
-                answers[expert, output] = self.scores[output * len(self.steps) + expert]
+        for output in range(answers.shape[1]):
+            for expert in range(lanes.WIDTH):
+                answers[expert, output] = self.scores[output * lanes.WIDTH + expert]
 
     @kernel
     def infer(self, inputs: Inputs) -> None:
-        scores, experts = self.scores, len(self.steps)
-        clear(scores)
-        for run in inputs.runs():
-            plane, columns = inputs.run(run)
-            for j in columns:
-                x = inputs.values[plane, j]
-                for i in range(len(scores) if x else 0):
-                    scores[i] += x * self.weights[plane, j, i]
-        for expert in range(experts if self.softmax else 0):
-            softmax(scores[expert::experts])
+        scores, greatest = self.scores, lanes.full(-math.inf)
+        for i in self.blocks():
+            score = lanes.full(0.0)
+            for run in inputs.runs():
+                plane, columns = inputs.run(run)
+                for j in columns:
+                    score += inputs.values[plane, j] * lanes.load(self.weights[plane, j], i)
+            lanes.store(scores, i, score)
+            greatest = lanes.where(score > greatest, score, greatest)
+        if self.softmax:
+            total = lanes.full(0.0)
+            for i in self.blocks():
+                lanes.store(scores, i, decay(greatest - lanes.load(scores, i)))
+                total += lanes.load(scores, i)
+            for i in self.blocks():
+                lanes.store(scores, i, lanes.load(scores, i) / total)
 
     @kernel
     def learn(self, inputs: Inputs, output: int, value: float, w: float) -> None:
         """Move toward `value` at one output, and toward 0 at the others."""
         self.infer(inputs)
         gains, norm = self.scores, inputs.dot(inputs.values)
-        for expert in range(len(self.steps)):
-            step = min(w * self.steps[expert], self.steps[-1])
-            for k in range(self.outputs):
-                i = k * len(self.steps) + expert
-                gains[i] = step * (value * (k == output) - self.scores[i])
+        steps = at_most(w * lanes.load(self.steps, 0), self.steps[-1])
+        for i in self.blocks():
+            target = value if i == output * lanes.WIDTH else 0.0
+            lanes.store(gains, i, steps * (target - lanes.load(self.scores, i)))
         for run in inputs.runs():
             plane, columns = inputs.run(run)
             for j in columns:
-                x = inputs.values[plane, j]
+                x, weights = inputs.values[plane, j], self.weights[plane, j]
                 pull = x / (norm + self.exposures[plane, j])
                 self.exposures[plane, j] += w * x * x if self.decays else 0.0
-                for i in range(len(gains) if x else 0):
-                    self.weights[plane, j, i] += pull * gains[i]
+                for i in self.blocks():
+                    lanes.store(weights, i, lanes.load(weights, i) + pull * lanes.load(gains, i))

@@ -14,10 +14,9 @@ from streamshift.tracking.panel import Panel, Recipe
 
 _RECIPE = Recipe(
     softmax=True,
-    steps=(0.03, 0.12, 0.5, 2.0, 8.0, 32.0),
+    steps=(0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 32.0),
     neighbor_window=300,
     neighbor_smoothing=0.05,
-    split_breadth=2.0,
     smallest_split=2,
     tree_lifetime=1.0,
 )
@@ -33,7 +32,7 @@ class _MixtureClassifier(Mixture, Classifier):
 class TrackingClassifier(_MixtureClassifier):
     """The default classifier for data that drifts. It needs no scaler, rate or list of classes.
 
-    Six linear models, three nearest-neighbor rules and three rolling forests forget at different
+    Eight linear models, three nearest-neighbor rules and three rolling forests forget at different
     speeds, and a mixer follows whichever are right at present.
 
     Parameters

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Scratch, state
+from streamshift._engine import Row, Scratch, indices, lanes, state
 from streamshift.tracking.scaler import Scaler
 
-MISSING = math.inf
-"""Stands for a missing value. It is equal to itself, and to the right of every threshold."""
+MISSING = 1e200
+"""Stands for a missing value. It is equal to itself, and far beyond every allowed value."""
+PRESENT = 1e150
+"""Lies between all values and MISSING, as does the gap between two values."""
 
-_MAX_COLUMNS = 512
+MAX_COLUMNS = 512
 _MIN_VALUES, _MAX_GAP = 4, 200.0
 
 
@@ -31,9 +32,13 @@ class Columns(NamedTuple):
 
     @classmethod
     def build(cls, features: int) -> Columns:
-        capacity = min(features, _MAX_COLUMNS)
+        capacity = lanes.padded(min(max(features, 1), MAX_COLUMNS))
         slots, columns = np.zeros(capacity, np.int32), np.full(features, -1, np.int32)
-        return cls(np.zeros(1, np.int64), slots, columns, np.zeros(capacity))
+        return cls(np.zeros(1, np.int64), slots, columns, np.full(capacity, MISSING))
+
+    def blocks(self) -> range:
+        """Give the first column of each set of lanes. Spare columns are missing in every row."""
+        return indices(0, self.used[0], lanes.WIDTH)
 
     def observe(self, row: Row, scaler: Scaler) -> None:
         for run in row.runs():
@@ -56,7 +61,7 @@ class Columns(NamedTuple):
     def _is_sound(self) -> bool:
         return (
             within(self.used, 0, len(self.slots) + 1)
-            and within(self.slots, 0, len(self.columns))
+            and within(self.slots[: self.used[0]], 0, len(self.columns))
             and within(self.columns, -1, len(self.slots))
         )
 

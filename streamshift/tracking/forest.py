@@ -7,16 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Random, kernel, state
-from streamshift.tracking.memory import CAPACITY, Memory
+from streamshift._engine import Fixed, Random, Sizes, kernel, state
+from streamshift.tracking.columns import Columns, within
+from streamshift.tracking.memory import Memory
 from streamshift.tracking.numerics import clear
+from streamshift.tracking.splitter import Splitter
 from streamshift.tracking.trees import Trees
 
-TREES = 20
-_WINDOWS: tuple[int, ...] = (250, 500, 1000, 2000, CAPACITY)
-_FIRST_BUILD = 4
+_TREES = 20
+_WINDOWS = 250, 500, 1000, 2000, 4000  # the trees are shared equally among them
+_EXPERTS = (0, 20), (0, 8), (12, 20)
+_CAPACITY = 4096  # above the longest window, so that a tree's rows outlast its growth
 _LEAF_MEMORY = 8.0
+_FIRST_BUILD = 4
 _YOUNG_LIFETIME = 0.5  # until its window is full, a tree gains most from being rebuilt
+_EFFORT = 3000  # about how many rows one label may sort into nodes, so that no call stalls
 
 
 @state
@@ -24,59 +29,90 @@ class Forest(NamedTuple):
     """Each expert is the mean of a range of trees.
 
     A tree on n rows is rebuilt after about n more labels, so rebuilds are staggered and their
-    cost for each row does not grow with the window.
+    cost for each row does not grow with the window. One tree at a time grows over several labels,
+    and has no vote until it is whole.
     """
 
     lifetime: float  # of a tree, as a share of the rows that it was built on
     leaf_memory: float
-    width: int
     windows: Fixed  # by tree
     experts: Fixed  # the start and stop of each range
     due: np.ndarray  # the label at which each tree is rebuilt
+    planted: np.ndarray  # the tree that was last rebuilt
     random: Random
     trees: Trees
 
     @classmethod
-    def build(cls, trees: Trees, memory: Memory, lifetime: float, random: Random) -> Forest:
-        if memory.forgets:
-            windows, experts = _WINDOWS, [(0, TREES), (0, 8), (TREES - 8, TREES)]
-        else:
-            windows, experts = (CAPACITY,) * len(_WINDOWS), [(0, TREES)]
+    def build(
+        cls,
+        sizes: Sizes,
+        columns: Columns,
+        smallest: int,
+        lifetime: float,
+        forgets: bool,
+        seed: int,
+    ) -> Forest:
+        sampling, splitting, staggering = (Random.seeded([seed, 0, part]) for part in range(3))
+        splitter = Splitter.build(
+            columns, Memory.build(sizes, _CAPACITY, forgets, sampling), splitting
+        )
+        windows = _WINDOWS if forgets else (_CAPACITY,)
         return cls(
             lifetime,
-            leaf_memory=_LEAF_MEMORY if memory.forgets else math.inf,
-            width=len(memory.points),
-            windows=np.repeat(windows, TREES // len(windows)),
-            experts=np.array(experts),
-            due=np.arange(TREES, dtype=float) + _FIRST_BUILD,
-            random=random,
-            trees=trees,
+            leaf_memory=_LEAF_MEMORY if forgets else math.inf,
+            windows=np.repeat(windows, _TREES // len(windows)),
+            experts=np.array(_EXPERTS if forgets else _EXPERTS[:1]),
+            due=np.arange(_TREES, dtype=float) + _FIRST_BUILD,
+            planted=np.zeros(1, np.int64),
+            random=staggering,
+            trees=Trees.build(_TREES, sizes, smallest, splitter),
         )
+
+    def _names(self) -> list[str]:
+        return ["forest", "forest, short windows", "forest, long windows"][: len(self.experts)]
+
+    def is_grown(self, tree: int) -> bool:
+        return tree != self.planted[0] or not self.trees.is_growing()
 
     @kernel
     def predict(self, point: np.ndarray, answers: np.ndarray) -> None:
+        self.trees.find_leaves(point)
         for expert in range(len(self.experts)):
-            clear(answers[expert])
-        for tree in range(TREES):
-            mean = self.trees.means[tree, self.trees.find_leaf(tree, point)]
-            for expert in range(len(self.experts)):
-                start, stop = self.experts[expert, 0], self.experts[expert, 1]
-                if start <= tree < stop:
-                    share = 1 / (stop - start)
-                    for output in range(len(mean)):
-                        answers[expert, output] += share * mean[output]
+            answer, count = answers[expert], 0
+            clear(answer)
+            for tree in range(self.experts[expert, 0], self.experts[expert, 1]):
+                if self.is_grown(tree):
+                    count += 1
+                    for output in range(len(answer)):
+                        answer[output] += self.trees.means[tree, self.trees.leaves[tree], output]
+            for output in range(len(answer)):
+                answer[output] /= count
 
-    def learn(self, memory: Memory, output: int, change: float, w: float) -> None:
-        """Learn the present point, which the memory has just been given."""
-        for tree in range(TREES):
-            if memory.added[0] >= self.due[tree]:
-                rows = min(self.windows[tree], memory.size())
-                self.trees.grow(tree, memory, rows)
-                lifetime = self.lifetime if rows == self.windows[tree] else _YOUNG_LIFETIME
-                self.due[tree] = memory.added[0] + lifetime * rows * (0.5 + self.random.uniform())
-            else:
-                leaf = self.trees.find_leaf(tree, memory.columns.point)
-                self.trees.nudge(tree, leaf, output, change, w, self.leaf_memory)
+    @kernel
+    def learn(self, columns: Columns, output: int, change: float, w: float) -> None:
+        self.trees.splitter.remember(columns, output, change, w)
+        self.trees.find_leaves(columns.point)
+        for tree in range(len(self.due)):
+            if self.is_grown(tree):
+                self.trees.nudge(tree, output, change, w, self.leaf_memory)
+        effort = _EFFORT
+        while effort > 0 and (self.trees.is_growing() or self.replant()):
+            effort = self.trees.grow(self.planted[0], columns, effort)
+
+    def replant(self) -> bool:
+        """Start on the tree that is most overdue. Tell whether there was one."""
+        memory, tree = self.trees.splitter.memory, 0
+        for other in range(len(self.due)):
+            if self.due[other] < self.due[tree]:
+                tree = other
+        if memory.added[0] < self.due[tree]:
+            return False
+        rows = min(self.windows[tree], memory.size())
+        lifetime = self.lifetime if rows == self.windows[tree] else _YOUNG_LIFETIME
+        self.due[tree] = memory.added[0] + lifetime * rows * (0.5 + self.random.uniform())
+        self.planted[0] = tree
+        self.trees.plant(rows)
+        return True
 
     def _is_sound(self) -> bool:
-        return self.trees.is_sound(self.width)
+        return within(self.planted, 0, len(self.due))

@@ -7,47 +7,30 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Random, Sizes, state
-from streamshift.tracking.columns import MISSING, Columns, within
-
-CAPACITY = 4000
+from streamshift.tracking.columns import within
 
 
 @state
 class Memory(NamedTuple):
-    """The latest rows in a ring or, if it does not forget, a shuffled uniform sample of all rows.
+    """Gives a position to each of the latest rows or, if it does not forget, to a uniform sample.
 
-    A row's label is a value at one output: 1 at its class, or the target at output 0.
+    It holds their labels, each a value at one output: 1 at its class, or the target at output 0.
+    Its owner holds their features, in the layout that suits it.
     """
 
     forgets: bool
     classes: int
-    columns: Columns
     added: np.ndarray
-    points: np.ndarray  # column, position: a pass over one feature is contiguous
     outputs: np.ndarray
     values: np.ndarray
-    changes: np.ndarray  # the value, less what trees are not asked to learn
     weights: np.ndarray
     random: Random
 
     @classmethod
-    def build(cls, sizes: Sizes, forgets: bool, random: Random) -> Memory:
-        columns, rows = Columns.build(sizes.features), min(sizes.rows, CAPACITY)
-        points = np.full((len(columns.slots), rows), MISSING)
-        values, changes, weights = np.zeros(rows), np.zeros(rows), np.zeros(rows)
+    def build(cls, sizes: Sizes, capacity: int, forgets: bool, random: Random) -> Memory:
+        rows = min(sizes.rows, capacity)
         added, outputs = np.zeros(1, np.int64), np.zeros(rows, np.uint16)
-        return cls(
-            forgets,
-            sizes.outputs,
-            columns,
-            added,
-            points,
-            outputs,
-            values,
-            changes,
-            weights,
-            random,
-        )
+        return cls(forgets, sizes.outputs, added, outputs, np.zeros(rows), np.zeros(rows), random)
 
     def size(self) -> int:
         return min(self.added[0], len(self.values))
@@ -60,25 +43,21 @@ class Memory(NamedTuple):
         position = end - 1 - age
         return position + len(self.values) if position < 0 else position
 
-    def add(self, output: int, value: float, change: float, w: float) -> None:
-        """Store the present point."""
+    def add(self, output: int, value: float, w: float) -> int:
+        """Give a new row its position, or -1 if it is not kept."""
         added, capacity = self.added[0], len(self.values)
         self.added[0] += 1
-        position = added % capacity if self.forgets else self.random.below(added + 1)
+        position = added % capacity
+        if added >= capacity and not self.forgets:
+            position = self.random.below(added + 1)
         if position >= capacity:
-            return
-        if position < added < capacity:
-            self.move(position, added)
-        for column in range(self.columns.used[0]):
-            self.points[column, position] = self.columns.point[column]
-        self.outputs[position], self.values[position] = output, value
-        self.changes[position], self.weights[position] = change, w
+            return -1
+        self.outputs[position], self.values[position], self.weights[position] = output, value, w
+        return position
 
-    def move(self, old: int, new: int) -> None:
-        for column in range(self.columns.used[0]):
-            self.points[column, new] = self.points[column, old]
-        self.outputs[new], self.values[new] = self.outputs[old], self.values[old]
-        self.changes[new], self.weights[new] = self.changes[old], self.weights[old]
+    def are_alike(self, first: int, second: int) -> bool:
+        same_output = self.outputs[first] == self.outputs[second]
+        return same_output and self.values[first] == self.values[second]
 
     def _is_sound(self) -> bool:
         return within(self.added, 0, 2**62) and within(self.outputs, 0, self.classes)

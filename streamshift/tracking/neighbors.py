@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Scratch, kernel, state
-from streamshift.tracking.columns import MISSING
+from streamshift._engine import Fixed, Scratch, kernel, lanes, state
+from streamshift.tracking.columns import MISSING, PRESENT, Columns
 from streamshift.tracking.memory import Memory
 from streamshift.tracking.moments import Moments
 from streamshift.tracking.numerics import clear
@@ -25,61 +25,84 @@ class Neighbors(NamedTuple):
 
     smoothing: float  # the vote that is spread over all outputs
     horizons: Fixed
-    distances: Scratch  # oldest first
-    nearest: Scratch
+    memory: Memory
+    points: np.ndarray  # by column and position: a pass over one feature is contiguous
+    stretches: Fixed  # 1 / horizon, in each expert's lane
+    distances: Scratch
+    nearest: Scratch  # by rank and lane
     ages: Scratch
 
     @classmethod
-    def build(cls, window: int, horizons: tuple[float, ...], smoothing: float) -> Neighbors:
-        nearest, ages = np.zeros(_COUNT), np.zeros(_COUNT, np.int64)
-        return cls(smoothing, np.array(horizons), np.zeros(window), nearest, ages)
+    def build(
+        cls, columns: Columns, memory: Memory, horizons: tuple[float, ...], smoothing: float
+    ) -> Neighbors:
+        stretches = np.zeros(lanes.WIDTH)
+        stretches[: len(horizons)] = 1 / np.array(horizons)
+        return cls(
+            smoothing,
+            np.array(horizons),
+            memory,
+            np.full((len(columns.point), len(memory.values)), MISSING),
+            stretches,
+            np.zeros(len(memory.values)),
+            *np.zeros((2, _COUNT, lanes.WIDTH)),
+        )
+
+    def _names(self) -> list[str]:
+        ages = ["" if span == math.inf else f", horizon {span:g}" for span in self.horizons]
+        return [f"neighbors{age}" for age in ages]
+
+    def learn(self, columns: Columns, output: int, value: float, w: float) -> None:
+        position = self.memory.add(output, value, w)
+        for column in range(columns.used[0] if position >= 0 else 0):
+            self.points[column, position] = columns.point[column]
 
     @kernel
-    def predict(self, memory: Memory, moments: Moments, answers: np.ndarray) -> None:
-        count, end = min(memory.size(), len(self.distances)), memory.end()
-        wrapped = max(count - end, 0)
-        clear(self.distances)
-        self.measure(memory, moments, len(memory.values) - wrapped, self.distances[:wrapped])
-        self.measure(memory, moments, end - count + wrapped, self.distances[wrapped:count])
-        for expert in range(len(self.horizons)):
-            self.find_nearest(count, 1 / self.horizons[expert])
-            self.vote(memory, min(count, _COUNT), answers[expert])
-
-    @kernel
-    def measure(self, memory: Memory, moments: Moments, start: int, distances: np.ndarray) -> None:
-        """Add up the distances to the rows from a position on."""
-        for column in range(memory.columns.used[0] if len(distances) else 0):
-            value, others = memory.columns.point[column], memory.points[column, start:]
-            if value == MISSING:
-                for i in range(len(distances)):
-                    distances[i] += 0.0 if others[i] == MISSING else _ONE_MISSING
-            else:
-                inverse = moments.inverse[memory.columns.slots[column]]
-                for i in range(len(distances)):
-                    distance = min(abs(others[i] - value) * inverse, _FARTHEST)
-                    distances[i] += _ONE_MISSING if others[i] == MISSING else distance
-
-    def find_nearest(self, count: int, stretch: float) -> None:
-        nearest, ages = self.nearest, self.ages
+    def predict(self, columns: Columns, moments: Moments, answers: np.ndarray) -> None:
+        count, end = self.memory.size(), self.memory.end()
+        self.measure(columns, moments, self.distances[:count])
         for rank in range(_COUNT):
-            nearest[rank], ages[rank] = math.inf, 0
+            lanes.store(self.nearest[rank], 0, lanes.full(math.inf))
+        farthest = math.inf
         for age in range(count):
-            distance = (self.distances[count - 1 - age] + _SAME) * (1 + age * stretch)
-            if distance < nearest[_COUNT - 1]:
-                rank = _COUNT - 1
-                while rank and distance < nearest[rank - 1]:
-                    nearest[rank], ages[rank] = nearest[rank - 1], ages[rank - 1]
-                    rank -= 1
-                nearest[rank], ages[rank] = distance, age
+            distance = self.distances[np.uint64(self.memory.position(end, age))]
+            if distance < farthest:  # else five younger rows are nearer, whatever the horizon
+                self.insert(distance, 1.0 * age)
+                farthest = self.nearest[_COUNT - 1, lanes.WIDTH - 1]  # a lane with no stretch
+        for expert in range(len(self.horizons)):
+            self.vote(expert, min(count, _COUNT), answers[expert])
 
-    def vote(self, memory: Memory, voters: int, answer: np.ndarray) -> None:
+    def measure(self, columns: Columns, moments: Moments, distances: np.ndarray) -> None:
+        for i in range(len(distances)):
+            distances[i] = _SAME
+        for column in range(columns.used[0]):
+            value, others = columns.point[column], self.points[column]
+            inverse = moments.inverse[columns.slots[column]]
+            for i in range(len(distances)):
+                gap = abs(others[i] - value)
+                distances[i] += min(gap * inverse, _FARTHEST) if gap < PRESENT else _ONE_MISSING
+
+    def insert(self, distance: float, age: float) -> None:
+        """Sort a row in among the nearest of each expert."""
+        distances, ages = distance * (1.0 + age * lanes.load(self.stretches, 0)), lanes.full(age)
+        for rank in range(_COUNT):
+            held, held_ages = lanes.load(self.nearest[rank], 0), lanes.load(self.ages[rank], 0)
+            nearer = distances < held
+            lanes.store(self.nearest[rank], 0, lanes.where(nearer, distances, held))
+            lanes.store(self.ages[rank], 0, lanes.where(nearer, ages, held_ages))
+            distances = lanes.where(nearer, held, distances)
+            ages = lanes.where(nearer, held_ages, ages)
+
+    def vote(self, expert: int, voters: int, answer: np.ndarray) -> None:
         clear(answer)
-        total, end = 0.0, memory.end()
+        memory = self.memory
+        total, prior, end = 0.0, 0.0, memory.end()
         for rank in range(voters):
-            position = memory.position(end, self.ages[rank])
-            vote = memory.weights[position] * (self.nearest[0] / self.nearest[rank]) ** 4
+            position = memory.position(end, int(self.ages[rank, expert]))
+            closeness = self.nearest[0, expert] / self.nearest[rank, expert]
+            vote = memory.weights[position] * closeness**4
             answer[memory.outputs[position]] += vote * memory.values[position]
             total += vote
-        prior = self.smoothing * memory.weights[memory.position(end, self.ages[0])]
+            prior = prior if rank else self.smoothing * vote
         for output in range(len(answer) if total else 0):
             answer[output] = (answer[output] + prior / len(answer)) / (total + prior)

@@ -6,13 +6,29 @@ import math
 
 import numpy as np
 
-from streamshift._engine import inline
+from streamshift._engine import inline, lanes
+from streamshift._engine.lanes import Lanes
 
 
 @inline
 def clip(value: float, low: float, high: float) -> float:
     value = low if value < low else value
     return high if value > high else value
+
+
+@inline
+def at_most(values: Lanes, limit: float) -> Lanes:
+    return lanes.where(values < limit, values, limit)
+
+
+@inline
+def decay(spans: Lanes) -> Lanes:
+    """Give exp(-span) for spans that are not negative: a short series, squared six times."""
+    x = at_most(spans, 40.0) * (1 / 64)
+    power = 1.0 - x * (1.0 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x * (1 / 120 - x / 720.0)))))
+    for _ in range(6):
+        power = power * power
+    return power
 
 
 @inline

@@ -9,13 +9,12 @@ import numpy as np
 
 from streamshift._engine import Random, Row, Sizes, kernel, state
 from streamshift.tracking.bank import Bank
-from streamshift.tracking.forest import TREES, Forest
+from streamshift.tracking.columns import Columns
+from streamshift.tracking.forest import Forest
 from streamshift.tracking.inputs import Inputs
 from streamshift.tracking.memory import Memory
 from streamshift.tracking.neighbors import Neighbors
 from streamshift.tracking.scaler import Scaler
-from streamshift.tracking.splitter import Splitter
-from streamshift.tracking.trees import Trees
 
 _HORIZONS = (20.0, 500.0, math.inf)
 _SAMPLED_NEIGHBORS = 1000
@@ -28,7 +27,6 @@ class Recipe(NamedTuple):
     steps: tuple[float, ...]
     neighbor_window: int
     neighbor_smoothing: float
-    split_breadth: float
     smallest_split: int
     tree_lifetime: float
 
@@ -39,36 +37,30 @@ class Panel(NamedTuple):
 
     scaler: Scaler
     inputs: Inputs
-    memory: Memory
+    columns: Columns
     bank: Bank
     neighbors: Neighbors
     forest: Forest
 
     @classmethod
     def build(cls, sizes: Sizes, recipe: Recipe, forgets: bool, seed: int) -> Panel:
-        sampling, splitting, staggering = (Random.seeded([seed, 0, part]) for part in range(3))
-        memory = Memory.build(sizes, forgets, sampling)
-        splitter = Splitter.build(sizes.outputs, recipe.split_breadth, splitting)
-        trees = Trees.build(TREES, sizes, recipe.smallest_split, splitter)
-        window = min(recipe.neighbor_window if forgets else _SAMPLED_NEIGHBORS, sizes.rows)
+        columns = Columns.build(sizes.features)
+        window = recipe.neighbor_window if forgets else _SAMPLED_NEIGHBORS
+        memory = Memory.build(sizes, window, forgets, Random.seeded([seed, 0, 3]))
         horizons = _HORIZONS if forgets else (math.inf,)
         return cls(
             Scaler.build(sizes.features, forgets),
             Inputs.build(sizes.features),
-            memory,
+            columns,
             Bank.build(sizes.features, sizes.outputs, recipe.steps, recipe.softmax, not forgets),
-            Neighbors.build(window, horizons, recipe.neighbor_smoothing),
-            Forest.build(trees, memory, recipe.tree_lifetime, staggering),
+            Neighbors.build(columns, memory, horizons, recipe.neighbor_smoothing),
+            Forest.build(
+                sizes, columns, recipe.smallest_split, recipe.tree_lifetime, forgets, seed
+            ),
         )
 
     def _names(self) -> list[str]:
-        ages = [
-            "neighbors" if horizon == math.inf else f"neighbors, horizon {horizon:g}"
-            for horizon in self.neighbors.horizons
-        ]
-        forests = ["forest", "forest, short windows", "forest, long windows"]
-        steps = [f"linear, step {step:g}" for step in self.bank.steps]
-        return steps + ages + forests[: len(self.forest.experts)]
+        return self.bank._names() + self.neighbors._names() + self.forest._names()
 
     def first_neighbor(self) -> int:
         return len(self.bank.steps)
@@ -82,17 +74,17 @@ class Panel(NamedTuple):
     @kernel
     def read(self, row: Row) -> None:
         self.scaler.transform(row, self.inputs, True)
-        self.memory.columns.locate(row)
+        self.columns.locate(row)
 
     def predict(self, row: Row, answers: np.ndarray) -> None:
         self.read(row)
         self.bank.predict(self.inputs, answers)
-        self.neighbors.predict(self.memory, self.scaler.moments, answers[self.first_neighbor() :])
-        self.forest.predict(self.memory.columns.point, answers[self.first_forest() :])
+        self.neighbors.predict(self.columns, self.scaler.moments, answers[self.first_neighbor() :])
+        self.forest.predict(self.columns.point, answers[self.first_forest() :])
 
     def observe(self, row: Row) -> None:
         self.scaler.observe(row)
-        self.memory.columns.observe(row, self.scaler)
+        self.columns.observe(row, self.scaler)
 
     def learn(
         self, row: Row, output: int, value: float, score: float, change: float, w: float
@@ -100,5 +92,5 @@ class Panel(NamedTuple):
         """Learn a label: the neighbors its `value`, the bank its `score`, trees its `change`."""
         self.read(row)
         self.bank.learn(self.inputs, output, score, w)
-        self.memory.add(output, value, change, w)
-        self.forest.learn(self.memory, output, change, w)
+        self.neighbors.learn(self.columns, output, value, w)
+        self.forest.learn(self.columns, output, change, w)

@@ -17,10 +17,9 @@ from streamshift.tracking.panel import Panel, Recipe
 
 _RECIPE = Recipe(
     softmax=False,
-    steps=(0.004, 0.016, 0.06, 0.25, 1.0),
+    steps=(0.001, 0.004, 0.016, 0.06, 0.12, 0.25, 0.5, 1.0),
     neighbor_window=1000,
     neighbor_smoothing=0.0,
-    split_breadth=3.0,
     smallest_split=5,
     tree_lifetime=0.5,
 )
@@ -52,7 +51,7 @@ class _MixtureRegressor(Mixture, Regressor):
 class TrackingRegressor(_MixtureRegressor):
     """The default regressor for data that drifts. It needs no scaler and no rate.
 
-    Five linear models, three Kalman filters, three nearest-neighbor rules, three rolling forests
+    Eight linear models, three Kalman filters, three nearest-neighbor rules, three rolling forests
     and the last label forget at different speeds, and a mixer follows whichever have the least
     absolute error at present. The last label is also an input.
 
@@ -172,7 +171,7 @@ class NumberMixture(NamedTuple):
             blend += self.mixer.weights[expert] * answers[expert, 0]
         typical = self.typical_error[0]
         if self.label.inverse[0]:
-            rate = 1 / min(self.panel.memory.added[0] + 1, _ERROR_MEMORY)
+            rate = 1 / min(self.panel.neighbors.memory.added[0] + 1, _ERROR_MEMORY)
             self.typical_error[0] = typical = typical + rate * (abs(self.gap(y, blend)) - typical)
         for expert in range(len(answers)):
             error = abs(answers[expert, 0] - y)

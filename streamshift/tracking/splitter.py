@@ -2,100 +2,109 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Scratch, kernel, state
-from streamshift.tracking.columns import MISSING
+from streamshift._engine import Fixed, Random, Scratch, lanes, state
+from streamshift._engine.lanes import Lanes
+from streamshift.tracking.columns import MAX_COLUMNS, MISSING, PRESENT, Columns
 from streamshift.tracking.memory import Memory
-from streamshift.tracking.numerics import clear
+from streamshift.tracking.numerics import argmax, at_most, clear
 
-_SAMPLE = 128  # a split is judged on this many rows, or up to twice as many
-_PRESENT = 1e300  # the threshold between the rows that have a feature and those that lack it
-_PATIENCE = 4  # columns drawn for each try: one that is constant in the node does not count
+_SAMPLE = 48  # a split is judged on this many rows, or up to twice as many
+_ATTEMPTS = 4
+_OFFSETS = 1024
+_HANDICAPS = np.random.default_rng(0).random(_OFFSETS + MAX_COLUMNS) ** 0.3
 
 
 @state
 class Splitter(NamedTuple):
-    """Tries random thresholds on random columns, and keeps the one that explains most variance.
+    """Tries a threshold on every column, between two random rows whose labels differ.
 
+    It keeps the one that explains most variance, after a random handicap that makes trees differ.
     For classes, whose labels are 1 at one output, that is the Gini criterion.
     """
 
-    breadth: float  # it tries this many times the square root of the number of columns
     random: Random
-    sample: Scratch  # positions in the memory
-    outputs: Scratch
-    masses: Scratch  # weight times label
-    weights: Scratch
-    values: Scratch  # of the column on trial
-    sums: Scratch  # by output: of the whole sample, and of its left side
+    memory: Memory
+    points: np.ndarray  # by position and column
+    handicaps: Fixed  # read from a random offset: one draw serves all columns
+    thresholds: Scratch  # by column
+    gains: Scratch
+    sums: Scratch  # of weight times label, by output
+    left_sums: Scratch  # the same left of the thresholds, by output and lane
 
     @classmethod
-    def build(cls, outputs: int, breadth: float, random: Random) -> Splitter:
-        sample, classes = np.zeros(2 * _SAMPLE, np.uint16), np.zeros(2 * _SAMPLE, np.uint16)
-        masses, weights, values = (np.zeros(2 * _SAMPLE) for _ in range(3))
-        return cls(
-            breadth, random, sample, classes, masses, weights, values, np.zeros((2, outputs))
-        )
+    def build(cls, columns: Columns, memory: Memory, random: Random) -> Splitter:
+        width, outputs = len(columns.point), memory.classes
+        points = np.full((len(memory.values), width), MISSING)
+        thresholds, gains = np.zeros((2, width))
+        sums, left_sums = np.zeros(outputs), np.zeros((outputs, lanes.WIDTH))
+        return cls(random, memory, points, _HANDICAPS, thresholds, gains, sums, left_sums)
 
-    @kernel
-    def choose(self, memory: Memory, positions: np.ndarray) -> tuple[int, float]:
-        """Give a column and a threshold. The column is -1 if no try parted the rows."""
-        count, total = self.draw_sample(memory, positions)
-        width = memory.columns.used[0]
-        tries = min(width, math.ceil(self.breadth * math.sqrt(width))) if width > 4 else 4
-        best, best_column, best_threshold = -1.0, -1, 0.0
-        for _ in range(_PATIENCE * tries if width else 0):
-            if tries == 0:
+    def remember(self, columns: Columns, output: int, value: float, w: float) -> None:
+        position = self.memory.add(output, value, w)
+        for column in range(columns.used[0] if position >= 0 else 0):
+            self.points[position, column] = columns.point[column]
+
+    def choose(self, columns: Columns, positions: np.ndarray) -> tuple[int, float]:
+        """Give a column and a threshold. The column is -1 if the rows are alike."""
+        for _ in range(_ATTEMPTS if columns.used[0] else 0):
+            first, second = self.draw_pair(positions)
+            if first == second:
                 break
-            column = self.random.below(width)
-            for i in range(count):
-                self.values[i] = memory.points[column, self.sample[i]]
-            threshold = self.draw_threshold(count)
-            score = -1.0 if threshold == MISSING else self.score(count, total, threshold)
-            tries -= threshold != MISSING
-            if score > best:
-                best, best_column, best_threshold = score, column, threshold
-        return best_column, best_threshold
+            self.try_between(columns, positions, self.points[first], self.points[second])
+            column = argmax(self.gains[: columns.used[0]])
+            if self.gains[column] > 0:
+                return column, self.thresholds[column]
+        return -1, 0.0
 
-    def draw_sample(self, memory: Memory, positions: np.ndarray) -> tuple[int, float]:
-        """Gather evenly spaced rows, and give their number and weight."""
-        stride = max(len(positions) // _SAMPLE, 1)
-        count, total = len(positions) // stride, 0.0
-        clear(self.sums[0])
-        for i in range(count):
-            self.sample[i] = position = positions[i * stride]
-            self.outputs[i], self.weights[i] = memory.outputs[position], memory.weights[position]
-            self.masses[i] = memory.weights[position] * memory.changes[position]
-            self.sums[0, self.outputs[i]] += self.masses[i]
-            total += self.weights[i]
-        return count, total
+    def draw_pair(self, positions: np.ndarray) -> tuple[int, int]:
+        """Draw two rows with unequal labels, or else one row twice."""
+        first, i = positions[self.random.below(len(positions))], self.random.below(len(positions))
+        for _ in range(len(positions)):
+            second = positions[i]
+            if not self.memory.are_alike(first, second):
+                return first, second
+            i = i + 1 if i + 1 < len(positions) else 0
+        return first, first
 
-    def draw_threshold(self, count: int) -> float:
-        """Draw from between two unequal values; MISSING if all are equal."""
-        first, i = self.values[self.random.below(count)], self.random.below(count)
-        for _ in range(count):
-            if self.values[i] != first:
-                low, high = min(first, self.values[i]), max(first, self.values[i])
-                if high == MISSING:
-                    return _PRESENT
-                threshold = low + self.random.uniform() * (high - low)
-                return threshold if threshold < high else low
-            i = i + 1 if i + 1 < count else 0
-        return MISSING
+    def try_between(
+        self, columns: Columns, positions: np.ndarray, first: np.ndarray, second: np.ndarray
+    ) -> None:
+        """Fill `thresholds` and `gains`, judged on evenly spaced rows."""
+        sample, weight = positions[:: max(len(positions) // _SAMPLE, 1)], 0.0
+        memory = self.memory
+        clear(self.sums)
+        for position in sample:
+            self.sums[memory.outputs[position]] += (
+                memory.weights[position] * memory.values[position]
+            )
+            weight += memory.weights[position]
+        share, offset = self.random.uniform(), self.random.below(_OFFSETS)
+        for block in columns.blocks():
+            start = lanes.load(first, block)
+            thresholds = at_most(start + share * (lanes.load(second, block) - start), PRESENT)
+            gains = self.judge(sample, weight, block, thresholds)
+            lanes.store(self.thresholds, block, thresholds)
+            lanes.store(self.gains, block, gains * lanes.load(self.handicaps, offset + block))
 
-    def score(self, count: int, total: float, threshold: float) -> float:
-        sums, left = self.sums, 0.0
-        clear(sums[1])
-        for i in range(count):
-            goes_left = self.values[i] <= threshold
-            sums[1, self.outputs[i]] += self.masses[i] * goes_left
-            left += self.weights[i] * goes_left
-        on_left = on_right = 0.0
-        for output in range(sums.shape[1]):
-            on_left += sums[1, output] ** 2
-            on_right += (sums[0, output] - sums[1, output]) ** 2
-        return on_left / left + on_right / (total - left)
+    def judge(self, sample: np.ndarray, weight: float, block: int, thresholds: Lanes) -> Lanes:
+        """Give the gains of one block of columns. Any split that parts the rows is above 0."""
+        memory = self.memory
+        left, gains = lanes.full(0.0), lanes.full(0.0)
+        for output in range(len(self.sums)):
+            lanes.store(self.left_sums[output], 0, left)
+        for position in sample:
+            goes_right = lanes.load(self.points[position], block) > thresholds
+            weights = lanes.where(goes_right, 0.0, memory.weights[position])
+            sums = self.left_sums[memory.outputs[position]]
+            lanes.store(sums, 0, lanes.load(sums, 0) + weights * memory.values[position])
+            left += weights
+        share = left / weight
+        for output in range(len(self.sums)):
+            excess = lanes.load(self.left_sums[output], 0) - share * self.sums[output]
+            gains += excess * excess
+        balance = share * (1.0 - share)
+        return lanes.where(balance > 0.0, gains / balance + 1e-300, 0.0)

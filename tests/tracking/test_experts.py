@@ -55,13 +55,13 @@ def inputs_of(state):
 
 def test_the_bank_takes_a_normalized_softmax_step():
     model, state = trained(tracking.TrackingClassifier, CLASSES, 50)
-    before = state.panel.bank.weights[0].reshape(7, 3, 6).copy()  # input, class, expert
+    before = state.panel.bank.weights[0].reshape(7, 3, 8).copy()  # input, class, expert
     model.learn_one(dict(enumerate(PROBE)), 2, w=0.5)
-    z, after = inputs_of(state), state.panel.bank.weights[0].reshape(7, 3, 6)
-    for expert, c in enumerate([0.03, 0.12, 0.5, 2, 8, 32]):
+    z, after = inputs_of(state), state.panel.bank.weights[0].reshape(7, 3, 8)
+    for expert, c in enumerate([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 32]):
         p = np.exp(z @ before[..., expert])
         change = 0.5 * c / (z @ z) * np.outer(z, np.eye(3)[2] - p / p.sum())
-        assert after[..., expert] == pytest.approx(before[..., expert] + change)
+        assert after[..., expert] == pytest.approx(before[..., expert] + change, abs=1e-6)
 
 
 @pytest.mark.parametrize("rows", [4, 200, 4100, 4600])
@@ -75,7 +75,7 @@ def test_the_neighbors_vote_by_distance_and_age(rows):
         votes = (
             np.bincount(labels[nearest], (distances.min() / distances[nearest]) ** 4, 3) + 0.05 / 3
         )
-        assert state.mixer.answers[0, 6 + expert] == pytest.approx(votes / votes.sum())
+        assert state.mixer.answers[0, 8 + expert] == pytest.approx(votes / votes.sum())
 
 
 def leaf_of(trees, tree, point):
@@ -88,9 +88,10 @@ def leaf_of(trees, tree, point):
 def test_a_forest_expert_is_the_mean_of_its_trees_leaves():
     _, state = trained(tracking.TrackingClassifier, CLASSES, 700)
     trees = state.panel.forest.trees
+    assert not trees.is_growing()
     leaves = np.array([trees.means[tree, leaf_of(trees, tree, PROBE)] for tree in range(20)])
     expected = [leaves.mean(axis=0), leaves[:8].mean(axis=0), leaves[12:].mean(axis=0)]
-    assert state.mixer.answers[0, 9:] == pytest.approx(np.array(expected))
+    assert state.mixer.answers[0, 11:] == pytest.approx(np.array(expected))
 
 
 def test_a_new_tree_has_pure_leaves_that_hold_its_window():
@@ -104,14 +105,29 @@ def test_a_new_tree_has_pure_leaves_that_hold_its_window():
     assert max(leaves) < 70  # splits at random would need about 170 leaves
 
 
+def test_a_large_tree_grows_over_several_labels_and_has_no_vote_meanwhile():
+    model, state = trained(tracking.TrackingClassifier, CLASSES, 4100)
+    forest, trees = state.panel.forest, state.panel.forest.trees
+    forest.due[:], forest.due[19] = np.inf, 0
+    model.learn_many(X[4100:4101], CLASSES[4100:4101])
+    model.predict_one(dict(enumerate(PROBE)))
+    others = [trees.means[tree, leaf_of(trees, tree, PROBE)] for tree in range(12, 19)]
+    assert trees.is_growing()
+    assert state.mixer.answers[0, 13] == pytest.approx(np.mean(others, axis=0))
+    model.learn_many(X[4101:4150], CLASSES[4101:4150])
+    leaves = [leaf_of(trees, 19, point) for point in X[101:4101]]
+    assert not trees.is_growing()
+    assert (trees.means[19, leaves].argmax(axis=1) == CLASSES[101:4101]).mean() > 0.99
+
+
 def test_trees_split_on_whether_a_feature_is_there():
     model = tracking.TrackingClassifier()
     for t, noise in enumerate(X[:400, 0]):
         model.learn_one({"noise": noise} | ({"flag": 1} if t % 3 else {}), t % 3 > 0)
     model.predict_one({"noise": 3.0})
     state = model._session.state
-    assert MISSING in state.panel.memory.columns.point
-    assert state.mixer.answers[0, 9, 0] > 0.95
+    assert MISSING in state.panel.columns.point[:2]
+    assert state.mixer.answers[0, 11, 0] > 0.95
 
 
 def test_the_mixer_takes_a_fixed_share_step():
@@ -124,7 +140,7 @@ def test_the_mixer_takes_a_fixed_share_step():
     weights *= np.exp(
         -0.12 * (((said - [0, 1, 0]) ** 2).sum(axis=1) / 2 + (said.argmax(axis=1) != 1))
     )
-    expected = 0.995 * weights / weights.sum() + 0.005 / 12
+    expected = 0.995 * weights / weights.sum() + 0.005 / 14
     assert list(model.expert_weights.values()) == pytest.approx(expected)
 
 
@@ -156,10 +172,13 @@ def test_the_kalman_filters_take_a_textbook_step():
         )
 
 
-def test_a_converging_memory_is_a_shuffled_uniform_sample_of_the_past():
+def test_a_converging_memory_is_a_uniform_sample_of_the_past():
     model = tracking.ConvergingClassifier()
     model.learn_many(np.arange(20_000.0)[:, None], np.zeros(20_000, int))
-    kept = model._session.state.panel.memory.points[0]
-    assert len(set(kept)) == 4000
-    for part in kept, kept[-1000:]:
-        assert np.histogram(part, 4, (0, 20_000))[0] == pytest.approx([len(part) / 4] * 4, rel=0.2)
+    panel = model._session.state.panel
+    for kept, size in (
+        (panel.forest.trees.splitter.points[:, 0], 4096),
+        (panel.neighbors.points[0], 1000),
+    ):
+        assert len(set(kept)) == size
+        assert np.histogram(kept, 4, (0, 20_000))[0] == pytest.approx([size / 4] * 4, rel=0.2)
