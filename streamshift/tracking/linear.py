@@ -108,7 +108,7 @@ class LinearClassifier(_LinearModel, Classifier):
     >>> model = tracking.LinearClassifier()
     >>> result = evaluate.prequential(datasets.Phishing(), model)
     >>> round(result.metrics["accuracy"], 2)
-    0.89
+    0.9
     >>> min(model.weights, key=model.weights.get)
     'empty_server_form_handler'
 
