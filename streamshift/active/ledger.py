@@ -10,7 +10,7 @@ import numpy as np
 from streamshift._engine import Note, Row, Sizes, kernel, state
 
 _MAX_OPEN = 1024
-_COVERED, _AWAITED, _TOTAL, _VARIANCE = range(4)
+_COVERED, _AWAITED, _TOTAL, _VARIANCE, _UNSEEN = range(5)
 
 
 class Estimate(NamedTuple):
@@ -37,12 +37,15 @@ class Ledger(NamedTuple):
     def build(cls, sizes: Sizes, classifies: bool) -> Ledger:
         # Requests can outrun the rows learnt, so their room cannot follow `sizes.rows`.
         requests, claimed = np.zeros((_MAX_OPEN, 4)), np.zeros((sizes.tickets, 2))
-        return cls(classifies, np.zeros(4), np.zeros(2, np.int64), requests, claimed)
+        return cls(classifies, np.zeros(5), np.zeros(2, np.int64), requests, claimed)
 
     def cover(self, chance: float) -> None:
         """Count a row that was decided on."""
         self.sums[_COVERED] += chance > 0
         self.open[1] = False
+        if self.classifies and chance > 0:
+            # Mistakes among the least likely rows are often not seen at all: allow for one more.
+            self.sums[_UNSEEN] = max(self.sums[_UNSEEN], (1 - chance) / chance**2)
 
     @kernel
     def request(self, row: Row, chance: float, prediction: float) -> None:
@@ -104,10 +107,10 @@ class Ledger(NamedTuple):
 
     def _estimate(self) -> Estimate | None:
         # A request whose label has not come stands for 1 / q rows that are not yet accounted for.
-        covered, awaited, total, variance = self.sums.tolist()
+        covered, awaited, total, variance, unseen = self.sums.tolist()
         if (rows := covered - awaited) < 0.5:
             return None
-        return Estimate(total / rows, math.sqrt(variance) / rows)
+        return Estimate(total / rows, math.sqrt(variance + unseen) / rows)
 
     def _is_sound(self) -> bool:
         return bool(0 <= self.open[0] <= _MAX_OPEN)
