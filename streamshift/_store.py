@@ -27,6 +27,8 @@ from streamshift._engine import show
 from streamshift._engine.estimator import FORMAT, arguments_of, restore, session_of
 
 MAX_BYTES = 2**31
+_TOO_LARGE = "it is past the limit of 2 GiB, so streamshift did not write it"
+_GREATEST_RATIO = 1032  # of zlib's compression
 _SIGNATURE = re.compile(rb"streamshift model (\d{1,9})\n")
 _PACKAGES = "tracking", "adapt", "semi", "active", "imbalance", "positive", "monitor"
 
@@ -36,42 +38,69 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     A model that holds a River model or a function of yours is refused: use `pickle` for it.
     """
-    if not session_of(model):
-        raise TypeError(_refusal(model))
-    arrays: list[np.ndarray] = []
-    header = json.dumps(_encode(model, arrays)).encode()
-    body = b"".join([header, b"\n", *(array.tobytes() for array in arrays)])
-    if len(body) > MAX_BYTES:
-        raise ValueError("The model is past the limit of 2 GiB for a file. Lower max_features.")
-    packed = zlib.compress(body, 1)
+    content = to_bytes(model)
     with replacing(path) as file:
-        file.write(b"streamshift model %d\n" % FORMAT + hashlib.sha256(packed).digest() + packed)
+        file.write(content)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. It goes on exactly as the saved one would have."""
-    name = show(os.fspath(path))
     with open(path, "rb") as file:
-        signature = _SIGNATURE.fullmatch(file.readline(40))
-        if not signature:
-            raise ValueError(f"{name} is not a model file. Give one that streamshift.save wrote.")
-        if (version := int(signature[1])) > FORMAT:
-            raise ValueError(
-                f"{name} has format {version}, which is newer than this streamshift reads "
-                f"({FORMAT}). Upgrade streamshift."
-            )
-        checksum, packed = file.read(32), file.read()
-    damaged = f"{name} is cut off or altered (%s). Restore it from a copy."
+        return _read(file, show(os.fspath(path)), os.fstat(file.fileno()).st_size)
+
+
+def to_bytes(model: Any) -> bytes:
+    if not session_of(model):
+        raise TypeError(_refusal(model))
+    arrays: list[np.ndarray] = []
+    header = json.dumps(_encode(model, arrays)).encode()
+    if len(header) + 1 + sum(array.nbytes for array in arrays) > MAX_BYTES:
+        raise ValueError("The model is past the limit of 2 GiB for a file. Lower max_features.")
+    packed = zlib.compress(b"".join([header, b"\n", *(array.tobytes() for array in arrays)]), 1)
+    return b"streamshift model %d\n" % FORMAT + hashlib.sha256(packed).digest() + packed
+
+
+def from_bytes(content: bytes, name: str = "The model") -> Any:
+    return _read(io.BytesIO(content), name, len(content))
+
+
+def _read(file: IO[bytes], name: str, size: int) -> Any:
+    signature = _SIGNATURE.fullmatch(file.readline(40))
+    if not signature:
+        raise ValueError(f"{name} is not a model file. Give one that streamshift.save wrote.")
+    if (version := int(signature[1])) > FORMAT:
+        raise ValueError(
+            f"{name} has format {version}, which is newer than this streamshift reads "
+            f"({FORMAT}). Upgrade streamshift."
+        )
+
+    def damaged(cause: object) -> ValueError:
+        return ValueError(f"{name} is cut off or altered ({cause}). Restore it from a copy.")
+
+    if size > MAX_BYTES:
+        raise damaged(_TOO_LARGE)
+    checksum, packed = file.read(32), file.read()
     if not version or hashlib.sha256(packed).digest() != checksum:
-        raise ValueError(damaged % "its checksum is wrong")
+        raise damaged("its checksum is wrong")
     try:
-        body = io.BytesIO(zlib.decompressobj().decompress(packed, MAX_BYTES))
+        body = io.BytesIO(inflate(packed))
         model = _decode(json.loads(body.readline()), body, version)
     except Exception as error:  # the checksum fits, so the file was forged: anything may be wrong
-        raise ValueError(damaged % error) from error
+        raise damaged(error) from error
     if not session_of(model):
-        raise ValueError(damaged % "its content is no model")
+        raise damaged("its content is no model")
     return model
+
+
+def inflate(packed: bytes) -> bytes:
+    """Decompress. What might be too large is measured first, in little memory."""
+    if len(packed) * _GREATEST_RATIO > MAX_BYTES:
+        stream, size = zlib.decompressobj(), 0
+        for start in range(0, len(packed), 4096):
+            size += len(stream.decompress(packed[start : start + 4096]))
+            if size > MAX_BYTES:
+                raise ValueError(_TOO_LARGE)
+    return zlib.decompress(packed)
 
 
 @contextlib.contextmanager
