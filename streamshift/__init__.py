@@ -6,17 +6,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamshift import active, adapt, evaluate, report, semi, stream, tracking, worlds
+    from streamshift import (
+        active,
+        adapt,
+        evaluate,
+        live,
+        report,
+        semi,
+        spark,
+        stream,
+        tracking,
+        worlds,
+    )
     from streamshift._store import load, save
 
 __all__ = [
     "active",
     "adapt",
     "evaluate",
+    "live",
     "load",
     "report",
     "save",
     "semi",
+    "spark",
     "stream",
     "tracking",
     "worlds",

@@ -170,6 +170,27 @@ sys.stdout.buffer.write(pickle.dumps(given))
     assert pickle.loads(run.stdout) == expected
 
 
+def can_be_keyed(model):
+    predicts = isinstance(model, base.Classifier | base.Regressor | base.MultiLabelClassifier)
+    return predicts and is_all_ours(model)
+
+
+@pytest.mark.parametrize("template", list(filter(can_be_keyed, MODELS)), ids=str)
+def test_keys_that_take_turns_in_one_stack_leave_no_trace_in_each_other(template):
+    step, feeds = streamshift.live.KeyedStep(template), [[], []]
+    for seed, feed in enumerate(feeds):
+        rows = messy_rows(template, 90, seed)
+        for t, (x, _) in enumerate(rows):
+            feed += [{"id": t, "x": x}, {"id": t - 3, "y": rows[t - 3][1]}]
+    states, given = [None, None], [[], []]
+    for start in range(0, 180, 5):
+        for key, feed in enumerate(feeds):
+            states[key], more = step(states[key], feed[start : start + 5])
+            given[key] += more
+    assert given == [streamshift.live.KeyedStep(template)(None, feed)[1] for feed in feeds]
+    assert sum("prediction" in each for each in given[0]) == 90
+
+
 def test_threads_with_a_model_each_match_the_serial_run(model):
     streams = [messy_rows(model, 100, seed) for seed in range(4)]
     serial = [answers(model.clone(), rows) for rows in streams]

@@ -13,6 +13,7 @@ from streamshift.cli.compare import compare
 from streamshift.cli.console import friendly
 from streamshift.cli.demo import demo
 from streamshift.cli.go import go
+from streamshift.cli.run import run
 
 __all__ = ["main"]
 
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, compare, adapt, black_white, go):
+for command in (demo, compare, adapt, run, black_white, go):
     app.command()(friendly(command))
 
 

@@ -1,0 +1,157 @@
+"""The state folder: a SQLite database, with one transaction from checkpoint to checkpoint."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from streamshift import _store
+from streamshift._engine import show
+from streamshift.live.events import Name, clean_name
+from streamshift.live.template import FORMAT, Template
+
+DATABASE, LOCK = "state.sqlite", "lock"
+_APPLICATION = int.from_bytes(b"sshf")
+
+
+class Folder:
+    """Holds the template, the last checkpoint's progress, and each key's packed state."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    @classmethod
+    @contextlib.contextmanager
+    def writing(cls, path: Path, template: Template) -> Iterator[Folder]:
+        """Open or make a folder, for this process alone. What is not committed is discarded."""
+        if path.exists() and not path.is_dir():
+            raise ValueError(f"The state needs a folder, but {show(str(path))} is a file.")
+        path.mkdir(parents=True, exist_ok=True)
+        with _connect(path, LOCK, "rwc") as lock, _connect(path, DATABASE, "rwc") as database:
+            try:  # the system lets go of this lock however the process ends
+                lock.executescript(
+                    "PRAGMA busy_timeout=0; PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE"
+                )
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                raise ValueError(
+                    f"Another process is using the state folder {show(str(path))}. "
+                    "Stop it, or give this one a folder of its own."
+                ) from None
+            is_new = _is_new(database, path)
+            database.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+                f"PRAGMA journal_size_limit={2**26}; BEGIN IMMEDIATE"
+            )
+            folder = cls(database)
+            if is_new:
+                folder._create(template)
+            elif not template.is_saved_in(folder._fact("template")):
+                raise ValueError(
+                    f"The state folder {show(str(path))} was started with another template, a "
+                    f"{folder.template().model}. Give the same model with the same settings and "
+                    "training, or start a new folder."
+                )
+            yield folder
+
+    @classmethod
+    @contextlib.contextmanager
+    def reading(cls, path: Path) -> Iterator[Folder]:
+        """Open the last checkpoint, also of a folder that is in use."""
+        if (path / DATABASE).is_file():
+            with _connect(path, DATABASE, "rw") as database:
+                if not _is_new(database, path):
+                    yield cls(database)
+                    return
+        raise ValueError(f"{show(str(path))} holds no checkpoint. Give the state folder of a run.")
+
+    def template(self) -> Template:
+        return Template(_store.from_bytes(self._fact("template"), "The folder's template"))
+
+    def progress(self) -> dict[str, Any]:
+        return json.loads(self._fact("progress"))
+
+    def keys(self) -> list[Name | None]:
+        rows = self._database.execute("SELECT key FROM keys ORDER BY key")
+        return [json.loads(key) for (key,) in rows]
+
+    def get(self, key: Name | None) -> bytes | None:
+        rows = self._database.execute("SELECT state FROM keys WHERE key = ?", [json.dumps(key)])
+        return next(rows, [None])[0]
+
+    def put(self, key: Name | None, state: bytes) -> None:
+        self._database.execute(
+            "INSERT INTO keys VALUES (?, ?) ON CONFLICT DO UPDATE SET state = excluded.state",
+            [json.dumps(key), state],
+        )
+
+    def commit(self, progress: dict[str, Any]) -> None:
+        execute = self._database.execute
+        execute("UPDATE facts SET value = ? WHERE name = 'progress'", [json.dumps(progress)])
+        execute("COMMIT")
+        execute("BEGIN IMMEDIATE")
+
+    def _create(self, template: Template) -> None:
+        execute = self._database.execute
+        execute(f"PRAGMA application_id={_APPLICATION}")
+        execute(f"PRAGMA user_version={FORMAT}")
+        execute("CREATE TABLE facts (name TEXT PRIMARY KEY, value)")
+        execute("CREATE TABLE keys (key TEXT PRIMARY KEY, state BLOB NOT NULL)")
+        execute("INSERT INTO facts VALUES ('template', ?), ('progress', '{}')", [template.content])
+
+    def _fact(self, name: str) -> Any:
+        return next(self._database.execute("SELECT value FROM facts WHERE name = ?", [name]))[0]
+
+
+def read_keys(state: str | os.PathLike[str]) -> list[Any]:
+    """List the keys that have a model in a state folder. Events with no key have the key None."""
+    with Folder.reading(Path(state)) as folder:
+        return folder.keys()
+
+
+def read_model(state: str | os.PathLike[str], key: Any = None) -> Any:
+    """Give a copy of a key's model at the last checkpoint. The run need not be stopped."""
+    with Folder.reading(Path(state)) as folder:
+        packed = folder.get(None if key is None else clean_name("key", key))
+        if packed is None:
+            raise KeyError(f"The key {show(key)} has no model. live.read_keys lists those that do.")
+        return folder.template().unpack(packed).model
+
+
+@contextlib.contextmanager
+def _connect(folder: Path, name: str, mode: str) -> Iterator[sqlite3.Connection]:
+    uri = f"{(folder / name).absolute().as_uri()}?mode={mode}"
+    try:
+        with contextlib.closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as database:
+            yield database
+    except sqlite3.OperationalError as error:
+        raise OSError(
+            f"The state folder {show(str(folder))} cannot be used ({error}). The last checkpoint "
+            "is whole: see to the disk's room and permissions, and try again."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise ValueError(
+            f"The state folder {show(str(folder))} is damaged ({error}). Restore it from a copy."
+        ) from error
+
+
+def _is_new(database: sqlite3.Connection, path: Path) -> bool:
+    """Tell whether a database is empty, and refuse one that is not ours to read."""
+    application, version, tables = database.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and application != _APPLICATION:
+        raise ValueError(f"{show(str(path))} holds another program's {DATABASE}. Choose another.")
+    if version > FORMAT:
+        raise ValueError(
+            f"The state folder {show(str(path))} has format {version}, which is newer than this "
+            f"streamshift reads ({FORMAT}). Upgrade streamshift."
+        )
+    return not tables

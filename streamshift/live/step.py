@@ -1,0 +1,97 @@
+"""The keyed step, for any engine that can keep some bytes for each key."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from streamshift._engine.values import as_number, is_missing, show
+from streamshift.live.events import parse
+from streamshift.live.summary import Summary
+from streamshift.live.template import Template
+
+
+class KeyedStep:
+    """A function from a key's state and its events to its new state and the answers.
+
+    The result does not depend on how a key's events are split between calls. Threads need a step
+    each. It can be pickled, to reach the workers of an engine.
+
+    Parameters
+    ----------
+    template
+        A stack of streamshift's estimators, trained or not. Each key starts from a copy.
+
+    Examples
+    --------
+    >>> from streamshift import live, tracking
+    >>> step = live.KeyedStep(tracking.LinearClassifier())
+    >>> state, answers = step(None, [{"id": 1, "x": {"km": 40}}])
+    >>> state, answers = step(state, [{"id": 1, "y": "late"}, {"id": 2, "x": {"km": 45}}])
+    >>> answers
+    [{'id': 2, 'key': None, 'prediction': 'late', 'probabilities': {'late': 1.0}}]
+
+    """
+
+    def __init__(self, template: Any) -> None:
+        self._template = Template(template)
+
+    def __call__(
+        self, state: bytes | None, events: Iterable[Mapping[str, Any] | str | bytes]
+    ) -> tuple[bytes, list[dict[str, Any]]]:
+        """Answer and learn some events, in order.
+
+        Parameters
+        ----------
+        state
+            What the last call for this key gave, or None for a new key.
+        events
+            Dicts or JSON text, all of one key. One that is refused changes nothing, and has
+            `{"id": ..., "key": ..., "error": reason}` in place of an answer.
+
+        """
+        learner, summary, answers = self._template.unpack(state), Summary(), []
+        for given in events:
+            event = None
+            try:
+                event = parse(_as_line(given))
+                answer = learner.handle(event, summary)
+            except (TypeError, ValueError) as error:
+                event_id, key = (event.id, event.key) if event else (None, None)
+                answer = {"id": event_id, "key": key, "error": str(error)}
+            if answer:
+                answers.append(answer)
+        state = self._template.pack(learner)
+        self._template.recycle(learner)
+        return state, answers
+
+    def model(self, state: bytes | None) -> Any:
+        """Give a copy of the model that a state holds."""
+        return self._template.unpack(state).model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeyedStep, (self._template.model,)
+
+
+def _as_line(event: Any) -> bytes:
+    if isinstance(event, bytes):
+        return event
+    try:
+        text = event if isinstance(event, str) else json.dumps(event, default=_as_plain)
+    except RecursionError:
+        raise ValueError("The event is nested too deeply.") from None
+    return text.encode(errors="surrogatepass")
+
+
+def _as_plain(value: Any) -> Any:
+    """Let NumPy's and pandas' scalars, decimals, sets and any mapping into JSON."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, set | frozenset):
+        return list(value)
+    if is_missing(value):
+        return None
+    if (number := as_number(value)) is None:
+        raise TypeError(f"{show(value)} is not a number, a string or a missing value.")
+    return value.item() if hasattr(value, "item") else number

@@ -1,0 +1,251 @@
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from streamshift import live, tracking
+from streamshift.live import folder, runner
+from tests.live.feeds import KEYS, as_text, events, plain_loop, read
+
+pytestmark = pytest.mark.filterwarnings("ignore:Line")
+ROW = b'{"id": 1, "x": {"a": 1}, "y": true}'
+
+
+class Crash(BaseException):
+    pass
+
+
+def after(lines, action):
+    """Make a progress callback that acts once, when so many lines have been read."""
+    waiting = [action]
+    return lambda summary: summary.lines >= lines and waiting and waiting.pop()()
+
+
+def crash():
+    raise Crash
+
+
+def append(text):
+    with open("events.jsonl", "ab") as file:
+        file.write(text)
+
+
+def written():
+    return [Path(name).read_bytes() for name in ("answers.jsonl", "state/dead-letters.jsonl")]
+
+
+@pytest.mark.parametrize("memory", [0, 256])
+@pytest.mark.parametrize("kind", [tracking.TrackingClassifier, tracking.LinearRegressor])
+def test_answers_and_models_are_those_of_the_plain_loop(run, answers, tmp_path, kind, memory):
+    records = events(700, regression=kind is tracking.LinearRegressor)
+    summary = run(as_text(records, 50), kind(max_pending=6), memory=memory, checkpoint_every=99)
+    expected, models = plain_loop(kind(max_pending=6), records, max_pending=6)
+    assert answers() == expected
+    assert set(live.read_keys("state")) == set(KEYS)
+    for key, model in models.items():
+        assert live.read_model("state", key).predict_one({"a": 2}) == model.predict_one({"a": 2})
+    spaces = [model._session.space for model in models.values()]
+    assert (summary.answers, summary.keys) == (700, len(KEYS))
+    assert summary.expired == sum(space.pending.expired for space in spaces) > 0
+    assert summary.pending == sum(len(space.pending.events) for space in spaces)
+    names = {path.name for path in tmp_path.glob("state/*")}
+    assert names == {"state.sqlite", "lock", "dead-letters.jsonl"}
+
+
+def test_the_score_is_of_the_answers_that_were_given(run):
+    lines = [{"id": n, "x": {}} for n in (1, 2)] + [{"id": n, "y": "a"} for n in (1, 2)]
+    summary = run(as_text([*lines, {"id": 3, "x": {}, "y": "a"}]))
+    assert (summary.score, summary.late_labels) == (1 / 3, 2)
+
+
+def test_bad_lines_are_numbered_and_the_run_goes_on(run, answers, letters):
+    lines = [b"\xef\xbb\xbf" + ROW, b"", b"{oops", b'{"id": 5, "key": "new", "y": 1}', b"\xe9", ROW]
+    with pytest.warns(UserWarning, match="Line 3 .* not JSON"):
+        summary = run(b"\r\n".join(lines))
+    assert [(letter["line"], letter["text"]) for letter in letters()] == [
+        (3, "{oops"),
+        (4, lines[3].decode()),
+        (5, "\\xe9"),
+    ]
+    assert (len(answers()), summary.dead_letters, summary.keys) == (2, 3, 1)
+    assert live.read_keys("state") == [None]
+
+
+def test_a_line_of_the_limit_is_taken_and_a_longer_one_costs_no_memory(run, answers, letters):
+    run(ROW + b"\n")
+    append(b"".join(ROW.ljust(size) + b"\n" for size in (2**20, 2**20 + 1, 2**25, 0)))
+    tracemalloc.start()
+    run()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**23
+    assert len(answers()) == 3
+    assert [(each["line"], len(each["text"])) for each in letters()] == [(3, 1000), (4, 1000)]
+
+
+def test_other_fields_and_dropped_features_are_mentioned(run):
+    row = {"id": 1, "x": {"a": 1, "b": 2}, "label": 1}
+    with pytest.warns(UserWarning, match="'label' is ignored") as caught:
+        summary = run(as_text([row] * 3), tracking.LinearClassifier(max_features=1))
+    assert (len(caught), summary.answers, summary.dropped_features) == (1, 3, 3)
+
+
+@pytest.mark.parametrize("moment", ["between checkpoints", "in a checkpoint"])
+def test_a_crash_changes_no_byte(run, monkeypatch, moment):
+    summary, unbroken = run(as_text(events(400), 9)), written()
+    shutil.rmtree("state")
+    os.remove("answers.jsonl")
+    with monkeypatch.context() as patch, pytest.raises(Crash):  # noqa: PT012
+        breaks = {
+            "between checkpoints": crash,
+            "in a checkpoint": lambda: patch.setattr(folder.Folder, "commit", lambda *_: crash()),
+        }
+        run(checkpoint_every=300, memory=0, progress=after(500, breaks[moment]))
+    assert run() == summary
+    assert run() == summary
+    assert written() == unbroken
+
+
+def test_only_changed_keys_are_written(run, monkeypatch):
+    keys, put = [], folder.Folder.put
+    monkeypatch.setattr(folder.Folder, "put", lambda *given: (keys.append(given[1]), put(*given)))
+    rows = [{"id": 1, "key": key, "x": {}} for key in "abcaaa"] + [{"id": 2, "key": "b", "y": 1}]
+    run(as_text(rows), checkpoint_every=3)
+    assert keys == list("abca")
+
+
+@pytest.mark.parametrize(("memory", "fetches"), [(1, [*range(9), 1]), (256, [*range(9)])])
+def test_the_keys_that_are_idle_longest_leave_memory(run, monkeypatch, memory, fetches):
+    keys, get = [], folder.Folder.get
+    monkeypatch.setattr(folder.Folder, "get", lambda *given: keys.append(given[1]) or get(*given))
+    order = [key for other in [*range(1, 9), 1] for key in (0, other)]
+    run(as_text({"id": 1, "key": key, "x": {"t": "a" * 100_000}} for key in order), memory=memory)
+    assert keys == fetches
+
+
+def test_a_half_written_line_is_waited_for(run, answers, letters):
+    turns = iter([False] * 3 + [True])
+    assert run(ROW + b"\n" + ROW[:9], follow=True, stop=turns.__next__).lines == 1
+    turns = iter([False] * 4 + [True])
+    seen = []
+
+    def finish(summary):
+        seen.append(summary.answers)
+        if len(seen) == 3:
+            append(ROW[9:] + b"\n")
+
+    run(follow=True, stop=turns.__next__, progress=finish)
+    assert (seen, len(answers()), letters()) == ([1, 1, 1, 2, 2], 2, [])
+
+
+def test_a_quiet_feed_is_checkpointed_in_time(run, monkeypatch):
+    monkeypatch.setattr(runner, "_CHECKPOINT_SECONDS", 0.01)
+    turns = iter(range(50))
+    run(ROW + b"\n", follow=True, stop=lambda: next(turns) and live.read_keys("state"))
+
+
+@pytest.mark.parametrize("how", ["moved", "rewritten"])
+def test_a_followed_file_that_is_rotated_ends_the_run_and_the_next_goes_on(run, answers, how):
+    def rotate():
+        if how == "moved":
+            os.rename("events.jsonl", "old.jsonl")
+        Path("events.jsonl").write_bytes(as_text(events(5, keys=["b"])[:3]))
+
+    with pytest.raises(ValueError, match="--next-file"):
+        run(ROW + b"\n", follow=True, progress=after(1, rotate))
+    for _ in range(2):
+        assert run(next_file=True).lines == 4
+    assert [answer["key"] for answer in answers()] == [None, "b", "b", "b"]
+
+
+def test_a_file_may_grow_between_runs_even_after_a_last_line_with_no_break(run, letters):
+    run(ROW)
+    append(b"\n" + ROW + b"\nbad\n")
+    assert run().answers == 2
+    assert [letter["line"] for letter in letters()] == [3]
+
+
+def test_another_template_or_input_is_refused_and_nothing_is_touched(run):
+    text = as_text(events(100))
+    run(text)
+    before, trained = written(), tracking.LinearClassifier()
+    trained.learn_one({}, 1)
+    for template in trained, tracking.LinearClassifier(max_pending=9), tracking.LinearRegressor():
+        with pytest.raises(ValueError, match="another template, a LinearClassifier"):
+            run(text, template)
+    for other in text[:-1], text.replace(b'"id": 51,', b'"id": 15,'), b"":
+        with pytest.raises(ValueError, match="does not start with"):
+            run(other)
+    assert written() == before
+
+
+def test_a_second_run_on_the_folder_is_refused_but_a_reader_is_not(run):
+    def intrude():
+        with pytest.raises(ValueError, match="Another process"):
+            run()
+        assert live.read_model("state").classes == [False, True]
+
+    assert run(ROW + b"\n" + ROW, checkpoint_every=1, progress=after(1, intrude)).answers == 2
+
+
+def test_no_file_of_the_users_is_overwritten(run):
+    Path("mine").write_text("keep")
+    for output, reason in [
+        ("mine", "did not write"),
+        ("events.jsonl", "cannot be two"),
+        ("state/state.sqlite", "cannot be two"),
+        (".", "not a plain file"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            run(ROW, output=output)
+    run()
+    with pytest.raises(ValueError, match="did not write"):
+        run(dead_letters="mine")
+    with pytest.raises(ValueError, match="is a file"):
+        run(state="mine")
+    assert Path("mine").read_text() == "keep"
+
+
+def test_an_output_may_move_or_make_way_for_a_new_one_but_not_vanish(run):
+    run(ROW + b"\n")
+    os.rename("answers.jsonl", "moved.jsonl")
+    with pytest.raises(ValueError, match="lost or changed"):
+        run()
+    for name, count in ("moved.jsonl", 2), ("new.jsonl", 1):
+        append(ROW + b"\n")
+        run(output=name)
+        assert len(read(Path(name))) == count
+
+
+def test_a_folder_that_is_newer_foreign_or_damaged_is_named_as_such(run):
+    with pytest.raises(ValueError, match="no checkpoint"):
+        live.read_keys("state")
+    run(ROW)
+    with pytest.raises(KeyError, match="read_keys"):
+        live.read_model("state", "nobody")
+    append(b"\n" + ROW)
+    for change, reason in [
+        ("UPDATE keys SET state = x'00'", "state cannot be read"),
+        ("PRAGMA user_version=2", "newer.*Upgrade"),
+        ("PRAGMA application_id=5", "another program's"),
+    ]:
+        with contextlib.closing(sqlite3.connect("state/state.sqlite")) as database, database:
+            database.execute(change)
+        with pytest.raises(ValueError, match=reason):
+            run()
+    Path("state/state.sqlite").write_bytes(b"junk" * 2000)
+    with pytest.raises(ValueError, match="damaged"):
+        run()
+
+
+def test_no_character_of_a_users_can_drive_the_terminal(run):
+    text = "\x1b[2J\x7f\x9b\x85\u2028\u202e東"
+    run(as_text([{"id": text, "key": text, "x": {}, "y": text}] * 2) + text.encode())
+    for content in written():
+        assert content.decode().replace("\n", "").isprintable()
+    assert json.loads(written()[0].splitlines()[1])["probabilities"] == {text: 1.0}

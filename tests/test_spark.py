@@ -1,0 +1,129 @@
+"""Spark's answers, and what we assume of Spark. One local session serves all of the tests."""
+
+import datetime
+import json
+import os
+import random
+import shutil
+import sys
+
+import pytest
+
+import streamshift
+from streamshift import active, tracking
+from tests.live.feeds import KEYS, events, plain_loop
+
+pyspark = pytest.importorskip("pyspark", reason="the extra spark is not installed")
+sql = pytest.importorskip("pyspark.sql.functions")
+
+pytestmark = [
+    pytest.mark.skipif(not (shutil.which("java") or os.getenv("JAVA_HOME")), reason="no Java"),
+    pytest.mark.filterwarnings("ignore::FutureWarning"),
+]
+
+COLUMNS = "id string, key string, x struct<a double, b double, town string>, y string, n long"
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    settings = {
+        "spark.master": "local[2]",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "7",  # a key's rows come in many frames
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        session = pyspark.sql.SparkSession.builder.config(map=settings).getOrCreate()
+        yield session
+        session.stop()
+
+
+@pytest.fixture
+def feed(spark, tmp_path):
+    """Add a file of rows, run a new query from the checkpoint, and give all answers so far."""
+    folder = tmp_path / "events"
+    folder.mkdir()
+
+    def feed(rows, columns, template, **options):
+        name = f"{len(list(folder.iterdir()))}.json"
+        (folder / name).write_text("\n".join(map(json.dumps, rows)))
+        stream = spark.readStream.schema(columns).json(str(folder))
+        answers = streamshift.spark.answer(stream, template, **options)
+        writer = answers.writeStream.option("checkpointLocation", str(tmp_path / "checkpoint"))
+        writer.trigger(availableNow=True).start(str(tmp_path / "answers")).awaitTermination()
+        return [row.asDict() for row in spark.read.parquet(str(tmp_path / "answers")).collect()]
+
+    return feed
+
+
+def test_answers_are_the_plain_loops_across_a_restart(feed):
+    template = active.BudgetSampler(tracking.LinearClassifier(max_pending=3), budget=0.3)
+    records = [
+        {name: value for name, value in record.items() if value is not None}
+        | {"id": str(record["id"]), "n": n}
+        for n, record in enumerate(events(400, [key for key in KEYS if key != 7]))
+    ]
+    straggler = {"id": "straggler", "key": "a", "x": {"a": 9.0}, "y": "no", "n": 0}
+    unordered = straggler | {"id": "unordered", "n": None}
+    for part in records[:250], [*records[250:], straggler, unordered]:
+        rows = feed(random.Random(0).sample(part, len(part)), COLUMNS, template, order="n")
+    errors = {row["id"]: row["error"] for row in rows if row["error"]}
+    answers = [row for row in rows if not row.pop("error")]
+    expected, _ = plain_loop(template, records, max_pending=3)
+    assert len(answers) == len(expected)
+    assert {row["id"]: row for row in answers} == {row["id"]: row for row in expected}
+    assert "out of order" in errors.pop("straggler")
+    assert "order is null" in errors.pop("unordered")
+    assert {error[:8] for error in errors.values()} == {"No event"}
+
+
+def test_maps_timestamps_large_ids_and_rows_that_are_accepted_out_of_order(feed):
+    columns = "id long, x map<string, double>, y double, `seen.at` timestamp"
+    options = {"order": "seen.at", "out_of_order": "accept"}
+    noon, before = "2024-05-01T12:00:00Z", "2024-05-01T11:00:00Z"
+    first, second, third, wild = (2**60 + n for n in range(4))
+    records = [
+        {"id": first, "x": {"a": 0.1, "b": float("nan")}, "seen.at": noon},
+        {"id": first, "y": 4.0, "seen.at": noon},  # at a tie, a label comes after its event
+        {"id": second, "x": {"a": 0.7, "b": None}, "y": 6.0, "seen.at": "2024-05-01T12:00:00.001Z"},
+        {"id": third, "x": {"a": 0.3}, "y": 5.0, "seen.at": before},
+    ]
+    infinite = {"id": wild, "x": {"a": float("inf")}, "seen.at": noon}
+    feed(records[2::-1], columns, tracking.LinearRegressor(), **options)
+    rows = feed([records[3], infinite], columns, tracking.LinearRegressor(), **options)
+    by_id = {row["id"]: row for row in rows}
+    assert "Feature 'a'" in by_id.pop(wild)["error"]
+    expected, _ = plain_loop(tracking.LinearRegressor(), records)
+    assert by_id == {row["id"]: row | {"ask": None, "error": None} for row in expected}
+
+
+def test_to_json_drops_nulls_keeps_every_bit_and_makes_text_of_nan(spark):
+    values = {"gap": None, "third": 1 / 3, "big": 2**60 + 1, "nan": float("nan")}
+    values["day"] = datetime.date(2024, 5, 1)
+    record = sql.struct(*(sql.lit(value).alias(name) for name, value in values.items()))
+    (text,) = spark.range(1).select(sql.to_json(record, {"ignoreNullFields": "true"})).first()
+    assert json.loads(text) == {"third": 1 / 3, "big": 2**60 + 1, "nan": "NaN", "day": "2024-05-01"}
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("id long, x struct<a double>", "no column 'n'"),
+        ("id long, x string, n long", "'x' is a string"),
+        ("id long, x struct<a double>, n double", "'n' is a double"),
+        ("id long, x struct<day date>, n long", "'day' is a date"),
+        ("id long, Key string, x struct<a double>, n long", "'Key'"),
+        ("id long, Y string, x struct<a double>, n long", "named 'y'"),
+    ],
+)
+def test_columns_are_checked_before_the_query_starts(spark, tmp_path, columns, message):
+    stream = spark.readStream.schema(columns).json(str(tmp_path))
+    with pytest.raises((TypeError, ValueError), match=message):
+        streamshift.spark.answer(stream, tracking.LinearClassifier(), order="n")
