@@ -74,7 +74,7 @@ def decide(model: Any, row: Row, out: np.ndarray) -> None:
         row.set_declined(not model.decide(row, out))
 
 
-@overload(decide, strict=False, jit_options={"forceinline": True})
+@overload(decide, strict=False, jit_options=jit.HELPER)
 def _compiled_decide(model: Any, row: Any, out: Any) -> Any:
     if hasattr(model.instance_class, "decide"):
         return lambda model, row, out: row.set_declined(not model.decide(row, out))

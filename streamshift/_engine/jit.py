@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from numba.core import codegen, compiler, event
 from numba.core.targetconfig import ConfigStack
 from numba.core.typing import templates
 from numba.extending import lower_builtin, register_jitable
@@ -32,9 +32,37 @@ _OPTIONS = {"error_model": "numpy"}
 _METHODS: dict[tuple[type, str], Any] = {}
 
 
+class _Fragment(codegen.JITCodeLibrary):
+    """A helper's code, which is only ever linked into its callers.
+
+    Numba would optimize it and make machine code of it, again at every level of a stack.
+    """
+
+    codegen = types.SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _FragmentCompiler(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Fragment(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+HELPER: dict[str, Any] = {"forceinline": True, "pipeline_class": _FragmentCompiler}
+"""The options of a function that melts into its callers."""
+
+
 def inline(function: Function) -> Function:
     """Mark a small helper. It melts into compiled callers, and stays Python for the others."""
-    register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    register_jitable(no_cfunc_wrapper=True, **HELPER, **_OPTIONS)(function)
     return function
 
 
