@@ -31,6 +31,10 @@ class Session:
 
     """
 
+    # They are on the class, or River's count of a model's memory would walk through all of Numba.
+    _predict_dict: Any
+    _learn_dict: Any
+
     def __init__(
         self, build: Callable[[Sizes], Any], space: Workspace, inner: Session | None = None
     ) -> None:
@@ -106,7 +110,7 @@ class Session:
         self.out = np.zeros(space.sizes.outputs)
         stack = (self.state, space.row, self.out)
         if entry := drivers.compile_entry(stack):
-            self._predict_dict, self._learn_dict = drivers.dict_drivers()
+            Session._predict_dict, Session._learn_dict = drivers.dict_drivers()
             self._entry = entry.ctypes
             self._stack = Handle(stack)
             self._reader = Reader.build(space.features, space.sizes.features)

@@ -146,3 +146,9 @@ for name in "TrackingClassifier", "TrackingRegressor", "LinearRegressor":
 """
     fast, slow = (run_python(script, NUMBA_DISABLE_JIT=flag).split() for flag in "01")
     assert list(map(float, slow)) == pytest.approx(list(map(float, fast)), rel=1e-9)
+
+
+def test_rivers_count_of_memory_leaves_the_compiler_out():
+    model = tracking.LinearClassifier()
+    model.learn_one({"a": 1.0}, True)
+    assert model._raw_memory_usage < 200_000
