@@ -4,6 +4,8 @@ import argparse
 import itertools
 from pathlib import Path
 
+import pandas as pd
+
 from streamshift import stream
 
 ROWS = 20_000
@@ -42,3 +44,9 @@ def load(folder, name, rows=ROWS):
 def show(*cells):
     """Print a row of a Markdown table."""
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def load_arrays(folder, name, rows=ROWS):
+    """Give the first rows of a stream of numbers as a matrix and its labels."""
+    table = pd.read_csv(folder / f"{name}.csv.gz", nrows=rows)
+    return table.drop(columns="target").to_numpy(float), table["target"].to_numpy()

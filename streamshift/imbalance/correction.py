@@ -1,0 +1,110 @@
+"""Calibrating a model's probabilities, and dividing the class shares out of them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Fixed, Note, Row, Scratch, Sizes, kernel, state
+from streamshift.imbalance.adagrad import MAX_WEIGHT, Trust, adagrad_linear
+from streamshift.imbalance.shares import Shares
+from streamshift.tracking.linear_state import Linear
+from streamshift.tracking.numerics import normalize, softmax
+
+_DOUBT = 0.002  # spread over the classes, so that a probability of 0 has a logarithm
+
+
+@state
+class Calibrator(NamedTuple):
+    """Softmax regression on the model's log probabilities and on the features.
+
+    A model that aims at accuracy has little reason to rank the rows that it would never call
+    rare, and no mere rescaling mends that. Hence the features. The class shares are an offset
+    in training, so the scores themselves are those of a world with even classes.
+    """
+
+    linear: Linear
+    trust: Trust
+    advice: Note  # the model's probabilities, with the shares divided out
+    scores: Scratch
+
+    @classmethod
+    def build(cls, sizes: Sizes) -> Calibrator:
+        linear = adagrad_linear(sizes.features, sizes.outputs)
+        advice = np.zeros((sizes.tickets, sizes.outputs))
+        return cls(linear, Trust.build(1), advice, np.zeros(sizes.outputs))
+
+    @kernel
+    def correct(self, row: Row, shares: Shares, is_even: bool, out: np.ndarray) -> None:
+        """Turn the model's probabilities into those for even classes, or for the real ones."""
+        advice = self.advice[row.ticket()]
+        for k in range(len(out)):
+            advice[k] = out[k] / shares.size(k)
+        normalize(advice)
+        self.infer(row, shares, is_even, out)
+
+    def infer(self, row: Row, shares: Shares, is_even: bool, out: np.ndarray) -> None:
+        self.linear.read(row)
+        for k in range(len(out)):
+            out[k] = self.trust.weights[0] * self.evidence(row, k)
+            out[k] += self.linear.score(k) if self.is_free(k) else 0.0
+            out[k] += 0.0 if is_even else math.log(shares.size(k))
+        softmax(out)
+
+    def evidence(self, row: Row, k: int) -> float:
+        return math.log(self.advice[row.ticket(), k] + _DOUBT / len(self.scores))
+
+    def is_free(self, k: int) -> bool:
+        """With two classes, one line is enough."""
+        return k > 0 or len(self.scores) > 2
+
+    @kernel
+    def observe(self, row: Row) -> None:
+        self.linear.observe(row)
+
+    @kernel
+    def learn(self, row: Row, shares: Shares, label: int, w: float) -> None:
+        self.infer(row, shares, False, self.scores)
+        gain, w = 0.0, min(w, MAX_WEIGHT)
+        for k in range(len(self.scores)):
+            error = (k == label) - self.scores[k]
+            gain += w * error * self.evidence(row, k)
+            if self.is_free(k):
+                self.linear.update(k, error, 0.0, w)
+        self.trust.update(0, gain)
+
+
+@state
+class Corrected(NamedTuple):
+    base: Any
+    shares: Shares
+    calibrator: Calibrator
+    savings: Fixed  # by true and answered class, against the worst answer; empty without costs
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.base.predict(row, out)
+        self.calibrator.correct(row, self.shares, len(self.savings) == 0, out)
+        if len(self.savings):
+            expected = self.calibrator.scores
+            for answer in range(len(out)):
+                expected[answer] = 0.0
+                for k in range(len(out)):
+                    expected[answer] += out[k] * self.savings[k, answer]
+            for answer in range(len(out)):
+                out[answer] = expected[answer]
+            normalize(out)
+
+    def observe(self, row: Row) -> None:
+        self.base.observe(row)
+        self.calibrator.observe(row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.base.learn(row, y, w)
+        self.calibrator.learn(row, self.shares, int(y), w)
+        self.shares.add(int(y), w)
+        self.shares.trained[int(y)] += 1
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.base.learn_unlabeled(row, w)
