@@ -1,0 +1,169 @@
+"""Accuracy while labels are away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+
+from streamshift._engine import Note, Row, Scratch, Sizes, Wrapper, check_integer, state
+from streamshift.tracking import LinearClassifier
+from streamshift.tracking.columns import within
+from streamshift.tracking.numerics import argmax
+
+_BINS = 10
+_FEWEST_ROWS, _MAX_WINDOW = 100, 1_000_000
+
+
+class AccuracyEstimator(Wrapper):
+    """Estimates a classifier's accuracy on rows that have no label. Its answers are the model's.
+
+    While labels come, it learns how often the model is right at each level of confidence. The
+    estimate is the mean of that over the latest rows, which it is given by `learn_one(x)`.
+
+    It is dependable only under covariate shift: the inputs move, and the rule from inputs to
+    labels stays. If the rule changes, the model is as sure as ever, and the estimate too high.
+
+    Parameters
+    ----------
+    model
+        A classifier, ours or River's. A trained one must learn some more through the wrapper.
+    window
+        How many rows `estimate` covers at most, and how many labels `last_known` does.
+    seed
+        Seeds the repeats that stand for a weight, for a River model that takes none.
+
+    Examples
+    --------
+    >>> import random
+    >>> from streamshift import monitor, tracking
+    >>> chance, model = random.Random(0), monitor.AccuracyEstimator(tracking.LinearClassifier())
+    >>> for _ in range(3000):
+    ...     margin = chance.gauss(0, 3)
+    ...     model.learn_one({"margin": margin}, margin + chance.gauss(0, 1) > 0)
+    >>> for _ in range(500):  # only close calls now, and no labels
+    ...     model.learn_one({"margin": chance.gauss(0, 0.7)})
+    >>> round(model.last_known, 1), round(model.estimate, 1)
+    (0.9, 0.7)
+
+    """
+
+    _tasks = (base.Classifier,)
+
+    def __init__(self, model: Any, *, window: int = 1000, seed: int = 0) -> None:
+        self.window = check_integer("window", window, 1)
+        if window > _MAX_WINDOW:
+            raise ValueError(f"window must be at most {_MAX_WINDOW:,}, not {window:,}.")
+        super().__init__(model, seed)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": LinearClassifier()}
+
+    def _build(self, sizes: Sizes) -> Estimated:
+        return Estimated(
+            base=self._base(),
+            outcomes=Window.build(self.window),
+            confidences=Window.build(self.window),
+            quiet=np.zeros(1, np.int64),
+            guess=np.zeros(sizes.tickets),
+            confidence=np.zeros(sizes.tickets),
+            labeled_confidences=Window.build(self.window),
+            out=np.zeros(sizes.outputs),
+        )
+
+    @property
+    def estimate(self) -> float | None:
+        """The accuracy on the rows since the last label, or on the last 100 if that is more.
+
+        It is None, for undefined, before the first label.
+        """
+        state = self._session.state
+        if self.last_known is None:
+            return None
+        right, weights = state.outcomes._latest()
+        known = _bins(state.labeled_confidences._latest()[0])
+        hits, counts = (np.bincount(known, each, _BINS) for each in (right * weights, weights))
+        confidence, w = state.confidences._latest(max(self.rows_since_label, _FEWEST_ROWS))
+        # The model's own confidence counts as one more label, so it speaks where none has come.
+        one, bins = weights.mean(), _bins(confidence)
+        return float(np.average((hits[bins] + one * confidence) / (counts[bins] + one), weights=w))
+
+    @property
+    def last_known(self) -> float | None:
+        """The accuracy on the latest labels, or None before the first."""
+        right, weights = self._session.state.outcomes._latest()
+        return float(np.average(right, weights=weights)) if len(right) else None
+
+    @property
+    def rows_since_label(self) -> int:
+        """How many rows have come since the last label."""
+        return int(self._session.state.quiet[0])
+
+
+def _bins(confidences: np.ndarray) -> np.ndarray:
+    return np.clip(confidences * _BINS, 0, _BINS - 1).astype(np.int64)
+
+
+@state
+class Window(NamedTuple):
+    """The latest values of a series and their weights, in a ring."""
+
+    added: np.ndarray
+    values: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def build(cls, size: int) -> Window:
+        return cls(np.zeros(1, np.int64), np.zeros(size), np.zeros(size))
+
+    def add(self, value: float, w: float) -> None:
+        position = self.added[0] % len(self.values)
+        self.values[position], self.weights[position] = value, w
+        self.added[0] += 1
+
+    def _latest(self, count: int = _MAX_WINDOW) -> tuple[np.ndarray, np.ndarray]:
+        size = len(self.values)
+        positions = (self.added[0] - 1 - np.arange(min(count, size, self.added[0]))) % size
+        return self.values[positions], self.weights[positions]
+
+    def _is_sound(self) -> bool:
+        return within(self.added, 0, 2**62)
+
+
+@state
+class Estimated(NamedTuple):
+    base: Any
+    outcomes: Window  # of the labeled rows: whether the model was right
+    labeled_confidences: Window
+    confidences: Window  # of all rows
+    quiet: np.ndarray
+    guess: Note
+    confidence: Note
+    out: Scratch
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.base.predict(row, out)
+        best = argmax(out)
+        self.guess[row.ticket()], self.confidence[row.ticket()] = best, out[best]
+
+    def observe(self, row: Row) -> None:
+        self.base.observe(row)
+        self.add_row(row, 1.0)
+
+    def add_row(self, row: Row, w: float) -> None:
+        self.confidences.add(self.confidence[row.ticket()], w)
+        self.quiet[0] += 1
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        self.base.learn(row, y, w)
+        self.outcomes.add(self.guess[row.ticket()] == y, w)
+        self.labeled_confidences.add(self.confidence[row.ticket()], w)
+        self.quiet[0] = 0
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.predict(row, self.out)
+        self.add_row(row, w)
+        self.base.learn_unlabeled(row, w)

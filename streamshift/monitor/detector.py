@@ -1,0 +1,125 @@
+"""An alarm on the inputs alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+
+from streamshift._engine import Shell, Sizes, bulk, check_integer, check_number, show
+from streamshift._engine.drivers import NEW_ROW
+from streamshift._engine.row import UNTAGGED
+from streamshift._engine.session import Session
+from streamshift._engine.table import Table
+from streamshift._engine.targets import Numbers
+from streamshift._engine.values import as_number, is_missing
+from streamshift._engine.workspace import Workspace
+from streamshift.monitor.gauge import ASPECTS
+from streamshift.monitor.watch import QUIET_ROWS, Watch
+
+
+class Alarm(NamedTuple):
+    """The row that raised an alarm, counted from 0, and the features that moved, clearest first."""
+
+    row: int
+    features: list[Hashable]
+
+
+class ShiftDetector(Shell, base.DriftDetector):
+    """Raises an alarm when the inputs change, and names the features that moved.
+
+    It sees changes in a feature's level or spread, in how often it is missing, and in the shares
+    of categories. It needs 700 rows to start, and starts afresh after an alarm.
+
+    If the rows are independent and from one distribution, the chance of any alarm within n rows is
+    at most `n * false_alarm_rate`. That does not hold if a row resembles the one before it, as in
+    most time series: use `block` there.
+
+    Parameters
+    ----------
+    false_alarm_rate
+        The bound on false alarms for each row. The default allows 5 % in 50,000 rows.
+    block
+        Tests the means of so many rows. Choose more than the stream remembers, and whole cycles,
+        such as a day. "auto" goes by the first 200 rows, and chooses up to 100. Alarms come later,
+        and the start takes at least 40 blocks.
+    max_features
+        How many numeric features and categories to watch. Later ones are counted in `dropped`.
+
+    Examples
+    --------
+    >>> import random
+    >>> from streamshift import monitor
+    >>> chance, detector = random.Random(0), monitor.ShiftDetector()
+    >>> for row in range(3000):
+    ...     x = {"heat": chance.gauss(20 + 2 * (row >= 2000), 2), "load": chance.random()}
+    ...     detector.update(x)
+    ...     if detector.drift_detected:
+    ...         print(detector.last_alarm)
+    Alarm(row=2..., features=['heat'])
+
+    References
+    ----------
+    [^1]: Shekhar and Ramdas, 2023. Nonparametric two-sample testing by betting.
+    [^2]: Shin, Ramdas and Rinaldo, 2023. E-detectors: a nonparametric framework for sequential
+        change detection.
+
+    """
+
+    def __init__(
+        self, false_alarm_rate: float = 1e-6, *, block: int | str = 1, max_features: int = 1000
+    ) -> None:
+        self.false_alarm_rate = check_number("false_alarm_rate", false_alarm_rate, high=0.01)
+        if isinstance(block, str) and block != "auto":
+            raise ValueError(f'block must be a number of rows or "auto", not {show(block)}.')
+        self.block = block if isinstance(block, str) else check_integer("block", block, 1)
+        self.max_features = max_features
+        self._session = Session(self._build, Workspace(Numbers(), max_features))
+
+    def _build(self, sizes: Sizes) -> Watch:
+        block = 0 if isinstance(self.block, str) else self.block
+        return Watch.build(sizes, self.false_alarm_rate, block)
+
+    def update(self, x: Any) -> None:
+        """Watch one row. A lone number, as River's detectors take it, is the feature "value"."""
+        if type(x) is not dict and (as_number(x) is not None or is_missing(x)):
+            x = {"value": x}
+        self._session.update(x, None, 1.0, NEW_ROW, 0, UNTAGGED)
+
+    def update_many(self, X: Any) -> list[Alarm]:
+        """Watch the rows of a frame or matrix in order, and give the alarms that they raise."""
+        return self._update_table(Table.of(X))
+
+    def _update_table(self, table: Table) -> list[Alarm]:
+        alarms, rows = [], np.arange(len(table))
+        for start in range(0, len(rows), QUIET_ROWS):
+            part, before = rows[start : start + QUIET_ROWS], self._session.state.alarm[0]
+            every = np.ones(len(part), bool)
+            calls = bulk.Calls.predicting(len(part))
+            bulk.run(self._session, table, calls._replace(rows=part, predicts=~every, learns=every))
+            if self._session.state.alarm[0] != before:
+                alarms.append(self._alarm())
+        return alarms
+
+    @property
+    def drift_detected(self) -> bool:
+        """Whether the last row raised an alarm."""
+        watch = self._session.state
+        return bool(0 < watch.alarm[0] == watch.rows[0])
+
+    @property
+    def last_alarm(self) -> Alarm | None:
+        """The latest alarm, or None if there has been none."""
+        return self._alarm() if self._session.state.alarm[0] else None
+
+    def _alarm(self) -> Alarm:
+        watch, keys = self._session.state, self._session.space.features.keys
+        evidence = watch.evidence[: len(keys)]
+        # About the greatest evidence that so many features would show by chance, and a margin.
+        noise = math.sqrt(2 * math.log(ASPECTS * np.count_nonzero(evidence) + 1)) + 1
+        slots = np.argsort(-evidence, kind="stable")[: max(1, np.count_nonzero(evidence > noise))]
+        names = dict.fromkeys(keys[slot][0] for slot in slots.tolist())
+        return Alarm(int(watch.alarm[0]) - 1, list(names))

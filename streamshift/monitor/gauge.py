@@ -1,0 +1,91 @@
+"""What the first rows say of each feature's scale, and of how long the stream's memory is."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Row, Sizes, state
+from streamshift.tracking.moments import Moments
+from streamshift.tracking.numerics import clear, clip
+
+ROWS = 200
+ASPECTS = 3
+"""A feature has a level, a spread and a presence."""
+MAX_BLOCK = 100
+
+_LIMIT = 6.0
+_SURE = 4.0  # standard errors
+_MEMORIES = 2.0  # in a block
+
+
+@state
+class Gauge(NamedTuple):
+    """It is frozen after 200 rows: a scale that went on learning would favor the older row."""
+
+    moments: Moments
+    rows: np.ndarray
+    first: np.ndarray  # by slot and row, with NaN for missing
+
+    @classmethod
+    def build(cls, sizes: Sizes) -> Gauge:
+        first = np.full((sizes.features, ROWS), math.nan)
+        return cls(Moments.build(sizes.features, math.inf), np.zeros(1, np.int64), first)
+
+    def is_ready(self) -> bool:
+        return self.rows[0] == ROWS
+
+    def add(self, row: Row) -> None:
+        for run in row.runs():
+            for slot in row.slots(run):
+                self.moments.add(slot, row.values[slot])
+                self.first[slot, self.rows[0]] = row.values[slot]
+        self.rows[0] += 1
+
+    def standardize(self, slot: int, value: float) -> float:
+        """Give a z-score or, for a feature that has had one value or none, the side of that."""
+        if self.moments.inverse[slot]:
+            return self.moments.standardize(slot, value, _LIMIT)
+        return 1.0 * (value > self.moments.mean[slot]) - (value < self.moments.mean[slot])
+
+    def describe(self, row: Row, share: float, into: np.ndarray) -> None:
+        """Add a share of each feature's aspects to a vector."""
+        for run in row.runs():
+            for slot in row.slots(run):
+                z = self.standardize(slot, row.values[slot])
+                into[ASPECTS * slot] += share * z
+                into[ASPECTS * slot + 1] += share * abs(z)
+                into[ASPECTS * slot + 2] += share
+
+    def block(self) -> int:
+        """Give a number of rows that outlasts the memory of every feature."""
+        longest = 1.0
+        for slot in range(len(self.first)):
+            for of_presence in range(2):
+                r = self.autocorrelation(slot, of_presence == 1)
+                longest = max(longest, _MEMORIES * (1 + r) / (1 - r) if r else 1.0)
+        return int(min(longest, MAX_BLOCK))
+
+    def autocorrelation(self, slot: int, of_presence: bool) -> float:
+        """Give the correlation of a row with the next, or 0 if it may be chance."""
+        presence = self.moments.counts[slot] / ROWS
+        previous = products = noise = squares = 0.0
+        for value in self.first[slot]:
+            z = 0.0 if math.isnan(value) else self.standardize(slot, value)
+            z = (not math.isnan(value)) - presence if of_presence else z
+            products += z * previous
+            noise += (z * previous) ** 2
+            squares += z * z
+            previous = z
+        return clip(products / squares, 0.0, 0.99) if products > _SURE * math.sqrt(noise) else 0.0
+
+    def reset(self) -> None:
+        moments, self.rows[0] = self.moments, 0
+        for series in (moments.counts, moments.mean, moments.variance, moments.inverse):
+            clear(series)
+        for slot in range(len(self.first)):
+            moments.low[slot], moments.high[slot] = math.inf, -math.inf
+            for row in range(ROWS):
+                self.first[slot, row] = math.nan

@@ -1,0 +1,118 @@
+"""Pairs new rows with old ones for the bettor, and raises the alarm."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Row, Sizes, state
+from streamshift.monitor import gauge
+from streamshift.monitor.bettor import Bettor
+from streamshift.monitor.gauge import ASPECTS, Gauge
+from streamshift.monitor.witness import Witness
+from streamshift.tracking.columns import within
+from streamshift.tracking.numerics import clear
+
+_QUEUE, _SHORTEST_QUEUE = 500, 40
+QUIET_ROWS = gauge.ROWS + _QUEUE // 2
+"""No two alarms are closer than this."""
+
+
+@state
+class Watch(NamedTuple):
+    """Blocks of rows first fill a queue. Then one is tested against the oldest, and the next
+    takes that one's place. So no block is used twice, which the bound needs.
+    """
+
+    false_alarm_rate: float
+    given_block: int  # 0 lets the gauge choose
+    gauge: Gauge
+    bettor: Bettor
+    witness: Witness
+    block: np.ndarray
+    watched: np.ndarray  # the rows since the gauge was frozen
+    vector: np.ndarray  # the aspects of the present block
+    queue: np.ndarray
+    rows: np.ndarray
+    alarm: np.ndarray  # the rows up to and with the last alarm
+    evidence: np.ndarray  # by slot, at the last alarm
+
+    @classmethod
+    def build(cls, sizes: Sizes, false_alarm_rate: float, block: int) -> Watch:
+        width = ASPECTS * sizes.features
+        watched, rows, alarm = (np.zeros(1, np.int64) for _ in range(3))
+        return cls(
+            false_alarm_rate,
+            block,
+            Gauge.build(sizes),
+            Bettor.build(width),
+            Witness.build(width),
+            np.ones(1, np.int64),
+            watched,
+            np.zeros(width),
+            np.zeros((_QUEUE, width)),
+            rows,
+            alarm,
+            np.zeros(sizes.features),
+        )
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.rows[0] += 1
+        if not self.gauge.is_ready():
+            self.gauge.add(row)
+            if self.gauge.is_ready():
+                self.block[0] = self.given_block if self.given_block else self.gauge.block()
+            return
+        block = self.block[0]
+        self.gauge.describe(row, 1 / block, self.vector)
+        self.watched[0] += 1
+        if self.watched[0] % block == 0:
+            self.take(self.watched[0] // block - 1)
+            clear(self.vector)
+
+    def take(self, number: int) -> None:
+        """Queue the block of that number, or test it."""
+        vector, length = self.vector, max(_QUEUE // self.block[0], _SHORTEST_QUEUE)
+        turn = number - length
+        old = self.queue[number if turn < 0 else turn // 2 % length]
+        if turn < 0 or turn % 2:
+            for j in range(len(vector)):
+                old[j] = vector[j]
+            return
+        scale = np.sqrt(self.block[0])  # which gives a mean of independent rows the spread of one
+        for j in range(len(vector)):
+            vector[j] = scale * (vector[j] - old[j])
+        self.bettor.bet(vector)
+        self.witness.add(vector)
+        if self.bettor.mean_wealth() * 2 * self.block[0] * self.false_alarm_rate >= 1:
+            self.raise_alarm()
+
+    def raise_alarm(self) -> None:
+        """Note which features moved, and start afresh."""
+        self.alarm[0], self.watched[0] = self.rows[0], 0
+        clear(self.evidence)
+        span = self.witness.clearest_span()
+        for j in range(len(self.vector)):
+            slot = j // ASPECTS
+            self.evidence[slot] = max(self.evidence[slot], self.witness.evidence(span, j))
+        self.gauge.reset()
+        self.bettor.reset()
+        self.witness.reset()
+
+    # A detector is never asked to predict, and gets no labels.
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        pass
+
+    def observe(self, row: Row) -> None:
+        pass
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        pass
+
+    def _is_sound(self) -> bool:
+        return (
+            within(self.block, 1, 2**62)
+            and within(self.watched, 0, 2**62)
+            and within(self.gauge.rows, 0, gauge.ROWS + 1)
+        )
