@@ -78,7 +78,7 @@ def _expand(tokens: list[str], omitted: list[str]) -> list[str]:
     if tokens[-1] != "}" or len(tokens) % 2:
         return []
     for index, value in zip(tokens[1:-1:2], tokens[2:-1:2], strict=True):
-        if not index.isdecimal() or int(index) >= len(row):
+        if not index.isdecimal() or len(index) > 9 or int(index) >= len(row):
             return []
         row[int(index)] = value
     return row

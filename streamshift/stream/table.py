@@ -33,7 +33,7 @@ class Copy:
         columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
         return f"""FROM read_csv(
             {file_literal(self.path)}, columns = {{{columns}}}, delim = {literal(separator)},
-            quote = '"', escape = '"', header = false, auto_detect = false,
+            quote = '"', escape = '"', new_line = '\\n', header = false, auto_detect = false,
             hive_partitioning = false, max_line_size = {MAX_LINE_BYTES},
             buffer_size = {2 * MAX_LINE_BYTES})"""
 

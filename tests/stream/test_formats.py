@@ -41,12 +41,13 @@ def test_arff(read, name):
     [
         (ARFF + "1,2\n", "Line 15 does not fit"),
         (ARFF + "{9 1}\n", "Line 15 does not fit"),
+        (ARFF + f"{{{'9' * 5000} 1}}\n", "Line 15 does not fit"),
         (ARFF + "1,2,a,?,no,{3}\n", "row weights"),
         ("@attribute a numeric\n@data\nx\ny\n", "'a' has 'x' in row 1"),
         ("@attribute a relational\n@data\n", "Line 1 of the ARFF header"),
         ("@attribute a numeric\n", "no @data"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_arff(read, text, message):
     with pytest.raises(ValueError, match=message):
