@@ -37,6 +37,10 @@ def messy_rows(model, count, seed=0):
         y = 100 + 5 * a - 3 * b
         if isinstance(model, base.Classifier):
             y = "third" if t > count // 4 and b > 1 else ["no", "yes"][a > 0]
+        if isinstance(model, base.Classifier) and not model._multiclass:
+            y = a > 0
+        if isinstance(model, base.MultiLabelClassifier):
+            y = {"up" if a > 0 else "down": True} | {"third": b > 1} if t % 4 else "often"
         rows.append((x, y if random.random() < 0.85 else None))
     return rows
 
@@ -45,6 +49,8 @@ def answer(model, x):
     """All that a model says of a row."""
     if isinstance(model, base.Classifier):
         return model.predict_proba_one(x)
+    if isinstance(model, base.MultiLabelClassifier):
+        return {label: p[True] for label, p in model.predict_proba_one(x).items()}
     return model.predict_one(x)
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from river import base, checks, compose
+from river import base, checks, compose, datasets
 
 import streamshift
 from streamshift._engine.adapter import asks
@@ -45,7 +45,7 @@ def trained(model):
 
 
 def label_for(model):
-    return "yes" if isinstance(model, base.Classifier) else 101.0
+    return next(y for _, y in messy_rows(model, 10) if y is not None)
 
 
 def numbers_in(output):
@@ -54,7 +54,10 @@ def numbers_in(output):
     return list(output.values()) if isinstance(output, dict) else [output]
 
 
-def test_rivers_checks(model):
+def test_rivers_checks(model, monkeypatch):
+    # River would download its multi-label data.
+    pages = [(x, {"phishing": y, "old": x["age_of_domain"] > 0}) for x, y in datasets.Phishing()]
+    monkeypatch.setattr(datasets.Music, "__iter__", lambda _: iter(pages))
     checks.check_estimator(model)
 
 
@@ -102,8 +105,10 @@ def test_predicting_many_rows_is_predicting_each(trained):
         pytest.skip("each of its calls is one row")
     xs = [x | {"unseen": 1.0} for x, _ in messy_rows(trained, 30, seed=1)]
     X = pd.DataFrame(xs)
-    assert trained.predict_many(X).tolist() == [trained.predict_one(x) for x in xs]
-    if isinstance(trained, base.Classifier):
+    many = trained.predict_many(X)
+    each = many.to_dict("records") if many.ndim == 2 else many.tolist()
+    assert each == [trained.predict_one(x) for x in xs]
+    if isinstance(trained, base.Classifier | base.MultiLabelClassifier):
         assert trained.predict_proba_many(X).to_dict("records") == [answer(trained, x) for x in xs]
 
 
@@ -247,8 +252,9 @@ events = st.tuples(
 def test_any_allowed_events_leave_the_answers_finite(template, stream, repeats):
     model = template.clone()
     classifies = isinstance(model, base.Classifier)
+    classes = 3 if getattr(model, "_multiclass", True) else 2
     for x, y, w, event_id in stream * repeats:
-        label = int(y % 3) if classifies and y is not None else y
+        label = y if y is None or isinstance(model, base.Regressor) else int(y) % classes
         model.learn_one(x, label, w=w, event_id=event_id)
         numbers = numbers_in(answer(model, x))
         assert all(map(math.isfinite, numbers))

@@ -1,0 +1,90 @@
+"""The two logistic models of a learner from reports: of being reported, and of being positive."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshift._engine import Row, Sizes, kernel, state
+from streamshift.imbalance.adagrad import MAX_WEIGHT, Trust, adagrad_linear
+from streamshift.positive.reporting import ReportShare, Tail, unreported_chance
+from streamshift.tracking.linear_state import Linear
+from streamshift.tracking.numerics import clip, sigmoid
+
+METHODS = "em", "unbiased", "elkan_noto", "assume_negative"
+EM, UNBIASED, ELKAN_NOTO, ASSUME_NEGATIVE = range(4)
+
+_REPORTED, _POSITIVE = 0, 1
+_LEAST_RATE = 1e-6
+_ELKAN_NOTO_MEMORY = 200.0  # in reports
+
+
+@state
+class Head(NamedTuple):
+    """Both see the features, and as `advice` the log odds of the user's model, if there is one."""
+
+    method: int
+    prior: float  # 0 if it is not given
+    linear: Linear
+    trust: Trust
+    share: ReportShare
+    tail: Tail
+    chance_of_reports: np.ndarray  # the mean chance of a report, over the rows that had one
+
+    @classmethod
+    def build(cls, sizes: Sizes, method: str, prior: float | None) -> Head:
+        return cls(
+            METHODS.index(method),
+            prior or 0.0,
+            adagrad_linear(sizes.features, 2),
+            Trust.build(2),
+            ReportShare.build(),
+            Tail.build(),
+            np.full(1, 0.5),
+        )
+
+    def rate(self) -> float:
+        """Give the chance that a positive is reported."""
+        rate = self.chance_of_reports[0] if self.method == ELKAN_NOTO else self.tail.rate[0]
+        return clip(self.share.mean() / self.prior if self.prior else rate, _LEAST_RATE, 1.0)
+
+    def score(self, output: int, advice: float) -> float:
+        return self.linear.score(output) + self.trust.weights[output] * advice
+
+    @kernel
+    def chance(self, row: Row, advice: float) -> float:
+        """Give the probability that a row is positive."""
+        self.linear.read(row)
+        p = sigmoid(self.score(_POSITIVE if self.method <= UNBIASED else _REPORTED, advice))
+        if not self.share.reports[0]:
+            return 0.0  # silence alone says nothing of what a positive looks like
+        return min(p / self.rate(), 1.0) if self.method == ELKAN_NOTO else p
+
+    @kernel
+    def observe(self, row: Row) -> None:
+        self.linear.observe(row)
+
+    @kernel
+    def learn(self, row: Row, advice: float, reported: float, w: float) -> None:
+        w = min(w, MAX_WEIGHT)
+        self.linear.read(row)
+        score = self.score(_REPORTED, advice)
+        p = sigmoid(score)
+        self.share.add(reported, w)
+        self.tail.add(score, reported, w)
+        if reported:
+            pace = w / min(self.share.reports[0], _ELKAN_NOTO_MEMORY)
+            self.chance_of_reports[0] += pace * (p - self.chance_of_reports[0])
+        self.descend(_REPORTED, advice, reported - p, w)
+        if self.method <= UNBIASED:
+            p = sigmoid(self.score(_POSITIVE, advice))
+            if self.method == EM:
+                goal = 1.0 if reported else unreported_chance(p, self.rate())
+            else:
+                goal = reported / self.rate()
+            self.descend(_POSITIVE, advice, goal - p, w)
+
+    def descend(self, output: int, advice: float, error: float, w: float) -> None:
+        self.linear.update(output, error, 0.0, w)
+        self.trust.update(output, w * error * advice)

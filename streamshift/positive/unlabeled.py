@@ -1,0 +1,190 @@
+"""A classifier that learns from reported positives and unlabeled rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+
+from streamshift._engine import (
+    MAX_FEATURES,
+    MAX_PENDING,
+    Classifier,
+    Note,
+    Random,
+    Row,
+    Scratch,
+    Sizes,
+    check_choice,
+    check_integer,
+    show,
+    state,
+)
+from streamshift._engine.estimator import session_of
+from streamshift._engine.values import as_number
+from streamshift._engine.wrapper import base_state, session_around
+from streamshift.positive.head import METHODS, Head
+from streamshift.tracking import LinearClassifier
+
+_DOUBT = 0.01  # bounds the log odds of a model that is sure
+_RULE = "PositiveUnlabeled takes True for a reported positive, and None or False for any other row."
+
+
+class PositiveUnlabeled(Classifier):
+    """Learns what positives look like from some that were reported, and answers True or False.
+
+    Give it every row: `True` for a reported positive, and `None` for the rest. `False` also means
+    "not reported". It assumes that every positive is equally likely to be reported. Until the
+    first report, it answers False.
+
+    Parameters
+    ----------
+    model
+        A classifier, ours or River's, for a boundary that is not linear. It learns to tell the
+        reports from as many other rows, and its opinion joins the features.
+    prior
+        The share of rows that are positive, reported or not. By default it is estimated, which
+        comes out too high unless some region holds positives alone.
+    method
+        "em" learns an unreported row as positive with the chance that it is. "unbiased" makes
+        each report stand for the missing ones. "elkan_noto" predicts reports and divides by the
+        reporting rate. "assume_negative" is the baseline that just predicts reports.
+    max_features, max_pending
+        How many features and categories to keep, and how many events may wait for their labels.
+        A `model` of ours has its own.
+    seed
+        Seeds the choice of the rows that `model` learns.
+
+    Examples
+    --------
+    >>> import random
+    >>> from streamshift import positive
+    >>> chance, model = random.Random(0), positive.PositiveUnlabeled()
+    >>> for _ in range(10_000):
+    ...     is_faulty = chance.random() < 0.3
+    ...     is_reported = is_faulty and chance.random() < 0.2
+    ...     model.learn_one({"noise": chance.gauss(60 + 8 * is_faulty, 2)}, is_reported or None)
+    >>> model.predict_one({"noise": 67}), round(model.estimated_prior, 1)
+    (True, 0.3)
+
+    References
+    ----------
+    [^1]: Ward, Hastie, Barry, Elith and Leathwick, 2009. Presence-only data and the EM algorithm.
+    [^2]: Elkan and Noto, 2008. Learning classifiers from only positive and unlabeled data.
+    [^3]: du Plessis, Niu and Sugiyama, 2015. Convex formulation for learning from positive and
+        unlabeled data.
+
+    """
+
+    _outermost = "learns from the rows that have no label"
+
+    def __init__(
+        self,
+        model: Any = None,
+        *,
+        prior: float | None = None,
+        method: str = "em",
+        max_features: int = MAX_FEATURES,
+        max_pending: int = MAX_PENDING,
+        seed: int = 0,
+    ) -> None:
+        self.model, self.prior = model, None if prior is None else as_number(prior)
+        if prior is not None and not 0 < (self.prior or 0) < 1:
+            raise ValueError(f"prior must be a share above 0 and below 1, not {show(prior)}.")
+        self.method = check_choice("method", method, METHODS)
+        self.seed = check_integer("seed", seed)
+        super().__init__(max_features, max_pending)
+        limits = max_features, max_pending
+        if session_of(model) and limits != (MAX_FEATURES, MAX_PENDING):
+            raise ValueError("Give max_features and max_pending to the model, whose limits hold.")
+        if model is not None:
+            self._session = session_around(self, model, (base.Classifier,), *limits)
+        self._session.space.fix_classes([False, True], _RULE)
+        self._labels = self._session.space.targets.labels
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield from ({}, {"model": LinearClassifier(), "method": "unbiased", "prior": 0.4})
+
+    @property
+    def _multiclass(self) -> bool:
+        return False
+
+    def _build(self, sizes: Sizes) -> Reported:
+        model = self.model
+        return Reported(
+            base=Undecided() if model is None else base_state(model, self._session, self.seed),
+            true=self._labels.index(True),
+            head=Head.build(sizes, self.method, self.prior),
+            random=Random.seeded([self.seed, 7]),
+            advice=np.zeros(sizes.tickets),
+            out=np.zeros(2),
+        )
+
+    @property
+    def estimated_prior(self) -> float:
+        """The share of recent rows that are positive, reported or not. It is `prior`, if given."""
+        head = self._session.state.head
+        return self.prior or float(min(head.share.mean() / head.rate(), 1.0))
+
+    @property
+    def reporting_rate(self) -> float | None:
+        """The estimated share of positives that are reported. It is None before any report."""
+        head = self._session.state.head
+        return float(head.rate()) if head.share.reports[0] else None
+
+
+@state
+class Undecided(NamedTuple):
+    """Stands in for a model that was not given."""
+
+    chance: float = 0.5
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        out[0] = out[1] = self.chance
+
+    def observe(self, row: Row) -> None:
+        pass
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        pass
+
+
+@state
+class Reported(NamedTuple):
+    base: Any
+    true: int  # the output of the class True
+    head: Head
+    random: Random
+    advice: Note
+    out: Scratch
+
+    def consult(self, row: Row) -> None:
+        self.base.predict(row, self.out)
+        odds = (self.out[self.true] + _DOUBT) / (self.out[1 - self.true] + _DOUBT)
+        self.advice[row.ticket()] = math.log(odds)
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.consult(row)
+        out[self.true] = self.head.chance(row, self.advice[row.ticket()])
+        out[1 - self.true] = 1 - out[self.true]
+
+    def observe(self, row: Row) -> None:
+        self.base.observe(row)
+        self.head.observe(row)
+
+    def learn(self, row: Row, y: float, w: float) -> None:
+        # Among all the other rows, reports are too few to shape a tree or a neighborhood.
+        share = self.head.share
+        odds = (share.reports[0] + 1) / (share.rows[0] - share.reports[0] + 1)
+        if y == self.true or self.random.uniform() < odds:
+            self.base.learn(row, y, w)
+        self.head.learn(row, self.advice[row.ticket()], 1.0 if y == self.true else 0.0, w)
+
+    def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.consult(row)
+        self.observe(row)
+        self.learn(row, 1.0 - self.true, w)
