@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +16,7 @@ from streamshift.cli.console import progress_bar, say, show, show_json
 from streamshift.cli.files import check_outputs, describe, write_csv
 
 if TYPE_CHECKING:
-    from streamshift.evaluate import Comparison
+    from streamshift.evaluate import Comparison, Result
 
 
 class Task(enum.StrEnum):
@@ -47,6 +48,13 @@ def compare(
     self_training: Annotated[
         bool, Option("--self-training", help="Add a model that learns on when labels stop.")
     ] = False,
+    balanced: Annotated[
+        bool, Option("--balanced", help="Add a model that gives a rare class its due.")
+    ] = False,
+    positive: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="Learn from this label alone, with all other rows unlabeled."),
+    ] = None,
     key: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep a model for each of its values.")
     ] = None,
@@ -61,18 +69,24 @@ def compare(
     encoding: options.Encoding = "utf-8",
     predictions: options.Predictions = None,
     save: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the trained tracking model.")
+        Path | None,
+        Option(metavar="FILE", help="Save the tracking, balanced or positive-only model."),
     ] = None,
     report: options.Report = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
     """Score a tracking model, a converging one and no-change on a file."""
-    from streamshift.evaluate.lineup import lineup
+    from streamshift.evaluate.lineup import lineup, positive_lineup
 
     if budget is not None and not 0 < budget <= 1:
         raise ValueError(
             f"--budget is a share above 0 and at most 1, such as 0.05, not {budget:g}."
+        )
+    if positive is not None and (budget or self_training or balanced or task == Task.REGRESSION):
+        raise ValueError(
+            "--positive has classifiers of its own. Leave out --budget, --self-training, "
+            "--balanced and --task."
         )
     check_outputs({"--predictions": predictions, "--save": save, "--report": report}, [file])
     if save and key:
@@ -89,23 +103,35 @@ def compare(
     )
     describe(source)
     roles = {"time": time, "key": key, "delay": _number_or_text(delay)}
-    task = _say_what_is_inferred(source, task, roles)
-    models = lineup(task.value, seed, budget, self_training)
+    if positive is None:
+        task = _say_what_is_inferred(source, task, roles)
+        models, label = lineup(task.value, seed, budget, self_training, balanced), None
+    else:
+        _say_what_is_inferred(source, Task.CLASSIFICATION, roles)
+        models, label = positive_lineup(seed), _find_label(source, positive)
     with progress_bar("Learning") as progress:
         duel = streamshift.evaluate.compare(
             source,
             models,
+            metric="balanced_accuracy" if balanced else None,
+            alarms=report is not None or json,
             label_rate=label_rate,
+            positive=label,
             seed=seed,
             keep_predictions=predictions is not None,
             progress=progress,
             **roles,
         )
-    _say_what_was_left_out(duel)
+    main = duel[next(name for name in ("positive-only", "balanced", "tracking") if name in models)]
+    _say_what_was_left_out(main)
+    if positive is None:
+        _say_what_is_rare(duel, suggests=not balanced)
+    else:
+        _say_what_was_reported(main)
     if predictions:
         _write_predictions(predictions, duel)
     if save:
-        streamshift.save(duel["tracking"].model, save)
+        streamshift.save(main.model, save)
     if report:
         streamshift.report.write(duel, report, title=f"Predicting {source.target} in {file.name}")
     if json:
@@ -138,38 +164,83 @@ def _say_what_is_inferred(source: Any, task: Task | None, roles: dict[str, Any])
     return task
 
 
-def _say_what_was_left_out(duel: Comparison) -> None:
-    result = duel["tracking"]
+def _find_label(source: Any, typed: str) -> Any:
+    """Give the class that was typed, in any letter case or spelling of a number."""
+    from streamshift._engine.targets import Classes, factorize
+    from streamshift.stream.messages import listing
+
+    classes, found = Classes(), set()
+    for chunk in source.chunks(source.target):
+        found.update(labels := factorize(chunk[source.target])[0])
+        classes.admit(classes.newcomers(labels))  # refuses an id
+    text = unicodedata.normalize("NFC", typed.strip())
+    alike = [label for label in found if str(label).casefold() == text.casefold()]
+    for label in text, _number_or_text(text), *(alike if len(alike) == 1 else ()):
+        if label in found:
+            return label
+    held = listing(sorted(map(str, found)), 10)
+    absent = f"No row has the label {typed!r}. The target {source.target!r} holds {held}."
+    if len(found) > 1:
+        raise ValueError(f"{absent} Give one of these to --positive.")
+    say(absent)
+    return text
+
+
+def _say_what_is_rare(duel: Comparison, suggests: bool) -> None:
+    result = duel["no-change"]
+    if suggests and (rare := result._rare_classes()):
+        say(
+            f"The class {rare[0]!r} has {result.class_counts[rare[0]] / result.scored:.2%} of the "
+            "labels, so balanced accuracy leads. --balanced adds a model that aims at it."
+        )
+    if duel.metric == "balanced_accuracy" and result.positive is not None:
+        say(f"F1 and average precision are about the class {result.positive!r}.")
+
+
+def _say_what_was_reported(result: Result) -> None:
+    if not result.models and result.model.reporting_rate is not None:
+        say(
+            f"An estimated {result.model.estimated_prior:.1%} of the recent rows are positive, "
+            f"and {result.model.reporting_rate:.1%} of those were reported."
+        )
+    if False not in result.class_counts:
+        say("No row is known to be negative, so the scores only show how many reports were found.")
+
+
+def _say_what_was_left_out(result: Result) -> None:
     dropped: Counter[str] = Counter()
     for model in [result.model, *result.models.values()]:
         dropped.update(model.dropped)
+    limits = result.model._session.space
     if result.unlabeled:
         say(f"{result.unlabeled:,} rows have no label, so they are not scored.")
     if dropped["features"]:
         say(
-            f"{dropped['features']:,} values found no room among {result.model.max_features:,} "
+            f"{dropped['features']:,} values found no room among {limits.features.limit:,} "
             "features and categories. If a column is an id, leave it out with --ignore."
         )
     if dropped["pending"]:
         say(
-            f"{dropped['pending']:,} labels came when over {result.model.max_pending:,} were due, "
+            f"{dropped['pending']:,} labels came when over {limits.pending.limit:,} were due, "
             "and were learnt as new rows."
         )
 
 
 def _write_predictions(path: Path, duel: Comparison) -> None:
-    first = duel["tracking"]
+    first = duel["no-change"]
     columns: dict[str, Any] = {"row": range(1, first.rows + 1), "label": first.labels}
     columns |= {name: result.predictions for name, result in duel.results.items()}
     write_csv(path, columns)
 
 
 def _summarize(duel: Comparison) -> dict[str, Any]:
-    first, difference = duel["tracking"], duel.difference
+    first, difference = duel["no-change"], duel.difference
     return {
         "task": duel.task,
         "rows": first.rows,
         "scored": first.scored,
+        "metric": duel.metric,
+        "positive": first.positive,
         "models": {
             name: {"metrics": result.metrics, "seconds": result.seconds}
             | ({"labels_spent": result.labels_spent} if result.spending else {})
@@ -177,4 +248,5 @@ def _summarize(duel: Comparison) -> dict[str, Any]:
         },
         "difference": {**difference._asdict(), "is_clear": difference.is_clear},
         "verdict": duel.verdict,
+        "alarms": [{"row": row + 1, "features": features} for row, features in duel.alarms or ()],
     }

@@ -17,6 +17,10 @@ class Chunk(NamedTuple):
     keys: np.ndarray | None = None
     times: np.ndarray | None = None
     label_times: np.ndarray | None = None  # NaN for never
+    label_sets: np.ndarray | None = None  # the true one, and what models are shown of it
+
+    def is_table(self) -> bool:
+        return isinstance(self.x, dict) or self.x.ndim == 2
 
     def take(self, rows: Any) -> Chunk:
         return Chunk(*(_take(part, rows) for part in self))

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamshift._engine import show
+from streamshift._engine import check_choice, check_flag, show
 from streamshift._engine.values import clean_class
+from streamshift.evaluate.alarms import watching
 from streamshift.evaluate.curve import Difference
 from streamshift.evaluate.feeds import Feed, open_feed
-from streamshift.evaluate.lineup import TASKS, lineup
-from streamshift.evaluate.loop import Progress, check_settings, run, task_of
-from streamshift.evaluate.result import METRIC_NAMES, Result, format_difference
+from streamshift.evaluate.lineup import TASKS, lineup, positive_lineup, single_positive_lineup
+from streamshift.evaluate.loop import Progress, Settings, run, task_of
+from streamshift.evaluate.result import BALANCED, METRIC_NAMES, Result, format_difference
 from streamshift.evaluate.roles import Roles, as_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from streamshift.monitor import Alarm
+
 NO_CHANGE = "no-change"
 _MAX_WHOLE_CLASSES, _MIN_ROWS_A_CLASS = 50, 5
+_OF_TWO_CLASSES = "f1", "roc_auc", "average_precision"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -32,9 +36,16 @@ class Comparison:
     ----------
     results
         Each model's result by name, with "no-change" last.
+    metric
+        The metric that leads the table, and that the verdict and the pictures are about.
+    alarms
+        Where the inputs shifted, and which features moved; None if they were not watched.
+
     """
 
     results: dict[str, Result]
+    metric: str
+    alarms: list[Alarm] | None
 
     def __getitem__(self, name: str) -> Result:
         return self.results[name]
@@ -45,9 +56,9 @@ class Comparison:
 
     @property
     def difference(self) -> Difference:
-        """The first model's accuracy or MAE less the second's, with its 95 % interval."""
+        """The first model's `metric` less the second's, with its 95 % interval."""
         first, second, *_ = self.results.values()
-        return Difference.between(first.curve, second.curve)
+        return Difference.between(first.curve, second.curve, balanced=self.metric == BALANCED)
 
     @property
     def verdict(self) -> str:
@@ -57,7 +68,7 @@ class Comparison:
             return "No row has a label, so nothing was scored."
         if np.isinf(high):
             return f"There is no clear difference between {first} and {second}: too few labels."
-        classifies = self.task == "classification"
+        classifies = self.task != "regression"
         if not classifies:
             mean, low, high = -mean, -high, -low
         if mean < 0:
@@ -65,7 +76,7 @@ class Comparison:
         lead, start, end = (
             format_difference(value + 0.0, self.task) for value in (mean, low, high)
         )
-        unit = "points of accuracy" if classifies else "in MAE"
+        unit = f"points of {METRIC_NAMES[self.metric]}" if classifies else "in MAE"
         size = f"{lead} {unit} (95% interval {start} to {end})"
         if self.difference.is_clear:
             return f"{first} beats {second} by {size}."
@@ -84,10 +95,10 @@ class Comparison:
         """Draw the rolling scores, the first model's running gain, and its experts' weights."""
         from streamshift.evaluate.plots import draw
 
-        return draw(self.results)
+        return draw(self.results, self.metric, self.alarms or ())
 
     def _table(self) -> list[list[str]]:
-        metrics = next(iter(self.results.values())).metrics
+        metrics = self._columns()
         rows = [[name, *map(result._format, metrics)] for name, result in self.results.items()]
         table = [["model", *(METRIC_NAMES[name] for name in metrics)], *rows]
         spent = [
@@ -99,6 +110,13 @@ class Comparison:
             ]
         return table
 
+    def _columns(self) -> list[str]:
+        """Choose as many metrics as fit on a line."""
+        metrics = list(next(iter(self.results.values())).metrics)
+        if self.metric != BALANCED:
+            return [name for name in metrics if name not in _OF_TWO_CLASSES]
+        return [BALANCED, "accuracy", *(_OF_TWO_CLASSES if "f1" in metrics else ["log_loss"])]
+
 
 def compare(
     data: Any,
@@ -106,27 +124,37 @@ def compare(
     *,
     target: Hashable = None,
     task: str | None = None,
+    metric: str | None = None,
+    alarms: bool = True,
     ignore: Hashable | Iterable[Hashable] = (),
     categorical: Hashable | Iterable[Hashable] = (),
     time: Hashable = None,
     key: Hashable = None,
     delay: Any = None,
     label_rate: float = 1.0,
+    positive: Hashable = None,
+    single_positive: bool = False,
     seed: int = 0,
     keep_predictions: bool = True,
     progress: Progress | None = None,
 ) -> Comparison:
     """Run clones of some models, and the no-change baseline, over the same rows and labels.
 
-    The arguments are those of `prequential`, and these two.
+    The arguments are those of `prequential`, and these.
 
     Parameters
     ----------
     models
         River models by name. The default is a tracking and a converging one, seeded by `seed`.
+        With `positive` or `single_positive`, it is our learner for that, and assume-negative.
     task
         "classification" or "regression". By default the models decide, or else the target: text,
         true and false, and up to 50 whole numbers that keep coming back are classes.
+    metric
+        For classes, "accuracy" or "balanced_accuracy": what the verdict is about. By default it is
+        the second if a class is rare, or with `positive`.
+    alarms
+        Whether to watch the inputs with a `monitor.ShiftDetector`.
 
     Examples
     --------
@@ -143,16 +171,28 @@ def compare(
         raise ValueError(f'task must be "classification" or "regression", not {show(task)}.')
     if not isinstance(models, Mapping | None) or NO_CHANGE in (models or ()):
         raise TypeError(f"models must be a dict from names, other than {NO_CHANGE!r}, to models.")
-    if models is not None and task not in (None, task_of(models.values()).name):
-        raise ValueError(f"These models are not for {task}. Leave task= out, or give others.")
-    settings = check_settings(label_rate, seed, keep_predictions)
+    settings = Settings.checked(label_rate, seed, keep_predictions)
     feed = open_feed(data, Roles(target, as_names(ignore), as_names(categorical), time, key, delay))
-    if models is None:
+    if models is None and (positive is not None or single_positive):
+        models = positive_lineup(seed) if positive is not None else single_positive_lineup()
+    elif models is None:
         models = lineup(task or infer_task(feed), seed)
-    clones = [model.clone() for model in models.values()]
-    results = run(feed, clones, task_of(clones), *settings, progress)
-    names = [*map(str, models), NO_CHANGE]
-    return Comparison(dict(zip(names, results, strict=True)))
+    kind = task_of(models.values(), positive, single_positive, settings.seed)
+    if task is not None and not kind.name.endswith(task):
+        raise ValueError(f"These models are not for {task}. Leave task= out, or give others.")
+    if metric is not None and metric != kind.headline:
+        if kind.name != "classification":
+            raise ValueError(f"metric= is for classes. Leave it out for {kind.name}.")
+        check_choice("metric", metric, [kind.headline, BALANCED])
+    raised: list[Alarm] = []
+    if check_flag("alarms", alarms):
+        feed = feed._replace(chunks=watching(feed.chunks, raised))
+    results = run(feed, [model.clone() for model in models.values()], kind, settings, progress)
+    return Comparison(
+        dict(zip([*map(str, models), NO_CHANGE], results, strict=True)),
+        metric or (results[0]._lead() if positive is None else BALANCED),
+        raised if alarms else None,
+    )
 
 
 def infer_task(feed: Feed) -> str:
@@ -160,6 +200,10 @@ def infer_task(feed: Feed) -> str:
     count = 0
     for y in feed.targets():
         values = y[y == y].tolist() if y.dtype.kind == "f" else y.tolist()
+        if any(isinstance(label, Mapping | Set) for label in values[:1]):
+            raise TypeError(
+                "Each row has a set of labels. Give multi-label models, or single_positive=True."
+            )
         cleaned = [label for label in map(clean_class, values) if label is not None]
         labels.update(cleaned)
         count += len(cleaned)

@@ -7,52 +7,88 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamshift._engine import kernel
+
+UNSCORED = -1
+
 _MAX_BINS = 2000
 _BATCHES, _MIN_BATCH = 20, 10
+_DOUBTED_ROWS = 4
 
 
 class Curve:
-    """A figure of each row, such as its absolute error, in up to 2,000 equal stretches of rows.
-
-    Attributes
-    ----------
-    counts, sums
-        The scored rows of each stretch, and their total score.
-
-    """
+    """A figure of each row, such as its absolute error, in up to 2,000 equal stretches of rows."""
 
     def __init__(self) -> None:
-        self.counts: np.ndarray = np.zeros(0)
-        self.sums: np.ndarray = np.zeros(0)
+        self._sums, self._counts = np.zeros((2, _MAX_BINS, 1))  # by stretch and class
         self._length = 0
-        self._width = 1
+        self._doublings = 0
 
     @property
     def rows(self) -> np.ndarray:
         """The number of rows that had passed at the end of each stretch."""
-        return np.minimum(self._width * np.arange(1, len(self.sums) + 1), self._length)
+        width = 1 << self._doublings
+        return np.minimum(np.arange(width, self._length + width, width), self._length)
 
-    def rolling(self, window: int) -> np.ndarray:
-        """Give the mean score over about the last `window` rows at the end of each stretch."""
-        box = np.ones(max(1, round(window / self._width)))
-        sums, counts = (np.convolve(each, box)[: len(each)] for each in (self.sums, self.counts))
-        return np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)
+    @property
+    def sums(self) -> np.ndarray:
+        """The total score of each stretch."""
+        return self._columns(balanced=False)[0][:, 0]
 
-    def _add(self, scores: np.ndarray, scored: np.ndarray) -> None:
+    @property
+    def counts(self) -> np.ndarray:
+        """The scored rows of each stretch."""
+        return self._columns(balanced=False)[1][:, 0]
+
+    def rolling(self, window: int, *, balanced: bool = False) -> np.ndarray:
+        """Give the mean score over about the last `window` rows at the end of each stretch.
+
+        If `balanced`, each class that the window holds counts the same.
+        """
+        box = np.ones(max(1, round(window / (1 << self._doublings))))
+        sums, counts = (
+            np.array([np.convolve(column, box)[: len(column)] for column in each.T])
+            for each in self._columns(balanced)
+        )
+        means, classes = (sums / np.maximum(counts, 1)).sum(axis=0), (counts > 0).sum(axis=0)
+        return np.divide(means, classes, out=np.full(len(means), np.nan), where=classes > 0)
+
+    def _columns(self, balanced: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Give the sums and counts by stretch, for each scored class or for all as one."""
+        sums, counts = (each[: len(self.rows)] for each in (self._sums, self._counts))
+        if balanced and (present := counts.any(axis=0)).any():
+            return sums[:, present], counts[:, present]
+        return sums.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True)
+
+    def _add(self, scores: np.ndarray, classes: np.ndarray | int = 0) -> None:
+        """Add some rows' scores, each with the code of its class or `UNSCORED`."""
         start, self._length = self._length, self._length + len(scores)
-        while self._length > self._width * _MAX_BINS:
-            self._width *= 2
-            pairs = np.arange(len(self.sums)) // 2
-            self.sums, self.counts = np.bincount(pairs, self.sums), np.bincount(pairs, self.counts)
-        edges = np.maximum(np.arange(-(start % self._width), len(scores), self._width), 0)
-        first = start // self._width
-        self.sums = _extend(self.sums, first, np.add.reduceat(scores, edges, dtype=float))
-        self.counts = _extend(self.counts, first, np.add.reduceat(scored, edges, dtype=float))
+        classes = np.full(len(scores), classes, np.int64)
+        if (new := classes.max(initial=0) + 1 - self._sums.shape[1]) > 0:
+            self._sums, self._counts = np.pad(
+                [self._sums, self._counts], [(0, 0), (0, 0), (0, new)]
+            )
+        while self._length > _MAX_BINS << self._doublings:
+            self._doublings += 1
+            for each in self._sums, self._counts:
+                each[: _MAX_BINS // 2], each[_MAX_BINS // 2 :] = each[::2] + each[1::2], 0
+        scores = scores.astype(float, copy=False)
+        _tally(self._sums, self._counts, start, self._doublings, scores, classes)
 
 
-def _extend(old: np.ndarray, first: int, new: np.ndarray) -> np.ndarray:
-    new[0] += old[first:].sum()
-    return np.r_[old[:first], new]
+@kernel
+def _tally(
+    sums: np.ndarray,
+    counts: np.ndarray,
+    start: int,
+    doublings: int,
+    scores: np.ndarray,
+    classes: np.ndarray,
+) -> None:
+    for row in range(len(scores)):
+        if classes[row] != UNSCORED:
+            sums[(start + row) >> doublings, classes[row]] += scores[row]
+            counts[(start + row) >> doublings, classes[row]] += 1
 
 
 class Difference(NamedTuple):
@@ -63,19 +99,25 @@ class Difference(NamedTuple):
     high: float
 
     @classmethod
-    def between(cls, first: Curve, second: Curve) -> Difference:
+    def between(cls, first: Curve, second: Curve, *, balanced: bool = False) -> Difference:
         """Use batch means: close rows are alike, but long stretches are nearly independent."""
         from scipy.special import stdtrit
 
-        sums, counts = first.sums - second.sums, first.counts
-        total = counts.sum()
-        mean = float(sums.sum() / total) if total else math.nan
-        wanted = min(_BATCHES, total // _MIN_BATCH)
-        batch = ((counts.cumsum() - counts) * wanted // max(total, 1)).astype(np.int64)
-        residuals = np.bincount(batch, sums - mean * counts)[np.bincount(batch, counts) > 0]
+        sums, counts = first._columns(balanced)
+        if not (total := counts.sum()):
+            return cls(math.nan, -math.inf, math.inf)
+        sums = sums - second._columns(balanced)[0]
+        rows, sizes = counts.sum(axis=1), counts.sum(axis=0)
+        means, weights = sums.sum(axis=0) / sizes, 1 / (len(sizes) * sizes)
+        mean, wanted = float(means.mean()), min(_BATCHES, total // _MIN_BATCH)
+        batch = ((rows.cumsum() - rows) * wanted // total).astype(np.int64)
+        residuals = np.bincount(batch, (sums - means * counts) @ weights)
+        residuals = residuals[np.bincount(batch, rows) > 0]
         if (batches := len(residuals)) < 2:
             return cls(mean, -math.inf, math.inf)
-        error = math.hypot(*residuals) * math.sqrt(batches / (batches - 1)) / total
+        error = math.hypot(*residuals) * math.sqrt(batches / (batches - 1))
+        if balanced:  # a class of a few rows may show no spread at all, and yet weighs much
+            error = math.hypot(error, *math.sqrt(_DOUBTED_ROWS) * weights)
         margin = float(stdtrit(batches - 1, 0.975) * error)
         return cls(mean, mean - margin, mean + margin)
 

@@ -12,6 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from streamshift import stream
+from streamshift._engine.label_sets import as_label_sets
 from streamshift._engine.table import as_column, as_columns
 from streamshift._engine.values import clean_weight, show
 from streamshift.evaluate import times
@@ -68,6 +69,10 @@ def _is_table(data: Any) -> bool:
     return isinstance(data, np.ndarray) or nw.dependencies.is_into_dataframe(data)
 
 
+def _is_wide(y: Any) -> bool:
+    return _is_table(y) and len(y.shape) == 2 and y.shape[1] > 1
+
+
 def _from_source(source: stream.Source, roles: Roles) -> Feed:
     if roles.target is None:
         roles = dataclasses.replace(roles, target=source.target)
@@ -86,7 +91,7 @@ def _from_source(source: stream.Source, roles: Roles) -> Feed:
 
 
 def _from_pair(X: Any, y: Any, roles: Roles) -> Feed:
-    y = as_column("y", y, len(X))
+    y = as_column("y", as_label_sets(y) if _is_wide(y) else y, len(X))
     is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
     if is_matrix and not roles.not_features() and not roles.categorical:
         roles = roles.resolve(range(X.shape[1]))
@@ -121,7 +126,7 @@ def _from_rows(data: Iterable[Any], roles: Roles) -> Feed:
 
 
 def _copy_row(row: Any) -> tuple[Any, Any, float]:
-    """Copy x, since a generator may fill the same dict again."""
+    """Copy dicts, since a generator may fill the same one again."""
     if not isinstance(row, tuple | list) or len(row) not in (2, 3):
         raise TypeError(f"Each row must be a pair (x, y), not {show(row)}.")
     x, y = row[:2]
@@ -130,7 +135,8 @@ def _copy_row(row: Any) -> tuple[Any, Any, float]:
         raise TypeError(
             f'After x and y, a row may only hold {{"w": weight}}, not {show(keywords)}.'
         )
-    return dict(x) if isinstance(x, Mapping) else x, y, clean_weight(keywords.get("w", 1.0))
+    x, y = (dict(each) if isinstance(each, Mapping) else each for each in (x, y))
+    return x, y, clean_weight(keywords.get("w", 1.0))
 
 
 def _gather(rows: list[tuple[Any, Any, float]], roles: Roles) -> Chunk:

@@ -6,22 +6,26 @@ import os
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 from river import base
 
 from streamshift._engine import check_flag, check_integer, check_number, show
-from streamshift._engine.estimator import session_of
 from streamshift._engine.features import NumbersAsTextWarning
 from streamshift._engine.table import Table
+from streamshift.evaluate.classification import Classification, PositiveOnly
 from streamshift.evaluate.feeds import Feed, open_feed
-from streamshift.evaluate.players import Answers, NoChange, Player
+from streamshift.evaluate.multi_label import MultiLabel
+from streamshift.evaluate.players import Player
+from streamshift.evaluate.regression import Regression
 from streamshift.evaluate.result import Result
 from streamshift.evaluate.roles import Roles, as_names
-from streamshift.evaluate.schedule import Round, Schedule
-from streamshift.evaluate.scores import Classification, Regression, Scores, Task
+from streamshift.evaluate.schedule import Schedule
+from streamshift.evaluate.scores import Scores, Task
 
 Progress = Callable[[int, int | None], None]
+
+_KINDS = base.MultiLabelClassifier, base.Classifier, base.Regressor
 
 
 def prequential(
@@ -35,6 +39,8 @@ def prequential(
     key: Hashable = None,
     delay: Any = None,
     label_rate: float = 1.0,
+    positive: Hashable = None,
+    single_positive: bool = False,
     seed: int = 0,
     keep_predictions: bool = True,
     progress: Progress | None = None,
@@ -47,7 +53,7 @@ def prequential(
         A path, what `stream.read` gives, a pandas, polars or pyarrow frame, a pair `(X, y)` of
         arrays, or an iterable of `(x, y)`. Rows are never reordered.
     model
-        Any River classifier or regressor. It is trained in place.
+        Any River classifier, multi-label classifier or regressor. It is trained in place.
     target
         The column to predict, in a file or frame.
     ignore
@@ -65,6 +71,11 @@ def prequential(
         time is a number, so is a duration.
     label_rate
         The share of labels that the model gets to see. All of them are scored.
+    positive
+        Hides all classes but this one. The model learns True for it and None for any other row,
+        and answers True or False. `label_rate` is then the share of positives that it is told of.
+    single_positive
+        Shows a multi-label model one of each row's true labels, chosen at random.
     seed
         Seeds the choice of those labels.
     keep_predictions
@@ -81,84 +92,86 @@ def prequential(
     (5300, 0.9)
 
     """
-    task = task_of([model])
+    settings = Settings.checked(label_rate, seed, keep_predictions)
+    task = task_of([model], positive, single_positive, settings.seed)
     roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay)
-    settings = check_settings(label_rate, seed, keep_predictions)
-    return run(open_feed(data, roles), [model], task, *settings, progress)[0]
+    return run(open_feed(data, roles), [model], task, settings, progress)[0]
 
 
-def check_settings(label_rate: Any, seed: Any, keep_predictions: Any) -> tuple[float, int, bool]:
-    return (
-        check_number("label_rate", label_rate, high=1.0, closed=True),
-        check_integer("seed", seed),
-        check_flag("keep_predictions", keep_predictions),
-    )
+class Settings(NamedTuple):
+    label_rate: float
+    seed: int
+    keep_predictions: bool
+
+    @classmethod
+    def checked(cls, label_rate: Any, seed: Any, keep_predictions: Any) -> Settings:
+        return cls(
+            check_number("label_rate", label_rate, high=1.0, closed=True),
+            check_integer("seed", seed),
+            check_flag("keep_predictions", keep_predictions),
+        )
 
 
-def task_of(models: Iterable[Any]) -> Task:
-    tasks = set()
+def task_of(models: Iterable[Any], positive: Hashable, single_positive: bool, seed: int) -> Task:
+    kinds = set()
     for model in models:
-        if not isinstance(model, base.Classifier | base.Regressor):
+        if not isinstance(model, _KINDS):
             raise TypeError(f"A model must be a River classifier or regressor, not {show(model)}.")
-        tasks.add(isinstance(model, base.Classifier))
-    if len(tasks) != 1:
-        raise ValueError("models must hold one model or more: all classifiers, or all regressors.")
-    return Classification() if tasks.pop() else Regression()
+        kinds.add(next(kind for kind in _KINDS if isinstance(model, kind)))
+    if len(kinds) != 1:
+        raise ValueError(
+            "models must hold one model or more: all classifiers, all multi-label classifiers, "
+            "or all regressors."
+        )
+    if positive is not None and kinds != {base.Classifier}:
+        raise ValueError("positive= needs a classifier, such as positive.PositiveUnlabeled().")
+    if kinds == {base.MultiLabelClassifier}:
+        return MultiLabel(check_flag("single_positive", single_positive), seed)
+    if single_positive:
+        raise ValueError("single_positive= needs a multi-label model: positive.SinglePositive().")
+    if kinds == {base.Regressor}:
+        return Regression()
+    return Classification() if positive is None else PositiveOnly(positive)
 
 
 def run(
-    feed: Feed,
-    models: Sequence[Any],
-    task: Task,
-    label_rate: float,
-    seed: int,
-    keep_predictions: bool,
-    progress: Progress | None,
+    feed: Feed, models: Sequence[Any], task: Task, settings: Settings, progress: Progress | None
 ) -> list[Result]:
     """Run some models over a stream in one pass. The last result is that of no-change."""
-    players = [Player(model, feed.roles.key is not None, seed) for model in [*models, NoChange()]]
-    scores = [Scores(task, keep_predictions) for _ in players]
+    is_keyed = feed.roles.key is not None
+    players = [Player(model, is_keyed, settings.seed) for model in [*models, task.baseline()]]
+    scores = [task.scores(settings.keep_predictions, each is players[-1]) for each in players]
     for player in players:
         player.prepare()
-    chunks = (chunk._replace(y=task.encode(chunk.y)) for chunk in feed.chunks)
+    schedule = Schedule(feed.roles.delay, settings.label_rate, settings.seed)
+    rounds = schedule.rounds(map(task.encode, feed.chunks), task.may_show)
     with warnings.catch_warnings(), ThreadPoolExecutor(os.cpu_count()) as pool:
         if feed.has_categories:
             warnings.simplefilter("ignore", NumbersAsTextWarning)
-        for round in Schedule(feed.roles.delay, label_rate, seed).rounds(chunks):
-            for each, answers in zip(scores, _play(players, round, task, feed, pool), strict=True):
-                each.add(round, answers)
+        threads = pool if is_keyed or len(models) > 1 or feed.is_typed else None
+        round = next(rounds, None)
+        while round:
+            chunk, calls = round.chunk, task.calls(round)
+            rows = Table(chunk.x, len(chunk.y)) if chunk.is_table() else chunk.x
+            plays = [each.start(rows, chunk.keys, calls, feed.length, threads) for each in players]
+            coming = next(rounds, None)  # read while the models learn
+            for each, finish in zip(scores, plays, strict=True):
+                each.add(round, finish())
             if progress:
                 progress(scores[0].rows, feed.length)
+            round = coming
     baseline = scores[-1].metrics()[task.headline]
     return [_result(*each, baseline) for each in zip(players, scores, strict=True)]
-
-
-def _play(
-    players: list[Player], round: Round, task: Task, feed: Feed, pool: ThreadPoolExecutor
-) -> list[list[Answers]]:
-    chunk, calls = round.chunk, round.calls._replace(labels=task.labels)
-    is_table = isinstance(chunk.x, dict) or chunk.x.ndim == 2
-    arguments = (
-        Table(chunk.x, len(chunk.y)) if is_table else chunk.x,
-        chunk.keys,
-        calls,
-        feed.length,
-    )
-    # Only the compiled loop lets go of the GIL, so only it gains from a thread.
-    compiled = [player for player in players if is_table and session_of(player.model)]
-    futures = {player: pool.submit(player.play, *arguments) for player in compiled[1:]}
-    done = {player: player.play(*arguments) for player in players if player not in futures}
-    return [futures[player].result() if player in futures else done[player] for player in players]
 
 
 def _result(player: Player, scores: Scores, baseline: float) -> Result:
     task, metrics = scores.task, scores.metrics()
     metrics["gain_over_no_change"] = task.direction * (metrics[task.headline] - baseline) + 0.0
-    if isinstance(player.model, NoChange):
-        metrics.pop("log_loss", None)  # it gives no probabilities
     return Result(
         task=task.name,
-        metrics=metrics,
+        metrics={name: float(value) for name, value in metrics.items()},
+        positive=scores.positive(),
+        class_counts=scores.class_counts(),
         rows=scores.rows,
         scored=scores.scored,
         curve=scores.curve,

@@ -5,21 +5,25 @@ from __future__ import annotations
 import copy
 import math
 import time
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 import numpy as np
+from river import base
 
 from streamshift._engine import bulk
 from streamshift._engine.adapter import Teacher, asks, class_probabilities, last_step
 from streamshift._engine.bulk import Calls
 from streamshift._engine.estimator import session_of
+from streamshift._engine.label_sets import pairs_of
 from streamshift._engine.table import Table
 from streamshift._engine.values import without_missing
 from streamshift.evaluate.chunk import groups
 from streamshift.evaluate.curve import Curve
 
 MAX_KEYS = 100_000
+_CALLS_A_JOB = 256  # of a keyed model: enough to be worth a thread
 
 
 class Answers(NamedTuple):
@@ -62,6 +66,8 @@ class Player:
         self._is_keyed = is_keyed
         self._rows = 0
         self._declined: set[Hashable] = set()
+        self._is_multi_label = isinstance(model, base.MultiLabelClassifier)
+        self._known_labels: dict[Hashable, bool] = {}
         is_foreign = not isinstance(model, NoChange) and not session_of(last_step(model))
         self._teacher = Teacher.of(model, seed) if is_foreign else None
 
@@ -70,15 +76,35 @@ class Player:
         if session := session_of(last_step(self.model)):
             bulk.run(session, Table({}, 0), Calls.predicting(0))
 
-    def play(self, rows: Any, keys: Any, calls: Calls, total: int | None) -> list[Answers]:
-        start = time.perf_counter()
+    def start(
+        self, rows: Any, keys: Any, calls: Calls, total: int | None, pool: Executor | None
+    ) -> Callable[[], list[Answers]]:
+        """Begin a round, and give a function that finishes it."""
         declined = self._recall_refusals(calls, len(rows))
-        answers = []
-        for model, part in self._parts(keys, calls, total):
-            answers.append(Answers(part, *self._run(model, rows, calls.take(part), declined)))
-        self._note_refusals(calls, declined)
-        self.seconds += time.perf_counter() - start
-        return answers
+
+        def play(job: Iterable[tuple[Any, Any]]) -> tuple[list[Answers], float]:
+            start = time.thread_time()
+            answers = [
+                Answers(part, *self._run(model, rows, calls.take(part), declined))
+                for model, part in job
+            ]
+            return answers, time.thread_time() - start
+
+        jobs = self._keyed_jobs(keys[calls.rows]) if self._is_keyed else [self._job(calls, total)]
+        # Only the compiled loop lets go of the GIL, so only it gains from a thread.
+        session = session_of(self.model)
+        is_compiled = session and session.context and isinstance(rows, Table)
+        outcomes = pool.map(play, jobs) if pool and is_compiled else map(play, jobs)
+
+        def finish() -> list[Answers]:
+            answers = []
+            for parts, seconds in outcomes:
+                answers += parts
+                self.seconds += seconds
+            self._note_refusals(calls, declined)
+            return answers
+
+        return finish
 
     def _recall_refusals(self, calls: Calls, length: int) -> np.ndarray:
         """Mark the rows that a sampler declined in an earlier round, and whose labels now come."""
@@ -91,16 +117,23 @@ class Player:
     def _note_refusals(self, calls: Calls, declined: np.ndarray) -> None:
         if self.spending and calls.predicts.any():
             asked = ~declined[calls.rows[calls.predicts]]
-            self.spending._add(asked, np.ones(len(asked), bool))
+            self.spending._add(asked)
         if self.spending and calls.event_ids is not None:
             self._declined.update(calls.event_ids[calls.predicts & declined[calls.rows]])
             self._declined.difference_update(calls.event_ids[~calls.predicts])
 
-    def _parts(self, keys: Any, calls: Calls, total: int | None) -> Iterator[tuple[Any, Any]]:
-        if self._is_keyed:
-            for key, part in groups(keys[calls.rows]).items():
-                yield self._model_for(key), np.array(part)
-        elif hasattr(type(last_step(self.model)), "expert_weights"):
+    def _keyed_jobs(self, keys: np.ndarray) -> list[list[tuple[Any, Any]]]:
+        """Share out the keys' models, each with the positions of its calls."""
+        jobs: dict[int, list[tuple[Any, Any]]] = {}
+        before = 0
+        for key, part in groups(keys).items():
+            job = jobs.setdefault(before // _CALLS_A_JOB, [])
+            job.append((self._model_for(key), np.array(part)))
+            before += len(part)
+        return list(jobs.values())
+
+    def _job(self, calls: Calls, total: int | None) -> Iterator[tuple[Any, Any]]:
+        if hasattr(type(last_step(self.model)), "expert_weights"):
             # Stop now and then to note the weights: about 200 times, whatever the length.
             size = max(50, (total or self._rows) // 200)
             for start in range(0, len(calls.rows), size):
@@ -146,7 +179,7 @@ class Player:
         event_id = None if calls.event_ids is None else calls.event_ids[call]
         answer: Any = None
         if calls.predicts[call]:
-            answer = model.predict_one(x) if calls.labels is None else class_probabilities(model, x)
+            answer = model.predict_one(x) if calls.labels is None else self._probabilities(model, x)
             if self.spending:  # a sampler is taught only where it asks
                 answer, wants_label = answer
                 if not wants_label:
@@ -156,5 +189,21 @@ class Player:
         if not self._teacher:
             model.learn_one(x, y, w=w, event_id=event_id)
         elif y is not None:
-            self._teacher.teach(model, x, y, w)
+            self._teacher.teach(model, x, self._spell(y), w)
         return answer
+
+    def _probabilities(self, model: Any, x: Any) -> Any:
+        if not self._is_multi_label:
+            return class_probabilities(model, x)
+        try:
+            return {label: p.get(True, 0.0) for label, p in model.predict_proba_one(x).items()}
+        except NotImplementedError:
+            return model.predict_one(x)
+
+    def _spell(self, y: Any) -> Any:
+        """River's multi-label models want True or False for every label so far."""
+        if not self._is_multi_label:
+            return y
+        marks = dict(pairs_of(y))
+        self._known_labels |= dict.fromkeys(marks, False)
+        return self._known_labels | marks

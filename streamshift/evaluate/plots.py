@@ -11,11 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.markers import CARETUPBASE
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 from matplotlib.transforms import offset_copy
 
+from streamshift.evaluate.result import BALANCED, METRIC_NAMES, Result
+
 if TYPE_CHECKING:
-    from streamshift.evaluate.result import Result
+    from streamshift.monitor import Alarm
 
 # After Okabe and Ito's colors, which color-blind readers can tell apart.
 COLORS = BLUE, ORANGE, GREEN, PINK, *_ = (
@@ -27,6 +30,13 @@ WIDE, NARROW = 8.0, 3.6  # inches: a page, and a phone
 
 _WINDOWS = 20  # in a stream
 _LONGEST_NAME = 36
+# Of the score, and of what the running gain adds up.
+_TITLES = {
+    "accuracy": ("Accuracy", "extra right answers"),
+    BALANCED: ("Balanced accuracy", "extra right answers, weighted"),
+    "sample_f1": ("Sample F1", "extra F1"),
+    "mae": ("Mean absolute error", "absolute error saved"),
+}
 _WITH_PREFIX = EngFormatter(sep="")  # 250k, 1.5M
 
 
@@ -107,32 +117,32 @@ def add_legend(axes: Axes, entries: Mapping[str, Any]) -> None:
         text.set(text=name, parse_math=False)
 
 
-def draw(results: Mapping[str, Result]) -> Figure:
-    return stack(panels(results))
+def draw(results: Mapping[str, Result], metric: str, alarms: Sequence[Alarm] = ()) -> Figure:
+    return stack(panels(results, metric, alarms))
 
 
-def panels(results: Mapping[str, Result]) -> list[Panel]:
-    """Picture some results on one stream. The first two are the duel."""
+def panels(results: Mapping[str, Result], metric: str, alarms: Sequence[Alarm]) -> list[Panel]:
+    """Picture one metric of some results on one stream. The first two are the duel."""
     (name, first), *others = results.items()
-    classifies = first.task == "classification"
     window = max(1, int(float(f"{first.rows / _WINDOWS:.1g}")))
-    score, better = ("Accuracy", "Higher") if classifies else ("Mean absolute error", "Lower")
+    score, gain = _TITLES[metric]
+    better = "Lower" if metric == "mae" else "Higher"
+    marks = " Triangles mark the alarms on the inputs." if alarms else ""
     chosen = [
         Panel(
             f"{score} over time",
-            f"Each point covers about the last {window:,} rows. {better} is better.",
-            functools.partial(_draw_rolling, results, window),
+            f"Each point covers about the last {window:,} rows. {better} is better.{marks}",
+            functools.partial(_draw_rolling, results, metric, window, alarms),
         )
     ]
     if others:
         rival, second = others[0]
-        gain = "right answers" if classifies else "absolute error saved"
         chosen.append(
             Panel(
                 f"What {name} gains over {rival}",
-                f"The running total of {'extra ' * classifies}{gain}. Where the line climbs, "
+                f"The running total of {gain}. Where the line climbs, "
                 f"{name} is doing better; where it falls, {rival} is.",
-                functools.partial(_draw_gain, first, second, gain),
+                functools.partial(_draw_gain, first, second, metric),
                 2.4,
                 2.3,
             )
@@ -141,9 +151,9 @@ def panels(results: Mapping[str, Result]) -> list[Panel]:
         chosen.append(
             Panel(
                 f"{score} against labels spent",
-                f"The {score.lower()} over all rows so far, by how many labels had been asked "
-                f"for. {better} is better.",
-                functools.partial(_draw_spending, samplers, window),
+                f"The score over all rows so far, by how many labels had been asked for. "
+                f"{better} is better.",
+                functools.partial(_draw_spending, samplers, metric, window),
             )
         )
     if first.expert_weights:
@@ -174,41 +184,57 @@ def _row_axes(canvas: SubFigure, rows: int, ylabel: str) -> Axes:
     return axes
 
 
-def _draw_rolling(results: Mapping[str, Result], window: int, canvas: SubFigure) -> None:
-    first = next(iter(results.values()))
-    classifies = first.task == "classification"
-    axes = _row_axes(canvas, first.rows, "accuracy" if classifies else "MAE")
+def _draw_rolling(
+    results: Mapping[str, Result],
+    metric: str,
+    window: int,
+    alarms: Sequence[Alarm],
+    canvas: SubFigure,
+) -> None:
+    axes = _row_axes(canvas, next(iter(results.values())).rows, METRIC_NAMES[metric])
     lines, colors = {}, itertools.cycle(COLORS)
     for place, (name, result) in enumerate(results.items()):
         full = result.curve.rows >= window  # the first guesses alone would set the scale
         is_baseline = 0 < place == len(results) - 1
         (lines[name],) = axes.plot(
             result.curve.rows[full],
-            result.curve.rolling(window)[full],
+            result.curve.rolling(window, balanced=metric == BALANCED)[full],
             color=GRAY if is_baseline else next(colors),
             linewidth=1.0 if is_baseline else 1.5,
             zorder=2 + 1 / (1 + place),
         )
-    _label_scores(axes, classifies, lines)
+    if alarms:
+        (lines["shift alarm"],) = axes.plot(
+            [alarm.row + 1 for alarm in alarms],
+            np.zeros(len(alarms)),
+            linestyle="none",
+            marker=CARETUPBASE,
+            color=INK,
+            clip_on=False,
+            transform=axes.get_xaxis_transform(),
+        )
+    _label_scores(axes, metric, lines)
 
 
-def _draw_spending(results: Mapping[str, Result], window: int, canvas: SubFigure) -> None:
-    classifies = next(iter(results.values())).task == "classification"
-    axes = new_axes(canvas, "labels spent", "accuracy" if classifies else "MAE")
+def _draw_spending(
+    results: Mapping[str, Result], metric: str, window: int, canvas: SubFigure
+) -> None:
+    axes = new_axes(canvas, "labels spent", METRIC_NAMES[metric])
     lines = {}
     for (name, result), color in zip(results.items(), itertools.cycle(COLORS), strict=False):
         assert result.spending
         full = result.curve.rows >= window
-        spent, scores = result.spending.sums.cumsum(), result.curve.rolling(2 * result.rows)
+        spent = result.spending.sums.cumsum()
+        scores = result.curve.rolling(2 * result.rows, balanced=metric == BALANCED)
         (lines[name],) = axes.plot(spent[full], scores[full], color=color)
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(MaxNLocator(4 if is_narrow(canvas) else 8, integer=True))
     axes.xaxis.set_major_formatter(_tick)
-    _label_scores(axes, classifies, lines)
+    _label_scores(axes, metric, lines)
 
 
-def _label_scores(axes: Axes, classifies: bool, lines: Mapping[str, Any]) -> None:
-    if classifies:
+def _label_scores(axes: Axes, metric: str, lines: Mapping[str, Any]) -> None:
+    if metric != "mae":
         low, high = axes.get_ylim()
         axes.set_ylim(max(low, -0.01), min(high, 1 + (high - low) / 50))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -219,11 +245,13 @@ def _label_scores(axes: Axes, classifies: bool, lines: Mapping[str, Any]) -> Non
     add_legend(axes, lines)
 
 
-def _draw_gain(first: Result, second: Result, unit: str, canvas: SubFigure) -> None:
-    axes = _row_axes(canvas, first.rows, unit)
-    sign = 1 if first.task == "classification" else -1
+def _draw_gain(first: Result, second: Result, metric: str, canvas: SubFigure) -> None:
+    axes = _row_axes(canvas, first.rows, _TITLES[metric][1].removeprefix("extra "))
+    (sums, counts), (rivals, _) = (r.curve._columns(metric == BALANCED) for r in (first, second))
+    # Each class weighs as if it had an even share of the rows.
+    weights = first.scored / counts.shape[1] / np.maximum(counts.sum(axis=0), 1)
     rows = np.r_[0, first.curve.rows]
-    gain = sign * np.r_[0, first.curve.sums - second.curve.sums].cumsum()
+    gain = (-1 if metric == "mae" else 1) * np.r_[0, (sums - rivals) @ weights].cumsum()
     for side, color in (np.maximum, BLUE), (np.minimum, ORANGE):
         axes.fill_between(rows, side(gain, 0), color=color, alpha=0.2, linewidth=0)
     axes.axhline(0, color=GRAY, linewidth=0.8)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -18,10 +19,21 @@ METRIC_NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "log_loss": "log loss",
+    "f1": "F1",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "sample_f1": "sample F1",
+    "micro_f1": "micro F1",
+    "macro_f1": "macro F1",
+    "mean_average_precision": "mAP",
     "mae": "MAE",
     "rmse": "RMSE",
     "gain_over_no_change": "gain over no-change",
 }
+BALANCED = "balanced_accuracy"
+
+_RARE = 0.2  # of an even share
+_FEWEST_RARE_ROWS = 5  # fewer may be slips of the pen
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -31,14 +43,20 @@ class Result:
     Attributes
     ----------
     task
-        "classification" or "regression".
+        "classification", "multi-label classification" or "regression".
     metrics
         `accuracy`, `balanced_accuracy` and `log_loss`, or `mae` and `rmse`; and
         `gain_over_no_change`, by which the first of them beats repeating the last known label.
+        Two classes add `f1`, `roc_auc` and `average_precision`. Sets of labels have `sample_f1`,
+        `micro_f1`, `macro_f1` and `mean_average_precision`. One that is undefined is NaN.
+    positive
+        Of two classes, the one that F1 and average precision are about.
+    class_counts
+        The scored rows of each class.
     rows, scored, unlabeled
         How many rows there were, and how many had a label in the data or had none.
     curve
-        The accuracy or absolute error over time.
+        The accuracy, sample F1 or absolute error over time.
     expert_weights
         For a mixture, its experts' weights after some numbers of rows.
     spending
@@ -46,12 +64,14 @@ class Result:
     model, models
         The trained model; with `key=`, the untouched template and the model of each key.
     seconds
-        The time spent in the model, without reading and compiling.
+        The CPU time spent in the model, without reading and compiling.
 
     """
 
     task: str
     metrics: dict[str, float]
+    positive: Any
+    class_counts: dict[Any, int]
     rows: int
     scored: int
     curve: Curve
@@ -90,15 +110,29 @@ class Result:
         """Draw the rolling score and, for a mixture, which experts held the weight when."""
         from streamshift.evaluate.plots import draw
 
-        return draw({str(self.model): self})
+        return draw({str(self.model): self}, self._lead())
+
+    def _rare_classes(self) -> list[Any]:
+        counts, most = self.class_counts, _RARE * self.scored / max(len(self.class_counts), 1)
+        return [
+            k
+            for k in sorted(counts, key=counts.__getitem__)
+            if _FEWEST_RARE_ROWS <= counts[k] < most
+        ]
+
+    def _lead(self) -> str:
+        """Choose the metric to judge by. Accuracy hardly notices a rare class."""
+        return BALANCED if self._rare_classes() else next(iter(self.metrics))
 
     def _format(self, metric: str) -> str:
         if metric not in self.metrics:
             return ""
         value = self.metrics[metric]
+        if math.isnan(value):
+            return "undefined"
         if metric == "gain_over_no_change":
             return format_difference(value, self.task, "+")
-        return f"{value:.2%}" if metric.endswith("accuracy") else format_number(value)
+        return format_number(value) if metric in ("log_loss", "mae", "rmse") else f"{value:.2%}"
 
 
 def format_number(value: float, sign: str = "") -> str:
@@ -107,5 +141,5 @@ def format_number(value: float, sign: str = "") -> str:
 
 
 def format_difference(value: float, task: str, sign: str = "") -> str:
-    """Spell a difference in the headline score; in percentage points for accuracy."""
-    return f"{100 * value:{sign}.2f}" if task == "classification" else format_number(value, sign)
+    """Spell a difference in the headline score; in percentage points for a share."""
+    return format_number(value, sign) if task == "regression" else f"{100 * value:{sign}.2f}"

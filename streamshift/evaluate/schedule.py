@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,9 +37,9 @@ class Schedule:
         self._waiting: Chunk | None = None
         self._waiting_numbers = np.zeros(0, np.int64)
 
-    def rounds(self, chunks: Iterable[Chunk]) -> Iterator[Round]:
+    def rounds(self, chunks: Iterable[Chunk], may_show: Callable[..., Any]) -> Iterator[Round]:
         for chunk in chunks:
-            shown = ~np.isnan(chunk.y)
+            shown = may_show(chunk.y)
             if self._label_rate < 1:
                 shown &= self._random.random(len(shown)) < self._label_rate
             if chunk.times is None and self._delay <= 1:

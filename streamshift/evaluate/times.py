@@ -64,6 +64,10 @@ def calendar(name: Hashable, dates: np.ndarray) -> dict[Hashable, np.ndarray]:
     return {f"{name}.weekday": (days + 3) % 7, f"{name}.hour": rest / 3_600e6}
 
 
+def is_calendar(feature: Hashable) -> bool:
+    return isinstance(feature, str) and feature.endswith((".weekday", ".hour"))
+
+
 def _first(column: np.ndarray) -> Any:
     return next((cell for cell in column if not is_missing(cell)), None)
 

@@ -5,10 +5,16 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
+from streamshift._engine import show
 from streamshift.evaluate import Comparison, plots
+from streamshift.evaluate.comparison import NO_CHANGE
+from streamshift.evaluate.result import BALANCED, METRIC_NAMES
+from streamshift.monitor import Alarm
 from streamshift.worlds import Sweep, go
 from streamshift.worlds import plots as sweep_plots
 from streamshift.worlds.go import plots as go_plots
+
+_LISTED_ALARMS, _LISTED_FEATURES = 12, 5
 
 
 class Table(NamedTuple):
@@ -40,21 +46,50 @@ def describe(result: Any) -> Section:
 @describe.register
 def _comparison(duel: Comparison) -> Section:
     first = next(iter(duel.results.values()))
-    unit = "points of accuracy" if duel.task == "classification" else "MAE"
-    caption = (
-        "No-change repeats the last label that had arrived. Where labels come in long runs it is "
-        f"hard to beat. The gain over it is in {unit}, and is positive for a model that beats it."
-    )
+    parts: list[Table | plots.Panel] = [Table("Scores", duel._table(), _explain_scores(duel))]
+    if first.scored:
+        parts += plots.panels(duel.results, duel.metric, duel.alarms or ())
+    if duel.alarms:
+        parts.append(_alarm_table(duel.alarms))
     return Section(
         f"A comparison of {' and '.join(list(duel.results)[:2])}",
         f"{duel.task}, {first.scored:,} scored rows of {first.rows:,}",
         duel.verdict,
         "Each model predicted every row in order, before it could learn that row's label.",
-        [
-            Table("Scores", duel._table(), caption),
-            *(plots.panels(duel.results) * (first.scored > 0)),
-        ],
+        parts,
     )
+
+
+def _explain_scores(duel: Comparison) -> str:
+    no_change = "No-change repeats the last label that had arrived."
+    if duel.metric == BALANCED:
+        positive = duel[NO_CHANGE].positive
+        subject = "" if positive is None else f" F1 and precision are about {show(positive)}."
+        return (
+            f"In balanced accuracy each class counts the same, however rare.{subject} {no_change}"
+        )
+    unit = "MAE" if duel.task == "regression" else f"points of {METRIC_NAMES[duel.metric]}"
+    return (
+        f"{no_change} Where labels come in long runs it is hard to beat. The gain over it is in "
+        f"{unit}, and is positive for a model that beats it."
+    )
+
+
+def _alarm_table(alarms: list[Alarm]) -> Table:
+    rows = [[_some(alarm.features), f"{alarm.row + 1:,}"] for alarm in alarms[:_LISTED_ALARMS]]
+    caption = (
+        "An alarm comes some time after the inputs have changed, and uses no labels. Seasons and "
+        "trends raise one too. A change in the rule alone raises none."
+    )
+    if alarms[_LISTED_ALARMS:]:
+        caption += f" These are the first {_LISTED_ALARMS} of {len(alarms):,}."
+    return Table("Shift alarms", [["what moved", "at row"], *rows], caption)
+
+
+def _some(features: list[Any]) -> str:
+    names = ", ".join(plots.plain(str(name)) for name in features[:_LISTED_FEATURES])
+    more = len(features) - _LISTED_FEATURES
+    return f"{names} and {more:,} more" if more > 0 else names
 
 
 @describe.register

@@ -96,6 +96,9 @@ def test_predictions_and_the_model_are_written(run, frame):
         ("--label-rate 2", "--label-rate"),
         ("--budget 5", "such as 0.05"),
         ("--target kg --self-training", "needs classes"),
+        ("--target kg --balanced", "needs classes"),
+        ("--positive maybe", "holds 'no', 'yes'"),
+        ("--positive yes --balanced", "Leave out"),
         ("--time kg --delay 2h", "both be numbers"),
         ("--key zip --save model.ssm", "--key makes many"),
         ("--save nowhere/model.ssm", "cannot be written"),
@@ -152,3 +155,58 @@ def test_a_budget_sets_querying_against_random(run, frame):
     assert "querying" in printed["verdict"]
     assert "random" in printed["verdict"]
     assert "against labels spent" in Path("page.html").read_text("utf-8")
+
+
+@pytest.fixture
+def rare(frame):
+    frame["late"] = np.where(frame["kg"] > 13, "Yes", "no")
+    frame.to_csv("parcels.csv", index=False)
+    return frame
+
+
+def test_a_rare_class_leads_to_the_flag_that_helps(run, rare):
+    plain = compare(run)
+    assert plain.stdout.split()[:3] == ["model", "balanced", "accuracy"]
+    assert "The class 'Yes' has" in plain.stderr
+    assert "--balanced adds" in plain.stderr
+    helped = compare(run, "--balanced", "--json", "--save", "model.ssm")
+    printed = json.loads(helped.stdout)
+    assert "--balanced" not in helped.stderr
+    assert list(printed["models"]) == ["balanced", "tracking", "converging", "no-change"]
+    assert (printed["metric"], printed["positive"]) == ("balanced_accuracy", "Yes")
+    assert streamshift.load("model.ssm").seen == rare["late"].value_counts().to_dict()
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "typed"), [("Yes", "no", "YES"), (1.0, 0.0, "1"), (True, False, "true")]
+)
+def test_positives_alone(run, rare, yes, no, typed):
+    expected = evaluate.compare(rare, target="late", positive="Yes", label_rate=0.5)
+    rare["late"] = np.where(rare["late"] == "Yes", yes, no)
+    rare.to_csv("parcels.csv", index=False)
+    result = compare(run, "--positive", typed, "--label-rate", 0.5)
+    assert result.stdout == f"{expected}\n"
+    assert "of the recent rows are positive" in result.stderr
+
+
+def test_a_file_of_reports_and_empty_cells(run, rare):
+    rare["late"] = rare["late"].replace("no", None)
+    rare.to_csv("parcels.csv", index=False)
+    result = compare(run, "--positive", "Yes", "--predictions", "out.csv")
+    assert "No row is known to be negative" in result.stderr
+    assert "undefined" in result.stdout
+    assert set(pd.read_csv("out.csv")["positive-only"]) == {False, True}
+
+
+def test_the_report_marks_and_names_a_shift(run):
+    random = np.random.default_rng(0)
+    kg = random.normal(10, 2, 2000) + 3 * (np.arange(2000) >= 1200)
+    sent = pd.date_range("2024-01-01", periods=2000, freq="10min")
+    frame = pd.DataFrame({"sent": sent, "<kg>": kg, "km": random.random(2000), "late": kg > 11})
+    frame.to_csv("parcels.csv", index=False)
+    (alarm,) = json.loads(compare(run, "--json", "--report", "page.html").stdout)["alarms"]
+    assert (1200 < alarm["row"] < 1350, alarm["features"]) == (True, ["<kg>"])
+    assert f"&lt;kg&gt;</th><td>{alarm['row']:,}" in Path("page.html").read_text("utf-8")
+    rows = [(x, x.pop("late")) for x in frame.to_dict("records")]
+    duel = evaluate.compare(rows, time="sent")
+    assert duel.plot().axes[0].lines[-1].get_xdata().tolist() == [alarm["row"]]

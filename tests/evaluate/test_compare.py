@@ -52,7 +52,7 @@ def test_the_task_can_be_chosen():
 
 def curve_of(scores):
     curve = Curve()
-    curve._add(scores, np.ones(len(scores), bool))
+    curve._add(scores)
     return curve
 
 

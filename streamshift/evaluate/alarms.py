@@ -1,0 +1,34 @@
+"""Watches the inputs of a run for shifts."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from streamshift import monitor
+from streamshift._engine.table import Table
+from streamshift.evaluate import times
+from streamshift.evaluate.chunk import Chunk
+
+
+def watching(chunks: Iterator[Chunk], alarms: list[monitor.Alarm]) -> Iterator[Chunk]:
+    """Pass chunks on, and add the alarms that their rows raise to a list."""
+    detector, start = monitor.ShiftDetector(block="auto"), 0
+    for chunk in chunks:
+        if chunk.is_table():
+            x = _without_calendar(chunk.x) if isinstance(chunk.x, dict) else chunk.x
+            alarms += detector._update_table(Table(x, len(chunk.y)))
+        else:
+            for row, x in enumerate(chunk.x, start):
+                # River's models also take rows that ours refuse, such as raw text.
+                with contextlib.suppress(AttributeError, TypeError, ValueError):
+                    detector.update(_without_calendar(x))
+                    if detector.drift_detected and detector.last_alarm:
+                        alarms.append(detector.last_alarm._replace(row=row))
+        start += len(chunk.y)
+        yield chunk
+
+
+def _without_calendar(x: dict[object, object]) -> dict:
+    """That Monday gives way to Tuesday is no news."""
+    return {name: value for name, value in x.items() if not times.is_calendar(name)}

@@ -1,0 +1,156 @@
+"""Scoring classes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from streamshift._engine import kernel
+from streamshift._engine.bulk import Calls
+from streamshift._engine.estimator import label_array
+from streamshift._engine.targets import MAX_CLASSES, Classes, clean_class, factorize
+from streamshift.evaluate.chunk import Chunk
+from streamshift.evaluate.players import Answers
+from streamshift.evaluate.ranking import Ranking, f1
+from streamshift.evaluate.schedule import Round
+from streamshift.evaluate.scores import Scores, Task, select
+
+_LEAST_PROBABILITY = 1e-15  # as in River's log loss
+_RANKING_BITS = 10
+
+
+class Classification(Task):
+    """Numbers the labels of one run."""
+
+    name, headline = "classification", "accuracy"
+
+    def __init__(self) -> None:
+        self.classes = Classes()
+
+    def encode(self, chunk: Chunk) -> Chunk:
+        labels, positions = factorize(chunk.y)
+        return chunk._replace(y=self.codes(labels)[positions])
+
+    def calls(self, round: Round) -> Calls:
+        return round.calls._replace(labels=list(self.classes.labels))
+
+    def decode(self, kept: np.ndarray) -> np.ndarray:
+        labels = self.classes.labels
+        positions = np.nan_to_num(kept, nan=len(labels)).astype(np.int64)
+        return np.r_[label_array(labels).astype(object), None][positions]
+
+    def scores(self, keeps_predictions: bool, is_baseline: bool) -> Scores:
+        return _Hits(self, keeps_predictions, is_baseline)
+
+    def codes(self, labels: list[Any]) -> np.ndarray:
+        """Give the code of each label, and then NaN."""
+        self.classes.admit(self.classes.newcomers(each for each in labels if each is not None))
+        return np.array([self.classes.codes.get(label, math.nan) for label in [*labels, None]])
+
+
+class PositiveOnly(Classification):
+    """One class is True and all others are False. Models never see a False."""
+
+    def __init__(self, positive: Hashable) -> None:
+        self.classes = Classes([False, True])
+        self.classes.rule = "With positive=, a model must answer True or False."
+        self._positive = clean_class(positive)
+
+    def encode(self, chunk: Chunk) -> Chunk:
+        labels, positions = factorize(chunk.y)
+        holds = np.array([*(label == self._positive for label in labels), math.nan])
+        return chunk._replace(y=holds[positions])
+
+    def may_show(self, y: np.ndarray) -> np.ndarray:
+        return y == 1
+
+
+class _Hits(Scores):
+    task: Classification
+
+    def __init__(self, task: Classification, keeps_predictions: bool, is_baseline: bool) -> None:
+        super().__init__(task, keeps_predictions)
+        self._answered = np.zeros(MAX_CLASSES + 1)  # by class, after the count of no answer
+        self._surprise = 0.0
+        self._ranking = None if is_baseline else Ranking(_RANKING_BITS)
+
+    def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:
+        truth = round.chunk.y[round.calls.rows]
+        graded = np.empty((4, len(truth)))
+        for part in parts:
+            codes = self.task.codes([clean_class(label) for label in part.labels])[:-1]
+            graded[:, part.calls] = _read_answers(part.outputs, codes, truth[part.calls])
+        truth, predicted, *chances = select(round.calls.predicts, truth, *graded)
+        self.curve._add(truth == predicted, _as_integers(truth))
+        held, answered, *chances = select(~np.isnan(truth), truth, predicted, *chances)
+        self._answered += np.bincount(_as_integers(answered) + 1, minlength=len(self._answered))
+        if self._ranking:
+            of_truth, of_first, of_second = chances
+            self._surprise -= np.log(np.maximum(of_truth, _LEAST_PROBABILITY)).sum()
+            if self._is_binary():
+                self._ranking.add(of_second, of_first, held == 1)
+        return truth, predicted.copy()  # a view would keep the probabilities too
+
+    def metrics(self) -> dict[str, float]:
+        right, rows = self._by_class()
+        recalls = right[rows > 0] / rows[rows > 0]
+        metrics = {
+            "accuracy": self._mean(right.sum()),
+            "balanced_accuracy": recalls.mean() if self.scored else math.nan,
+        }
+        if self._ranking:
+            metrics["log_loss"] = self._mean(self._surprise)
+        if self._is_binary():
+            # A positive that never came has the code after those that did.
+            code = int(self.task.classes.codes.get(self.positive(), 2))
+            metrics["f1"] = f1(right[code], self._answered[code + 1], rows[code])
+            if self._ranking:
+                areas = self._ranking.areas(reverse=code == 0)
+                metrics["roc_auc"], metrics["average_precision"] = areas
+        return metrics
+
+    def positive(self) -> Any:
+        """Of two classes, give True or 1 beside False, 0 or -1, and else the rarer."""
+        labels, counts = self.task.classes.labels, self.class_counts()
+        if labels and ({*labels} <= {0, 1} or {*labels} <= {-1, 1}):
+            return next((label for label in labels if label == 1), 1)
+        if len(labels) == 2:
+            return min(sorted(labels, key=str, reverse=True), key=lambda k: counts.get(k, 0))
+        return None
+
+    def class_counts(self) -> dict[Any, int]:
+        rows = zip(self.task.classes.labels, self._by_class()[1], strict=False)
+        return {label: int(count) for label, count in rows if count}
+
+    def _is_binary(self) -> bool:
+        return len(self.task.classes.labels) <= 2
+
+    def _by_class(self) -> tuple[np.ndarray, np.ndarray]:
+        """Give the right answers and the rows of each class, and then some zeros."""
+        return np.r_[self.curve._sums.sum(0), 0, 0], np.r_[self.curve._counts.sum(0), 0, 0]
+
+
+def _as_integers(codes: np.ndarray) -> np.ndarray:
+    """Put -1, which is also `UNSCORED`, for NaN."""
+    return np.fmax(codes, -1).astype(np.int64)
+
+
+@kernel
+def _read_answers(outputs: np.ndarray, codes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Give each row's class, and the probabilities of the true one and of the first two."""
+    graded = np.empty((4, len(truth)))
+    for row in range(len(truth)):
+        best, greatest, of_truth, of_first, of_second = math.nan, 0.0, 0.0, 0.0, 0.0
+        for column in range(min(len(codes), outputs.shape[1])):
+            output, code = outputs[row, column], codes[column]
+            best = code if output > greatest else best
+            greatest = max(greatest, output)
+            of_truth = output if code == truth[row] else of_truth
+            of_first = output if code == 0 else of_first
+            of_second = output if code == 1 else of_second
+        graded[0, row], graded[1, row] = best, of_truth
+        graded[2, row], graded[3, row] = of_first, of_second
+    return graded

@@ -1,0 +1,47 @@
+"""Scoring numbers."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamshift._engine.targets import as_numbers
+from streamshift.evaluate.chunk import Chunk
+from streamshift.evaluate.curve import UNSCORED
+from streamshift.evaluate.players import Answers
+from streamshift.evaluate.schedule import Round
+from streamshift.evaluate.scores import Scores, Task, select
+
+
+class Regression(Task):
+    name, headline, direction = "regression", "mae", -1
+
+    def encode(self, chunk: Chunk) -> Chunk:
+        return chunk._replace(y=as_numbers(chunk.y))
+
+    def decode(self, kept: np.ndarray) -> np.ndarray:
+        return kept
+
+    def scores(self, keeps_predictions: bool, is_baseline: bool) -> Scores:
+        return _Errors(self, keeps_predictions)
+
+
+class _Errors(Scores):
+    _squares = 0.0
+
+    def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:
+        truth = round.chunk.y[round.calls.rows]
+        predicted = np.empty(len(truth))
+        for part in parts:
+            predicted[part.calls] = part.outputs[:, 0]
+        truth, predicted = select(round.calls.predicts, truth, predicted)
+        errors, scored = np.abs(truth - predicted), ~np.isnan(truth)
+        self.curve._add(errors, np.where(scored, 0, UNSCORED))
+        with np.errstate(over="ignore"):  # a model that diverges scores infinity
+            self._squares += np.square(*select(scored, errors)).sum()
+        return truth, predicted
+
+    def metrics(self) -> dict[str, float]:
+        mae, rmse = self._mean(self.curve.sums.sum()), math.sqrt(self._mean(self._squares))
+        return {"mae": mae, "rmse": rmse}
