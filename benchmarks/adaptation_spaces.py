@@ -128,13 +128,13 @@ def arriving(model, X, y):
 
 
 def gas(folder):
-    """Gas drift: batch 1 to each of seven later ones, mean accuracy over them and 5 seeds."""
+    """Gas drift: batch 1 to each of seven later ones, mean accuracy over them and 10 seeds."""
     (source, y), *later = data.gas(folder)
     wrappers = adapt.DomainScaler, adapt.CORAL, adapt.SubspaceAlignment, adapt.ImportanceWeighted
     show("model", "accuracy")
     for wrapper in None, *wrappers:
         scores = []
-        for (target, truth), seed in itertools.product(later, range(5)):
+        for seed, (target, truth) in enumerate(later * 10):
             model = tracking.LinearClassifier()
             model = wrapper(model) if wrapper else model
             teach(model, np.random.default_rng(seed), source, y, target, interleaved=False)

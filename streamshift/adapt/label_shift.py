@@ -17,8 +17,8 @@ from streamshift._engine import (
     Scratch,
     Sizes,
     Wrapper,
+    check_choice,
     check_integer,
-    show,
     state,
 )
 from streamshift.adapt.class_mix import ClassMix
@@ -64,9 +64,8 @@ class LabelShift(Wrapper):
     _tasks = (base.Classifier,)
 
     def __init__(self, model: Any, method: str = "em", *, memory: int = 100, seed: int = 0) -> None:
-        if not isinstance(method, str) or method not in ("em", "bbse"):
-            raise ValueError(f'method must be "em" or "bbse", not {show(method)}.')
-        self.method, self.memory = method, check_integer("memory", memory, 10)
+        self.method = check_choice("method", method, ("em", "bbse"))
+        self.memory = check_integer("memory", memory, 10)
         super().__init__(model, seed)
         limit_features(self)
 

@@ -17,11 +17,11 @@ from streamshift._engine import (
     Row,
     Scratch,
     Sizes,
+    check_choice,
     check_flag,
     check_integer,
     check_number,
     kernel,
-    show,
     state,
 )
 from streamshift.adapt.layers import Layer
@@ -97,9 +97,7 @@ class AlignedNetwork(Classifier):
         max_pending: int = MAX_PENDING,
         seed: int = 0,
     ) -> None:
-        if not isinstance(alignment, str) or alignment not in _ALIGNMENTS:
-            raise ValueError(f"alignment must be one of {_ALIGNMENTS}, not {show(alignment)}.")
-        self.alignment = alignment
+        self.alignment = check_choice("alignment", alignment, _ALIGNMENTS)
         self.strength = check_number("strength", strength, high=1e3, closed=True)
         self.hidden = check_rows("hidden", hidden, 1, 4096)
         self.replay = check_rows("replay", replay, 1, 1000)

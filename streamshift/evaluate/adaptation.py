@@ -148,7 +148,8 @@ def study(
 
     With no method, the overlap picks one, and a target with labels gets a score for every one.
     """
-    task = _check_labels(pair, task)
+    labels = pair.source_labels
+    task = task or infer_task(Feed(iter(()), len(labels), lambda: [labels], Roles()))
     width = sum(map(_width, pair.source.values(), pair.target.values()))
     obstacles = {name: _obstacle(name, task, width, pair) for name in METHODS}
     if method and obstacles[method]:
@@ -172,13 +173,6 @@ def study(
 
 def _present(labels: np.ndarray) -> np.ndarray:
     return np.array([label is not None for label in labels], bool)
-
-
-def _check_labels(pair: Pair, task: str | None) -> str:
-    labels = pair.source_labels
-    if not _present(labels).any():
-        raise ValueError(f"{show(pair.label)} has no values in the source, the first file.")
-    return task or infer_task(Feed(iter(()), len(labels), lambda: [labels], Roles()))
 
 
 def _width(source: np.ndarray, target: np.ndarray) -> int:

@@ -71,6 +71,8 @@ def read_pair(
         _check_kinds(name, source.columns[name], target.columns[match])
     source_x, source_y = _load(source, {name: name for name in shared})
     target_x, target_y = _load(target, shared)
+    if all(y is None for y in source_y):
+        raise ValueError(f"{show(source.target)} has no values in the source, the first file.")
     if target.target and any(y is not None for y in target_y):
         _check_kinds(source.target, source.columns[source.target], target.columns[target.target])
     return Pair(

@@ -72,6 +72,12 @@ class Points(NamedTuple):
         reach = self.reach[column]
         return clip(self.point[column] - self.origin(center, column), -reach, reach)
 
+    def drop_wild(self, center: np.ndarray) -> None:
+        """Leave out the values that are out of a center's reach."""
+        for column in range(self.width()):
+            if abs(self.offset(center, column)) == self.reach[column]:
+                self.inverse[column] = 0.0
+
     def distance(self, center: np.ndarray) -> float:
         """Give the squared distance from the point."""
         total = 0.0

@@ -63,6 +63,8 @@ class Understudies(NamedTuple):
     def learn_guess(self, who: int, guess: int, w: float) -> bool:
         """Teach one its own last prediction. Tell whether it was sure enough to take it."""
         if who == MEANS:
+            # No label will undo the pull of a wild reading.
+            self.points.drop_wild(self.means.means[guess])
             self.means.learn(self.points, guess, w)
         elif self.answers[NEIGHBORS, guess] > _SURE:
             self.neighbors.learn(self.points.columns, guess, 1.0, w)

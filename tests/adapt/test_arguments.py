@@ -25,7 +25,7 @@ CLASSIFIER, REGRESSOR = tracking.LinearClassifier, tracking.LinearRegressor
         (lambda: adapt.CORAL(CLASSIFIER(), 0), "ridge must be"),
         (lambda: adapt.CORAL(CLASSIFIER()).refit(), "Learn both first"),
         (lambda: adapt.TargetContrastiveLDA(floor=0), "floor must be"),
-        (lambda: adapt.AlignedNetwork("dann"), "alignment must be one of"),
+        (lambda: adapt.AlignedNetwork("dann"), 'alignment must be "reversal"'),
         (lambda: adapt.SelfLabeling(REGRESSOR()), "wraps a River classifier"),
         (lambda: adapt.LabelShift(REGRESSOR()), "wraps a River classifier"),
         (lambda: adapt.LabelShift(CLASSIFIER(), "EM"), "method must be"),

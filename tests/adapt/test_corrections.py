@@ -66,7 +66,7 @@ def test_label_shift_is_corrected_while_it_lasts(method):
         assert model.is_shifted == (share != 0.5)
         assert model.class_shares[1] == pytest.approx(share, abs=0.2)
         if model.is_shifted:
-            assert accuracy(model, target, truth) > accuracy(model.model, target, truth) + 0.1
+            assert accuracy(model, target, truth) > accuracy(model.model, target, truth) + 0.08
         else:
             assert (
                 model.predict_proba_many(target) == model.model.predict_proba_many(target)

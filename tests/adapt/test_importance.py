@@ -140,6 +140,7 @@ def test_the_clones_of_a_river_model_survive_copying():
     copies = pickle.loads(pickle.dumps(model)), model.clone(include_attributes=True)
     for each in model, *copies:
         teach(each, source, y, target)
-    assert model.chosen_flattening == 1
     for each in copies:
+        for own, original in zip(each._clones, model._clones, strict=True):
+            assert own.predict_one({0: 2.0}) == original.predict_one({0: 2.0}) != 0
         assert each.predict_many(target).tolist() == model.predict_many(target).tolist()

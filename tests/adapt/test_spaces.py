@@ -78,9 +78,10 @@ def test_standardizing_gains_on_the_drifting_gas_sensors(data):
     arrays = np.load(data / "domains" / "gas_drift" / "gas_drift_raw.npz")
     gains, whole = [], [arrays[name] for name in ("X", "y", "batch")]
     for later, seed in itertools.product(np.unique(whole[2])[1:], range(5)):
-        order = np.random.default_rng(seed).permutation(len(whole[0]))
+        order = np.random.default_rng([later, seed]).permutation(len(whole[0]))
         X, y, batch = (each[order] for each in whole)
-        source, target = (X[batch == 1], y[batch == 1]), (X[batch == later], y[batch == later])
+        passes = np.tile(np.flatnonzero(batch == 1), 5)  # one leaves the order too much say
+        source, target = (X[passes], y[passes]), (X[batch == later], y[batch == later])
         plain, scaled = (
             accuracy(teach(model, *source, target[0], "source first"), *target)
             for model in (

@@ -11,11 +11,11 @@ def line(random, rows=8000, speed=1.0):
     return random.normal(np.c_[4 * y + 0.004 * t, 0.002 * t]), y
 
 
-def rotation(random, rows=8000):
+def rotation(random, rows=8000, radius=4):
     """Four classes on a circle that turns once."""
     y = random.integers(4, size=rows)
     angle = 2 * np.pi * (y / 4 + np.arange(rows) / rows)
-    return random.normal(4 * np.c_[np.cos(angle), np.sin(angle)]), y
+    return random.normal(radius * np.c_[np.cos(angle), np.sin(angle)]), y
 
 
 def awkward(random, X):

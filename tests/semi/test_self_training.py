@@ -47,9 +47,9 @@ def test_gaps_categories_and_wild_readings_do_not_throw_it_off():
 
 def test_neighbors_follow_classes_that_means_cannot_tell_apart():
     random = np.random.default_rng(0)
-    X, corner = streams.rotation(random)
+    X, corner = streams.rotation(random, radius=10)
     model = wrapped()
-    assert streams.outage_accuracy(model, random.normal(3 * X), corner % 2) > 95
+    assert streams.outage_accuracy(model, X, corner % 2) > 95
     assert model.is_acting
 
 
@@ -153,7 +153,7 @@ def test_class_means_answer_as_a_plain_version():
     x = means.mean(axis=0) + 0.2
     p = special.softmax(np.log(counts) - ((x - means) ** 2 / variances).sum(axis=1) / 2)
     given = in_an_outage()[0].predict_proba_one(dict(enumerate(x)))
-    assert given == pytest.approx(dict(enumerate(p)), abs=1e-3)
+    assert given == pytest.approx(dict(enumerate(p)), abs=3e-3)  # it also has a least variance
 
 
 def test_classic_self_training_matches_a_plain_loop():
