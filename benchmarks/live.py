@@ -1,0 +1,249 @@
+"""The figures of `streamshift run` and Spark: `python benchmarks/live.py FOLDER`. It needs Linux."""
+
+import collections
+import contextlib
+import itertools
+import json
+import multiprocessing
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+from river import forest, linear_model, preprocessing
+from streams import load, parser, show
+
+import streamshift
+from streamshift import live, tracking
+
+BAD_LINES = '{"id": 1, "x": {"a"', '{"id": 1, "x": {"a": [1]}}', '{"id": "nobody", "y": 1}'
+# The peak that `wait4` gives for a child is at least its parent's.
+MEASURED = """
+import time
+from streamshift.cli import app
+app(standalone_mode=False)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], time.process_time())
+"""
+
+
+def generated(count):
+    """Rows of eight numbers, with one of two classes."""
+    chance = random.Random(0)
+    for _ in range(count):
+        x = {f"f{column}": round(chance.gauss(0, 1), 4) for column in range(8)}
+        yield x, x["f0"] + x["f1"] * x["f2"] + chance.gauss(0, 0.5) > 0
+
+
+def events(rows, keys, delay=0):
+    """Deal rows to keys in turn, which is the worst order for a cache."""
+    due = collections.deque()
+    for number, (x, y) in enumerate(rows):
+        head = {"id": number, "key": f"clé/{number % keys}"}
+        yield head | {"x": x} | ({} if delay else {"y": y})
+        if delay:
+            due.append(head | {"y": y})
+            if len(due) > delay:
+                yield due.popleft()
+
+
+def write(records, bad_share=0.0):
+    chance = random.Random(0)
+    with open("events.jsonl", "w") as file:
+        for record in records:
+            print(json.dumps(record), file=file)
+            if chance.random() < bad_share:
+                print(chance.choice(BAD_LINES), file=file)
+
+
+def plain_loop(template, lines):
+    """What a user would write. It keeps no checkpoint, and only yields its answers."""
+    models, waiting = collections.defaultdict(template.clone), {}
+    for line in lines:
+        event = json.loads(line)
+        model = models[event["key"]]
+        if "x" not in event:
+            model.learn_one(waiting.pop(event["id"]), event["y"], **late(model, event))
+            continue
+        yield model.predict_proba_one(event["x"])
+        if "y" in event:
+            model.learn_one(event["x"], event["y"])
+        else:
+            waiting[event["id"]] = event["x"]
+            if keywords := late(model, event):
+                model.learn_one(event["x"], None, **keywords)
+
+
+def late(model, event):
+    return {"event_id": event["id"]} if hasattr(model, "dropped") else {}
+
+
+def differences(answers, records):
+    expected = plain_loop(tracking.TrackingClassifier(), map(json.dumps, records))
+    return sum(
+        list(answer["probabilities"].values()) != list(probabilities.values())
+        for answer, probabilities in zip(answers, expected, strict=True)
+    )
+
+
+def start_afresh():
+    shutil.rmtree("state", ignore_errors=True)
+    Path("answers.jsonl").unlink(missing_ok=True)
+
+
+def run(template, **options):
+    return live.run("events.jsonl", template, state="state", output="answers.jsonl", **options)
+
+
+def written():
+    return [Path(name).read_bytes() for name in ("answers.jsonl", "state/dead-letters.jsonl")]
+
+
+def kills(_folder, wanted=200):
+    """Each process is forked, so that kills fall in the run and not among Python's imports."""
+    records = list(events(generated(12_000), keys=30, delay=70))
+    write(records, bad_share=0.01)
+    template, options = tracking.TrackingClassifier(), {"checkpoint_every": 150, "memory": 8}
+    run(template)
+    unbroken = written()
+    answers = map(json.loads, unbroken[0].splitlines())
+    show("answers that differ from the plain loop's", differences(answers, records))
+    chance, killed, runs, unequal = random.Random(0), 0, 0, 0
+    while killed < wanted:
+        start_afresh()
+        while True:
+            child = multiprocessing.get_context("fork").Process(
+                None, run, None, [template], options
+            )
+            child.start()
+            child.join(chance.uniform(0, 0.8))
+            child.kill()
+            child.join()
+            if child.exitcode == 0:
+                break
+            if child.exitcode > 0:
+                raise RuntimeError("A restart failed.")
+            killed += 1
+        runs, unequal = runs + 1, unequal + (written() != unbroken)
+    show("kills", killed)
+    show(f"runs, of {runs}, whose output or dead letters differ from an unbroken run's", unequal)
+
+
+def speed(folder):
+    """CPU time, the best of three, with a checkpoint each 10,000 lines."""
+    rows, _ = load(folder, "elec2", 40_000)
+    linear = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    pairs = [
+        (tracking.TrackingClassifier(), forest.ARFClassifier(seed=0), 8000),
+        (tracking.LinearClassifier(), linear, len(rows)),
+    ]
+    rows = [(x, y == rows[0][1]) for x, y in rows]
+    show("", "keys", "labels", "ours, µs", "River, µs", "ratio")
+    for (ours, theirs, count), (keys, delay) in itertools.product(pairs, [(1, 0), (8, 0), (8, 50)]):
+        write(events(rows, keys, delay))
+        mine, rivers = [], []
+        for _ in range(3):
+            start_afresh()
+            start = time.process_time()
+            run(ours, checkpoint_every=10_000)
+            mine.append((time.process_time() - start) / len(rows))
+            with open("events.jsonl") as file:
+                start = time.process_time()
+                collections.deque(itertools.islice(plain_loop(theirs, file), count), 0)
+                rivers.append((time.process_time() - start) / count)
+        times = f"{1e6 * min(mine):.1f}", f"{1e6 * min(rivers):.1f}"
+        show(ours, keys, "late" if delay else "at once", *times, f"{min(rivers) / min(mine):.1f}")
+
+
+def command(count, keys):
+    """Run the command on a new feed, and show its cost."""
+    write(events(generated(count), keys))
+    start_afresh()
+    words = ["run", "events.jsonl", "--state", "state", "--output", "answers.jsonl"]
+    child = subprocess.run(
+        [sys.executable, "-c", MEASURED, *words], capture_output=True, check=True
+    )
+    peak, seconds = map(float, child.stdout.split())
+    with contextlib.closing(sqlite3.connect("state/state.sqlite")) as database:
+        stored, size = database.execute("SELECT count(*), avg(length(state)) FROM keys").fetchone()
+    show(
+        f"{stored:,} keys, {count:,} events",
+        f"peak {peak / 1024:.0f} MB",
+        f"{size / 1e3:.1f} kB a state",
+        f"{Path('state/state.sqlite').stat().st_size / stored / 1e3:.1f} kB of database a key",
+        f"{1e6 * seconds / count:.0f} µs an event",
+    )
+
+
+def flat(_folder):
+    for count in 100_000, 1_000_000:
+        command(count, keys=20)
+
+
+def scale(_folder):
+    command(1_000_000, keys=100_000)
+
+
+def swaps(_folder):
+    """What an event costs when its key must be read back and written again."""
+    for template, age in itertools.product(
+        [tracking.TrackingClassifier(), tracking.LinearClassifier()], [10, 5000]
+    ):
+        step, records = live.KeyedStep(template), list(events(generated(age + 1), keys=1))
+        state, _ = step(None, records[:-1])
+        start = time.process_time()
+        for _ in range(200):
+            step(state, records[-1:])
+        milliseconds = (time.process_time() - start) * 1e3 / 200
+        show(template, f"{age:,} events", f"{len(state) / 1e3:.1f} kB", f"{milliseconds:.2f} ms")
+
+
+def spark(_folder, count=200_000):
+    """Two queries from one checkpoint. The second is timed, by the clock, on two cores."""
+    from pyspark.sql import SparkSession
+
+    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    settings = {
+        "spark.master": "local[2]",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.sql.shuffle.partitions": "2",
+    }
+    session = SparkSession.builder.config(map=settings).getOrCreate()
+    records = list(events(generated(count + 10_000), keys=100))
+    columns = (
+        f"id long, key string, y boolean, x struct<{' double, '.join(records[0]['x'])} double>"
+    )
+    os.mkdir("feed")
+    for part in records[:10_000], records[10_000:]:
+        write(part)
+        os.rename("events.jsonl", f"feed/{len(part)}.json")
+        start = time.perf_counter()
+        stream = session.readStream.schema(columns).json("feed")
+        answers = streamshift.spark.answer(stream, tracking.TrackingClassifier(), order="id")
+        writer = answers.writeStream.option("checkpointLocation", "checkpoint")
+        writer.trigger(availableNow=True).start("answers").awaitTermination()
+        seconds = time.perf_counter() - start
+    show("events a second", f"{count / seconds:,.0f}")
+    rows = session.read.parquet("answers").orderBy("id").collect()
+    show("answers that differ from the plain loop's", differences(rows, records))
+    session.stop()
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (kills, speed, flat, swaps, spark, scale)}
+    options = parser(__doc__, parts).parse_args()
+    data = options.folder.resolve()
+    warnings.simplefilter("ignore")
+    for model in tracking.TrackingClassifier(), tracking.LinearClassifier():
+        model.learn_one({}, 0)  # compiles
+    for name in options.only:
+        print(f"\n{name}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+            parts[name](data)
