@@ -83,7 +83,7 @@ def _read(file: IO[bytes], name: str, size: int) -> Any:
     if not version or hashlib.sha256(packed).digest() != checksum:
         raise damaged("its checksum is wrong")
     try:
-        body = io.BytesIO(inflate(packed))
+        body = io.BytesIO(_inflate(packed))
         model = _decode(json.loads(body.readline()), body, version)
     except Exception as error:  # the checksum fits, so the file was forged: anything may be wrong
         raise damaged(error) from error
@@ -92,7 +92,7 @@ def _read(file: IO[bytes], name: str, size: int) -> Any:
     return model
 
 
-def inflate(packed: bytes) -> bytes:
+def _inflate(packed: bytes) -> bytes:
     """Decompress. What might be too large is measured first, in little memory."""
     if len(packed) * _GREATEST_RATIO > MAX_BYTES:
         stream, size = zlib.decompressobj(), 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import re
@@ -16,11 +17,10 @@ ABSENT: Any = msgspec.UNSET
 Name = str | int | float
 
 _FIELDS = frozenset({"id", "key", "x", "y", "w", "domain"})
-_NAMES = frozenset({str, int})
+_DECODE_ERRORS = msgspec.DecodeError, ValueError, RecursionError
 # JSON escapes the ASCII controls. These are DEL, C1, line separators and marks of direction.
 _CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
-_decode = msgspec.json.Decoder().decode
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
@@ -35,38 +35,35 @@ class Event(msgspec.Struct, gc=False):
     ignored: tuple[str, ...] = ()
 
 
+class _Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    """The shape of most lines, which msgspec checks as it reads. The rest are checked here."""
+
+    id: str | int
+    key: str | int | None = None
+    x: dict[str, Any] | None = None
+    y: Any = ABSENT
+
+
+_decode_usual = msgspec.json.Decoder(_Usual).decode
+
+
 def parse(line: bytes) -> Event:
     """Check the shape of an event. The model checks its values."""
     if len(line) > MAX_LINE_BYTES:
         raise ValueError("The line is longer than the limit of 1 MiB.")
     try:
-        record = _decode(line)
-    except (msgspec.DecodeError, ValueError, RecursionError):
-        record = _decode_as_python_writes(line)
-    if type(record) is not dict:
-        raise ValueError(f'An event is an object like {{"id": 7, "x": {{}}}}, not {show(record)}.')
-    take = record.pop
-    event = Event(take("id", None), take("key", None), take("x", None), take("y", ABSENT), {})
-    if record:
-        _take_other_fields(event, record)
-    if type(event.id) not in _NAMES:
-        event.id = clean_name("id", event.id)
-    if event.key is not None and type(event.key) not in _NAMES:
-        event.key = clean_name("key", event.key)
-    if type(event.y) is float and not math.isfinite(event.y):
-        if math.isinf(event.y):
-            raise ValueError('"y" is infinite. Give null for a label that is missing.')
-        event.y = None
+        usual = _decode_usual(line)
+        event = Event(usual.id, usual.key, usual.x, usual.y, {})
+    except _DECODE_ERRORS:
+        event = _as_event(_decode(line))
     if event.x is None and event.y is ABSENT:
         raise ValueError('The line needs "x", an object of features, or "y", a late label.')
-    if event.x is not None and type(event.x) is not dict:
-        raise ValueError(f'"x" must be an object of named features, not {show(event.x)}.')
     return event
 
 
 def clean_name(field: str, name: Any) -> Name:
     """Give an id or a key. 7.0 is 7, since a column of integers turns to floats at a gap."""
-    if type(name) in _NAMES:
+    if type(name) in (str, int):
         return name
     if type(name) is float and math.isfinite(name):
         return int(name) if name.is_integer() else name
@@ -82,9 +79,10 @@ def to_lines(records: list[dict[str, Any]]) -> bytes:
     return _CONTROLS.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), text)
 
 
-def _decode_as_python_writes(line: bytes) -> Any:
-    """Take the NaN of `json.dumps` and a byte order mark, or say what is wrong."""
-    try:
+def _decode(line: bytes) -> Any:
+    with contextlib.suppress(*_DECODE_ERRORS):
+        return msgspec.json.decode(line)
+    try:  # this is slower, but takes the NaN of `json.dumps`, and says what is wrong
         record = json.loads(line.decode("utf-8-sig"))
         msgspec.json.encode(record)  # refuses half of a surrogate pair
     except RecursionError:
@@ -99,11 +97,23 @@ def _decode_as_python_writes(line: bytes) -> Any:
     return record
 
 
-def _take_other_fields(event: Event, record: dict[str, Any]) -> None:
-    for name, value in record.items():
-        if name in _FIELDS:
-            if value is not None:
-                event.keywords[name] = value
-        elif (meant := name.strip().lower()) in _FIELDS:
+def _as_event(record: Any) -> Event:
+    if type(record) is not dict:
+        raise ValueError(f'An event is an object like {{"id": 7, "x": {{}}}}, not {show(record)}.')
+    ignored = tuple(name for name in record if name not in _FIELDS)
+    for name in ignored:
+        if (meant := name.strip().lower()) in _FIELDS:
             raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
-    event.ignored = tuple(name for name in record if name not in _FIELDS)
+    key, x, y = record.get("key"), record.get("x"), record.get("y", ABSENT)
+    if x is not None and type(x) is not dict:
+        raise ValueError(f'"x" must be an object of named features, not {show(x)}.')
+    if type(y) is float and math.isinf(y):
+        raise ValueError('"y" is infinite. Give null for a label that is missing.')
+    return Event(
+        clean_name("id", record.get("id")),
+        None if key is None else clean_name("key", key),
+        x,
+        y if y == y else None,
+        {name: record[name] for name in ("w", "domain") if record.get(name) is not None},
+        ignored,
+    )

@@ -1,6 +1,6 @@
 """Makes each key's learner, packs it into bytes, and brings it back.
 
-A packed state is zlib-compressed: a line of JSON, a line that lists the arrays, the arrays, and
+A packed state is one Zstandard frame: a line of JSON, a line that lists the arrays, the arrays, and
 the pending rows. It holds snapshots only. The classes and their arguments are the template's.
 """
 
@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import functools
 import json
-import zlib
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 import msgspec
 import numpy as np
+import zstandard
 
 from streamshift import _store
 from streamshift._engine import Classifier, MultiLabelClassifier, Regressor, Wrapper
@@ -46,7 +46,11 @@ class Template:
         self.regresses = isinstance(self.model._session.space.targets, Numbers)
         self._stack = [type(layer).__name__ for layer in _layers(self.model)]
         self._snapshots = [layer.snapshot() for layer in self.model._session.layers()]
-        self._spares: dict[Hashable, tuple[Any, int]] = {}
+        self._spares: dict[Hashable, list[tuple[Any, int]]] = {}
+        self._spare_bytes = 0
+        # With zlib, as in model files, this was most of the cost of a checkpoint.
+        self._compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+        self._decompress = zstandard.ZstdDecompressor().decompress
 
     def is_saved_in(self, content: bytes) -> bool:
         """Tell whether a model file, which may be of an earlier format, holds this template."""
@@ -69,7 +73,7 @@ class Template:
         parts = [json.dumps(header).encode(), b"\n", msgspec.json.encode(listing), b"\n"]
         parts += [array for arrays in layers for array in arrays.values()]
         parts += [row for row, _ in learner.pending.values()]
-        return zlib.compress(b"".join(parts), 1)
+        return self._compress(b"".join(parts))
 
     def unpack(self, state: bytes | None) -> Learner:
         """Give the learner that was packed or, for None, a new key's."""
@@ -85,16 +89,25 @@ class Template:
 
         It gives the bytes of the models that it let go of.
         """
-        space = learner.space
+        space, size, freed = learner.space, weigh(learner), 0
         kind = _kind([space.sizes.features, space.sizes.rows], space.targets.labels)
-        _, freed = self._spares.pop(kind, (None, 0))
-        self._spares[kind] = learner.model, weigh(learner)
-        while sum(size for _, size in self._spares.values()) > _SPARE_BYTES:
-            freed += self._spares.pop(next(iter(self._spares)))[1]
+        self._spares.setdefault(kind, []).append((learner.model, size))
+        self._spare_bytes += size
+        while self._spare_bytes > _SPARE_BYTES:
+            freed += self._take_spare(next(iter(self._spares)))[1]
         return freed
 
+    def _take_spare(self, kind: Hashable) -> tuple[Any, int]:
+        model, size = self._spares[kind].pop()
+        self._spare_bytes -= size
+        if not self._spares[kind]:
+            del self._spares[kind]
+        return model, size
+
     def _unpack(self, state: bytes) -> Learner:
-        first, listing, body = _store.inflate(state).split(b"\n", 2)
+        if not 0 <= zstandard.frame_content_size(state) <= _store.MAX_BYTES:
+            raise ValueError("it is past the limit of 2 GiB")
+        first, listing, body = self._decompress(state).split(b"\n", 2)
         header = json.loads(first)
         version, snapshot_version = header["format"]
         if version > FORMAT or snapshot_version > SNAPSHOT_FORMAT:
@@ -126,7 +139,7 @@ class Template:
                 arguments = arguments_of(layer) | ({} if model is None else {"model": model})
                 model = restore(type(layer), arguments, snapshot, version)
             return model
-        model, _ = self._spares.pop(kind)
+        model, _ = self._take_spare(kind)
         model._session.recycle()
         for session, snapshot in zip(model._session.layers(), snapshots, strict=True):
             session.restore(snapshot)

@@ -2,10 +2,10 @@ import datetime
 import decimal
 import json
 import pickle
-import zlib
 
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import linear_model
@@ -139,7 +139,9 @@ def test_a_template_must_be_ours_and_is_left_as_it_was():
 def test_a_state_that_is_foreign_newer_or_damaged_is_refused():
     step = live.KeyedStep(tracking.LinearClassifier())
     state, _ = step(None, events(20))
-    newer = zlib.compress(zlib.decompress(state).replace(b'"format": [1', b'"format": [9'))
+    newer = zstandard.compress(
+        zstandard.decompress(state).replace(b'"format": [1', b'"format": [9')
+    )
     for other, reason in [
         (newer, "upgrade"),
         (state[:-1], "cannot be read"),
