@@ -2,9 +2,11 @@ import contextlib
 import datetime
 import functools
 import hashlib
+import json
 import os
 import pickle
 import tempfile
+import tracemalloc
 import zlib
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streamshift
-from streamshift import tracking
+from streamshift import _store, tracking
 from tests.support import answers, messy_rows, state_of
 
 HEAD = len(b"streamshift model 1\n")
@@ -105,7 +107,7 @@ def test_cut_off_altered_foreign_and_newer_files_are_named_as_such(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", ["panel.forest.trees.links", "panel.memory.columns.slots", "kalman.used"]
+    "path", ["panel.forest.trees.links", "panel.columns.slots", "kalman.used"]
 )
 def test_an_index_out_of_bounds_is_refused(path, tmp_path):
     model = tracking.TrackingRegressor()
@@ -126,6 +128,55 @@ def test_a_forged_file_is_refused_or_runs(tmp_path_factory, place, byte):
     with contextlib.suppress(ValueError):
         model = load(forged(model_file(), change), tmp_path_factory.getbasetemp())
         assert len(answers(model, messy_rows(model, 40))) == 40
+
+
+def leaves(value):
+    """Give each plain value in some JSON as its container and its place there."""
+    for place, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from leaves(item) if isinstance(item, list | dict) else [(value, place)]
+
+
+@settings(max_examples=150)
+@given(
+    place=st.integers(0, 10**6),
+    value=st.sampled_from([None, True, -1, 0, 1, 2**31, 2**64, 1e308, np.nan, "", "O", "<f4", []]),
+)
+def test_a_file_with_any_value_in_its_header_is_refused_or_runs(tmp_path_factory, place, value):
+    def change(body):
+        header, arrays = body.split(b"\n", 1)
+        places = list(leaves(content := json.loads(header)))
+        container, index = places[place * 7919 % len(places)]
+        container[index] = value
+        return json.dumps(content).encode() + b"\n" + arrays
+
+    try:
+        model = load(forged(model_file(), change), tmp_path_factory.getbasetemp())
+    except ValueError:
+        return
+    assert np.isfinite(answers(model, messy_rows(model, 40))).all()
+
+
+def test_a_file_past_the_limit_is_refused_before_it_fills_memory(tmp_path, monkeypatch):
+    (tmp_path / "packed.ssm").write_bytes(forged(model_file(), lambda body: body + bytes(2**26)))
+    with open(tmp_path / "long.ssm", "wb") as file:
+        file.write(model_file())
+        file.truncate(2**31 + 1)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="past the limit of 2 GiB"):
+        streamshift.load(tmp_path / "long.ssm")
+    monkeypatch.setattr(_store, "MAX_BYTES", 2**25)
+    with pytest.raises(ValueError, match="past the limit"):
+        streamshift.load(tmp_path / "packed.ssm")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**24
+
+
+def test_a_model_past_the_limit_is_not_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr(_store, "MAX_BYTES", 100)
+    with pytest.raises(ValueError, match="Lower max_features"):
+        streamshift.save(tracking.LinearClassifier(), tmp_path / "model.ssm")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("models/*.ssm")), ids=str)
