@@ -1,4 +1,4 @@
-"""The figures of `streamshift run` and Spark: `python benchmarks/live.py FOLDER`. It needs Linux."""
+"""The figures of live runs and Spark: `python benchmarks/live.py FOLDER`. It needs Linux."""
 
 import collections
 import contextlib
