@@ -13,6 +13,7 @@ from streamshift._engine.values import clean_class
 from streamshift.evaluate.alarms import watching
 from streamshift.evaluate.curve import Difference
 from streamshift.evaluate.feeds import Feed, open_feed
+from streamshift.evaluate.ids import screen
 from streamshift.evaluate.lineup import TASKS, lineup, positive_lineup, single_positive_lineup
 from streamshift.evaluate.loop import Progress, Settings, run, task_of
 from streamshift.evaluate.result import BALANCED, METRIC_NAMES, Result, format_difference
@@ -184,6 +185,7 @@ def compare(
         if kind.name != "classification":
             raise ValueError(f"metric= is for classes. Leave it out for {kind.name}.")
         check_choice("metric", metric, [kind.headline, BALANCED])
+    feed = screen(feed, models.values(), may_drop=True)
     raised: list[Alarm] = []
     if check_flag("alarms", alarms):
         feed = feed._replace(chunks=watching(feed.chunks, raised))

@@ -29,6 +29,7 @@ class Feed(NamedTuple):
     targets: Callable[[], Iterable[np.ndarray]]  # a look ahead, to infer the task
     roles: Roles
     is_typed: bool = False  # a file's reader has already told numbers from text
+    categories: Callable[[], Iterable[Columns]] = tuple  # a look ahead at them and at the key
 
     @property
     def has_categories(self) -> bool:
@@ -87,7 +88,13 @@ def _from_source(source: stream.Source, roles: Roles) -> Feed:
     def targets() -> Iterator[np.ndarray]:
         return (columns[target] for columns in source.chunks(target))
 
-    return Feed(chunks, len(source), targets, roles, is_typed=True)
+    hidden = {target, *roles.not_features()} - {roles.key}
+    texts = [name for name, kind in source.columns.items() if kind == "text" and name not in hidden]
+
+    def categories() -> Iterable[Any]:
+        return source.chunks(*texts) if texts else ()
+
+    return Feed(chunks, len(source), targets, roles, True, categories)
 
 
 def _from_pair(X: Any, y: Any, roles: Roles) -> Feed:
@@ -107,8 +114,15 @@ def _from_columns(columns: Columns, y: np.ndarray | None, roles: Roles) -> Feed:
 
 def _sliced(whole: Chunk, width: int, roles: Roles) -> Feed:
     size = _CELLS // (width + 8) + 1
-    chunks = (whole.take(slice(start, start + size)) for start in range(0, len(whole.y), size))
-    return Feed(chunks, len(whole.y), lambda: [whole.y], roles)
+    parts = [slice(start, start + size) for start in range(0, len(whole.y), size)]
+    columns = whole.x if isinstance(whole.x, dict) else {}
+    texts = {name: column for name, column in columns.items() if column.dtype.kind in "OUT"}
+    texts |= {} if whole.keys is None else {roles.key: whole.keys}
+
+    def categories() -> Iterator[Columns]:
+        return ({name: column[part] for name, column in texts.items()} for part in parts)
+
+    return Feed(map(whole.take, parts), len(whole.y), lambda: [whole.y], roles, False, categories)
 
 
 def _from_rows(data: Iterable[Any], roles: Roles) -> Feed:

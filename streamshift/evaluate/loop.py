@@ -15,6 +15,7 @@ from streamshift._engine.features import NumbersAsTextWarning
 from streamshift._engine.table import Table
 from streamshift.evaluate.classification import Classification, PositiveOnly
 from streamshift.evaluate.feeds import Feed, open_feed
+from streamshift.evaluate.ids import screen
 from streamshift.evaluate.multi_label import MultiLabel
 from streamshift.evaluate.players import Player
 from streamshift.evaluate.regression import Regression
@@ -95,7 +96,8 @@ def prequential(
     settings = Settings.checked(label_rate, seed, keep_predictions)
     task = task_of([model], positive, single_positive, settings.seed)
     roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay)
-    return run(open_feed(data, roles), [model], task, settings, progress)[0]
+    feed = screen(open_feed(data, roles), [model], may_drop=False)
+    return run(feed, [model], task, settings, progress)[0]
 
 
 class Settings(NamedTuple):

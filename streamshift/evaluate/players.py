@@ -21,6 +21,7 @@ from streamshift._engine.table import Table
 from streamshift._engine.values import without_missing
 from streamshift.evaluate.chunk import groups
 from streamshift.evaluate.curve import Curve
+from streamshift.evaluate.memory import Memory
 
 MAX_KEYS = 100_000
 _CALLS_A_JOB = 256  # of a keyed model: enough to be worth a thread
@@ -65,6 +66,7 @@ class Player:
         self.spending = Curve() if asks(model) else None
         self._is_keyed = is_keyed
         self._rows = 0
+        self._memory = Memory()
         self._declined: set[Hashable] = set()
         self._is_multi_label = isinstance(model, base.MultiLabelClassifier)
         self._known_labels: dict[Hashable, bool] = {}
@@ -83,11 +85,10 @@ class Player:
         declined = self._recall_refusals(calls, len(rows))
 
         def play(job: Iterable[tuple[Any, Any]]) -> tuple[list[Answers], float]:
-            start = time.thread_time()
-            answers = [
-                Answers(part, *self._run(model, rows, calls.take(part), declined))
-                for model, part in job
-            ]
+            start, answers = time.thread_time(), []
+            for model, part in job:
+                answers.append(Answers(part, *self._run(model, rows, calls.take(part), declined)))
+                self._memory.check(model)
             return answers, time.thread_time() - start
 
         jobs = self._keyed_jobs(keys[calls.rows]) if self._is_keyed else [self._job(calls, total)]
