@@ -16,7 +16,8 @@ from streamshift.cli.console import say
 if TYPE_CHECKING:
     from streamshift.stream import Source
 
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+# Some spreadsheets also take the full-width signs.
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])")
 _NAMED = 8
 
 

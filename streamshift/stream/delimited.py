@@ -23,7 +23,7 @@ Sample = dict[int, list[str]]
 def open_delimited(lines: Iterator[str], target: str | None) -> Table:
     head = _head(lines)
     samples = {separator: _split(head, separator) for separator in _SEPARATORS}
-    separator = max(samples, key=lambda separator: _fit(samples[separator]))
+    separator = max(samples, key=lambda separator: _fit(samples[separator], target))
     sample = samples[separator]
     if not sample:
         raise ValueError(NO_ROWS)
@@ -84,10 +84,10 @@ def _usual_width(sample: Sample) -> tuple[int, int]:
     return widths.most_common(1)[0] if widths else (0, 0)
 
 
-def _fit(sample: Sample) -> tuple[bool, bool, int]:
+def _fit(sample: Sample, target: str | None) -> tuple[bool, bool, int, bool]:
     width, rows = _usual_width(sample)
     header = next(iter(sample.values()), [])
-    return width > 1 and len(header) > 1, width > 1, rows
+    return width > 1 and len(header) > 1, width > 1, rows, target in header
 
 
 def _check_width(sample: Sample) -> None:

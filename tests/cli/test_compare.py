@@ -120,8 +120,29 @@ def test_a_missing_file_and_an_empty_target(run):
     assert "has no values" in compare(run).stderr
 
 
-def test_control_characters_do_not_reach_the_terminal():
+@pytest.mark.parametrize(
+    "flags", [[], ["--json"], ["--positive", "maybe"], ["--key", "none"], ["--task", "regression"]]
+)
+def test_control_characters_do_not_reach_the_terminal(run, rare, flags):
+    noise = "é\a\x08\x1b]0;\x9b\u202e"
+    rare["late"] += noise
+    rare.rename(columns={"kg": f"kg{noise}"}).to_csv("parcels.csv", index=False)
+    result = compare(run, *flags)
+    assert r"kgé\x07\x08\x1b]0;\x9b\u202e" in result.stderr
+    assert (result.stdout + result.stderr).replace("\n", "").isprintable()
     assert printable("é\x1b[2J\x9b\n") == "é\\x1b[2J\\x9b\n"
+
+
+def test_labels_stay_text_in_a_spreadsheet(run):
+    formulas = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", "\n=1", "-1+1", "\uff1d1+1"]
+    harmless = ["a=1", "a;=1", "a\t=1", 'a",=1', "-1", "-1.5"]
+    labels = formulas + harmless
+    Path("rows.jsonl").write_text("".join(json.dumps({"a": 1, "y": y}) + "\n" for y in labels * 2))
+    assert run("compare", "rows.jsonl", "--target", "y", "--predictions", "out.csv").exit_code == 0
+    written = pd.read_csv("out.csv", dtype=str)
+    expected = [*(f"'{each}" for each in formulas), *harmless]
+    assert written["label"].tolist() == expected * 2
+    assert set(written["no-change"][1:]) == set(expected)
 
 
 @pytest.mark.parametrize(
