@@ -1,20 +1,23 @@
-"""Time for an event beside River's: `python benchmarks/speed.py FOLDER`.
+"""Time for an event beside River's and Vowpal Wabbit's: `python benchmarks/speed.py FOLDER`.
 
 An event is one prediction and one update. Each figure is CPU time, the best of some runs of
 fresh models that alternate between the two sides.
 """
 
 import statistics
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import river.evaluate
 from river import forest, linear_model, metrics, preprocessing
-from streams import CLASSIFICATION, load, parser, show
+from streams import REGRESSION, load, parser, show
 
 from streamshift import evaluate, tracking
 
 WIDTHS = 8, 50, 500
+FIVE = "elec2", "weather", "insects_gradual", "rialto", "covtype"
 
 
 def microseconds(runs, repeats):
@@ -83,22 +86,87 @@ def prequential(folder):
         report(f"{width} features", *microseconds([(ours, len(y)), (theirs, len(rows))], 5))
 
 
-def default(folder):
-    tracking.TrackingClassifier().learn_one({}, 0)  # compiles
+def sparse(folder):
+    """Twenty of 10,000 words a row, against River's logistic regression with no scaler."""
+    random = np.random.default_rng(0)
+    effects, names = random.normal(size=10_000), [f"word {number}" for number in range(10_000)]
+    rows = [
+        ({names[word]: 1.0 for word in words}, bool(effects[words].sum() > 0))
+        for words in random.integers(10_000, size=(200_000, 20))
+    ]
+    ours = event_loop(tracking.LinearClassifier(), rows)
+    theirs = event_loop(linear_model.LogisticRegression(), rows)
+    report("20 words of 10,000", *microseconds([ours, theirs], 3))
+
+
+def arrays(folder):
+    """`prequential` on arrays, against Vowpal Wabbit's own driver on its cache file."""
+    import vowpalwabbit
+
+    for width in WIDTHS:
+        X, y = synthetic(width, 6_000_000 // (width + 20))
+        with tempfile.TemporaryDirectory() as scratch:
+            text = Path(scratch, "rows.vw")
+            line = "%d |" + "".join(f" {column}:%.6f" for column in range(width))
+            np.savetxt(text, np.c_[2 * y - 1, X], line)
+            arguments = ["-d", str(text), "-c", "--quiet", "--loss_function", "logistic"]
+
+            def ours(data=(X, y)):
+                evaluate.prequential(data, tracking.LinearClassifier())
+
+            def theirs(arguments=arguments):
+                vowpalwabbit.Workspace(arg_list=arguments).finish()
+
+            theirs()  # writes the cache
+            report(f"{width} features", *microseconds([(ours, len(y)), (theirs, len(y))], 5))
+
+
+def call_times(model, rows):
+    """Give the microseconds of each event, by the clock of this thread."""
+    clock, times = time.thread_time_ns, []
+    for x, y in rows:
+        start = clock()
+        model.predict_one(x)
+        model.learn_one(x, y)
+        times.append(clock() - start)
+    return np.array(times) / 1000
+
+
+def against_forest(streams, ours, theirs):
+    ours.clone().learn_one({}, 0)  # compiles
     ratios = []
-    for name in CLASSIFICATION:
-        rows, _ = load(folder, name, 5000)
-        models = tracking.TrackingClassifier(), forest.ARFClassifier(seed=0)
-        ours, theirs = microseconds([event_loop(model, rows) for model in models], 1)
-        report(name, ours, theirs)
-        ratios.append(theirs / ours)
+    for name, rows in streams.items():
+        (fast,), slow = microseconds([event_loop(ours, rows)], 3), call_times(theirs.clone(), rows)
+        report(name, fast, slow.mean())
+        tails = (np.percentile(times, 99.9) for times in (call_times(ours.clone(), rows), slow))
+        report("its 99.9th percentile", *tails)
+        ratios.append(slow.mean() / fast)
     show("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}")
 
 
+def default(folder):
+    streams = {name: load(folder, name)[0] for name in FIVE}
+    against_forest(streams, tracking.TrackingClassifier(), forest.ARFClassifier(seed=0))
+
+
+def regressor(folder):
+    """On the numeric columns of 5,000 rows. River's forest slows down as it grows."""
+    streams = {
+        name: [
+            ({key: value for key, value in x.items() if isinstance(value, float)}, y)
+            for x, y in load(folder, name, 5000)[0]
+            if y is not None
+        ]
+        for name in REGRESSION
+    }
+    against_forest(streams, tracking.TrackingRegressor(), forest.ARFRegressor(seed=0))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (linear, prequential, default)}
+    every_part = linear, prequential, sparse, arrays, default, regressor
+    parts = {part.__name__: part for part in every_part}
     options = parser(__doc__, parts).parse_args()
     for name in options.only:
         print(f"\n{name}")
-        show("", "ours, µs", "River, µs", "ratio")
+        show("", "ours, µs", "theirs, µs", "ratio")
         parts[name](options.folder)

@@ -70,12 +70,14 @@ class Utility(NamedTuple):
         return 1 - (first - second) if self.measure == MARGIN else entropy
 
     def disagreement(self) -> float:
-        """Give the variance of the experts' answers, under their weights."""
-        variance = 0.0
-        for output in range(self.answers.shape[2]):
+        """Give the variance of the experts' answers, each counted by its share of the say."""
+        answers, total, variance = self.answers[0], 0.0, 0.0
+        for expert in range(len(answers)):
+            total += abs(self.weights[expert])
+        for output in range(answers.shape[1]):
             mean = 0.0
-            for expert in range(len(self.weights)):
-                mean += self.weights[expert] * self.answers[0, expert, output]
-            for expert in range(len(self.weights)):
-                variance += self.weights[expert] * (self.answers[0, expert, output] - mean) ** 2
-        return variance
+            for expert in range(len(answers)):
+                mean += abs(self.weights[expert]) * answers[expert, output] / total
+            for expert in range(len(answers)):
+                variance += abs(self.weights[expert]) * (answers[expert, output] - mean) ** 2
+        return variance / total

@@ -2,38 +2,45 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from streamshift._engine import Classifier, Row, Sizes, state
-from streamshift.tracking.mixer import Mixer
+from streamshift.tracking.forest import TreeRecipe
 from streamshift.tracking.mixture import Mixture
-from streamshift.tracking.numerics import argmax, normalize
 from streamshift.tracking.panel import Panel, Recipe
+from streamshift.tracking.recent_labels import RecentLabels
+from streamshift.tracking.stacker import Stacker
 
 _RECIPE = Recipe(
     softmax=True,
     steps=(0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 32.0),
+    process_noises=(1e-5,),
+    filter_inputs=64,
     neighbor_window=300,
     neighbor_smoothing=0.05,
-    smallest_split=2,
-    tree_lifetime=1.0,
+    forest=TreeRecipe(smallest_split=2, sample=48, tries=1, lifetime=1.0, leaf_memory=4.0),
 )
-_MIXING_RATE = 0.12
+_LABEL_SPANS = (1.0, 5.0, 100.0)
+_FIRST_WEIGHTS = {"linear": 0.8, "kalman": 0.4, "neighbors": 1.0, "forest": 1.8, "recent labels": 0}
 
 
 class _MixtureClassifier(Mixture, Classifier):
     def _build(self, sizes: Sizes) -> ClassMixture:
         panel = Panel.build(sizes, _RECIPE, self._forgets, self.seed)
-        return ClassMixture(panel, Mixer.build(panel.size(), sizes, _MIXING_RATE, self._forgets))
+        recent = RecentLabels.build(sizes.outputs, _LABEL_SPANS if self._forgets else (math.inf,))
+        families = [name.split(",")[0] for name in panel._names() + recent._names()]
+        prior = [_FIRST_WEIGHTS[family] / families.count(family) for family in families]
+        return ClassMixture(panel, recent, Stacker.build(prior, sizes, self._forgets))
 
 
 class TrackingClassifier(_MixtureClassifier):
     """The default classifier for data that drifts. It needs no scaler, rate or list of classes.
 
-    Eight linear models, three nearest-neighbor rules and three rolling forests forget at different
-    speeds, and a mixer follows whichever are right at present.
+    Eight linear models, a Kalman filter, three nearest-neighbor rules, three rolling forests and
+    the latest labels forget at different speeds, and a mixer learns how far to trust each now.
 
     Parameters
     ----------
@@ -57,7 +64,7 @@ class TrackingClassifier(_MixtureClassifier):
 
     References
     ----------
-    [^1]: Herbster and Warmuth, 1998. Tracking the best expert.
+    [^1]: Wolpert, 1992. Stacked generalization.
     [^2]: Geurts, Ernst and Wehenkel, 2006. Extremely randomized trees.
 
     """
@@ -68,9 +75,9 @@ class TrackingClassifier(_MixtureClassifier):
 class ConvergingClassifier(_MixtureClassifier):
     """`TrackingClassifier` with forgetting switched off, and with the same arguments.
 
-    Its steps decay, its neighbors and trees use a uniform sample of the whole past, and its
-    mixer settles on the experts that were best over all of it. Where the order of the rows means
-    nothing, it is the better of the two.
+    Its steps decay, its neighbors and trees use a uniform sample of the whole past, it pays
+    no heed to the latest labels, and its mixer settles on what was best over all of it. Where the
+    order of the rows means nothing, it is the better of the two.
     """
 
     _forgets = False
@@ -79,28 +86,26 @@ class ConvergingClassifier(_MixtureClassifier):
 @state
 class ClassMixture(NamedTuple):
     panel: Panel
-    mixer: Mixer
+    recent: RecentLabels
+    mixer: Stacker
 
     def _names(self) -> list[str]:
-        return self.panel._names()
+        return self.panel._names() + self.recent._names()
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         answers = self.mixer.answers[row.ticket()]
         self.panel.predict(row, answers)
-        self.mixer.blend(answers, out)
-        normalize(out)
+        self.recent.predict(answers[self.panel.size() :])
+        self.mixer.predict(answers, out)
 
     def observe(self, row: Row) -> None:
         self.panel.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         label, answers = int(y), self.mixer.answers[row.ticket()]
-        for expert in range(len(answers)):
-            brier = 0.0
-            for k in range(answers.shape[1]):
-                brier += (answers[expert, k] - (k == label)) ** 2
-            self.mixer.losses[expert] = brier / 2 + (argmax(answers[expert]) != label)
-        self.mixer.learn(w)
+        if answers[self.panel.size(), label]:  # a class that no expert knew judges none of them
+            self.mixer.learn(answers, label, w)
+        self.recent.learn(label, w)
         self.panel.learn(row, label, 1.0, 1.0, 1.0, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:

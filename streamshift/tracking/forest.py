@@ -18,10 +18,17 @@ _TREES = 20
 _WINDOWS = 250, 500, 1000, 2000, 4000  # the trees are shared equally among them
 _EXPERTS = (0, 20), (0, 8), (12, 20)
 _CAPACITY = 4096  # above the longest window, so that a tree's rows outlast its growth
-_LEAF_MEMORY = 8.0
 _FIRST_BUILD = 4
 _YOUNG_LIFETIME = 0.5  # until its window is full, a tree gains most from being rebuilt
 _EFFORT = 3000  # about how many rows one label may sort into nodes, so that no call stalls
+
+
+class TreeRecipe(NamedTuple):
+    smallest_split: int  # rows
+    sample: int  # a split is judged on this many rows, or up to twice as many
+    tries: int  # thresholds for each column
+    lifetime: float  # as a share of the rows that a tree was built on
+    leaf_memory: float  # labels
 
 
 @state
@@ -33,7 +40,7 @@ class Forest(NamedTuple):
     and has no vote until it is whole.
     """
 
-    lifetime: float  # of a tree, as a share of the rows that it was built on
+    lifetime: float
     leaf_memory: float
     windows: Fixed  # by tree
     experts: Fixed  # the start and stop of each range
@@ -44,28 +51,21 @@ class Forest(NamedTuple):
 
     @classmethod
     def build(
-        cls,
-        sizes: Sizes,
-        columns: Columns,
-        smallest: int,
-        lifetime: float,
-        forgets: bool,
-        seed: int,
+        cls, sizes: Sizes, columns: Columns, recipe: TreeRecipe, forgets: bool, seed: int
     ) -> Forest:
         sampling, splitting, staggering = (Random.seeded([seed, 0, part]) for part in range(3))
-        splitter = Splitter.build(
-            columns, Memory.build(sizes, _CAPACITY, forgets, sampling), splitting
-        )
+        memory = Memory.build(sizes, _CAPACITY, forgets, sampling)
+        splitter = Splitter.build(columns, memory, recipe.sample, recipe.tries, splitting)
         windows = _WINDOWS if forgets else (_CAPACITY,)
         return cls(
-            lifetime,
-            leaf_memory=_LEAF_MEMORY if forgets else math.inf,
+            recipe.lifetime,
+            leaf_memory=recipe.leaf_memory if forgets else math.inf,
             windows=np.repeat(windows, _TREES // len(windows)),
             experts=np.array(_EXPERTS if forgets else _EXPERTS[:1]),
             due=np.arange(_TREES, dtype=float) + _FIRST_BUILD,
             planted=np.zeros(1, np.int64),
             random=staggering,
-            trees=Trees.build(_TREES, sizes, smallest, splitter),
+            trees=Trees.build(_TREES, sizes, recipe.smallest_split, splitter),
         )
 
     def _names(self) -> list[str]:

@@ -12,7 +12,7 @@ from streamshift.tracking.numerics import clear, normalize
 
 _SHARE = 0.005
 _FLOOR = 1e-200  # a weight that reached 0 could never return
-_MAX_ROW_WEIGHT = 10.0
+MAX_ROW_WEIGHT = 10.0
 
 
 @state
@@ -39,7 +39,7 @@ class Mixer(NamedTuple):
 
     def learn(self, w: float) -> None:
         """Charge each expert its entry in `losses`."""
-        weights, rate = self.weights, self.rate * min(w, _MAX_ROW_WEIGHT)
+        weights, rate = self.weights, self.rate * min(w, MAX_ROW_WEIGHT)
         for expert in range(len(weights)):
             weights[expert] *= math.exp(-rate * self.losses[expert])
         normalize(weights)

@@ -18,6 +18,10 @@ class Mixture(Estimator):
 
     @property
     def expert_weights(self) -> dict[str, float]:
-        """Each expert's present share of the answer. A name starts with the expert's family."""
-        state = self._session.state
-        return dict(zip(state._names(), state.mixer.weights.tolist(), strict=True))
+        """Each expert's present share of the say. A name starts with the expert's family.
+
+        A classifier may count an expert against a class. The share is then that weight's size.
+        """
+        names = self._session.state._names()
+        sizes = abs(self._session.state.mixer.weights[: len(names)])
+        return dict(zip(names, (sizes / sizes.sum()).tolist(), strict=True))

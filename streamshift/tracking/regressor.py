@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Note, Regressor, Row, Sizes, state
-from streamshift.tracking.kalman import Kalman
+from streamshift.tracking.forest import TreeRecipe
 from streamshift.tracking.mixer import Mixer
 from streamshift.tracking.mixture import Mixture
 from streamshift.tracking.moments import WILD, Moments
@@ -18,12 +18,12 @@ from streamshift.tracking.panel import Panel, Recipe
 _RECIPE = Recipe(
     softmax=False,
     steps=(0.001, 0.004, 0.016, 0.06, 0.12, 0.25, 0.5, 1.0),
+    process_noises=(1e-7, 1e-5, 1e-3),
+    filter_inputs=200,
     neighbor_window=1000,
     neighbor_smoothing=0.0,
-    smallest_split=5,
-    tree_lifetime=0.5,
+    forest=TreeRecipe(smallest_split=5, sample=128, tries=4, lifetime=1.0, leaf_memory=8.0),
 )
-_PROCESS_NOISES = (1e-7, 1e-5, 1e-3)
 _MIXING_RATE = 0.1
 _ERROR_MEMORY = 200.0
 _MAX_LOSS = 10.0
@@ -33,14 +33,11 @@ class _MixtureRegressor(Mixture, Regressor):
     def _build(self, sizes: Sizes) -> NumberMixture:
         forgets, features = self._forgets, sizes.features + 1
         panel = Panel.build(sizes._replace(features=features), _RECIPE, forgets, self.seed)
-        kalman = Kalman.build(features, _PROCESS_NOISES if forgets else (0.0,))
-        experts = panel.size() + len(kalman.noises) + forgets
         return NumberMixture(
             forgets,
             Row.build(features),
             panel,
-            kalman,
-            Mixer.build(experts, sizes, _MIXING_RATE, forgets),
+            Mixer.build(panel.size() + forgets, sizes, _MIXING_RATE, forgets),
             label=Moments.build(1, panel.scaler.moments.memory),
             last=np.zeros(1),
             last_at_arrival=np.zeros(sizes.tickets),
@@ -100,7 +97,6 @@ class NumberMixture(NamedTuple):
     forgets: bool
     row: Row  # the last label in slot 0, then the features
     panel: Panel
-    kalman: Kalman
     mixer: Mixer
     label: Moments
     last: np.ndarray
@@ -108,8 +104,7 @@ class NumberMixture(NamedTuple):
     typical_error: np.ndarray
 
     def _names(self) -> list[str]:
-        filters = [f"kalman, noise {noise:g}" for noise in self.kalman.noises]
-        return self.panel._names() + filters + ["last label"] * self.forgets
+        return self.panel._names() + ["last label"] * self.forgets
 
     def extend(self, row: Row) -> float:
         """Copy a row behind the last label that it had, and give the trees' baseline."""
@@ -127,12 +122,11 @@ class NumberMixture(NamedTuple):
         self.last_at_arrival[row.ticket()] = self.last[0] if self.label.counts[0] else math.nan
         baseline = self.extend(row)
         panel.predict(self.row, answers)
-        self.kalman.predict(panel.inputs, answers[panel.size() :])
         for expert in range(len(answers)):
             answer = answers[expert, 0]
-            if expert >= panel.size() + len(self.kalman.noises) or not self.label.inverse[0]:
+            if expert >= panel.size() or not self.label.inverse[0]:
                 answer = baseline
-            elif expert < panel.first_neighbor() or expert >= panel.size():
+            elif expert < panel.first_neighbor():
                 answer = self.label.mean[0] + self.label.deviation(0) * answer
             elif expert >= panel.first_forest():
                 answer += baseline
@@ -151,7 +145,6 @@ class NumberMixture(NamedTuple):
         if self.label.inverse[0]:
             change, score = self.gap(y, self.extend(row)), self.label.standardize(0, y, WILD)
             self.panel.learn(self.row, 0, y, score, change, w)
-            self.kalman.learn(self.panel.inputs, score, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         pass

@@ -12,8 +12,7 @@ from streamshift.tracking.columns import MAX_COLUMNS, MISSING, PRESENT, Columns
 from streamshift.tracking.memory import Memory
 from streamshift.tracking.numerics import argmax, at_most, clear
 
-_SAMPLE = 48  # a split is judged on this many rows, or up to twice as many
-_ATTEMPTS = 4
+_ATTEMPTS = 4  # at finding any split
 _OFFSETS = 1024
 _HANDICAPS = np.random.default_rng(0).random(_OFFSETS + MAX_COLUMNS) ** 0.3
 
@@ -26,6 +25,8 @@ class Splitter(NamedTuple):
     For classes, whose labels are 1 at one output, that is the Gini criterion.
     """
 
+    sample: int
+    tries: int
     random: Random
     memory: Memory
     points: np.ndarray  # by position and column
@@ -36,12 +37,13 @@ class Splitter(NamedTuple):
     left_sums: Scratch  # the same left of the thresholds, by output and lane
 
     @classmethod
-    def build(cls, columns: Columns, memory: Memory, random: Random) -> Splitter:
+    def build(
+        cls, columns: Columns, memory: Memory, sample: int, tries: int, random: Random
+    ) -> Splitter:
         width, outputs = len(columns.point), memory.classes
         points = np.full((len(memory.values), width), MISSING)
-        thresholds, gains = np.zeros((2, width))
-        sums, left_sums = np.zeros(outputs), np.zeros((outputs, lanes.WIDTH))
-        return cls(random, memory, points, _HANDICAPS, thresholds, gains, sums, left_sums)
+        scratch = *np.zeros((2, width)), np.zeros(outputs), np.zeros((outputs, lanes.WIDTH))
+        return cls(sample, tries, random, memory, points, _HANDICAPS, *scratch)
 
     def remember(self, columns: Columns, output: int, value: float, w: float) -> None:
         position = self.memory.add(output, value, w)
@@ -50,15 +52,18 @@ class Splitter(NamedTuple):
 
     def choose(self, columns: Columns, positions: np.ndarray) -> tuple[int, float]:
         """Give a column and a threshold. The column is -1 if the rows are alike."""
-        for _ in range(_ATTEMPTS if columns.used[0] else 0):
+        best, gain = (-1, 0.0), 0.0
+        for attempt in range(max(_ATTEMPTS, self.tries) if columns.used[0] else 0):
             first, second = self.draw_pair(positions)
             if first == second:
                 break
             self.try_between(columns, positions, self.points[first], self.points[second])
             column = argmax(self.gains[: columns.used[0]])
-            if self.gains[column] > 0:
-                return column, self.thresholds[column]
-        return -1, 0.0
+            if self.gains[column] > gain:
+                best, gain = (column, self.thresholds[column]), self.gains[column]
+            if gain > 0 and attempt + 1 >= self.tries:
+                break
+        return best
 
     def draw_pair(self, positions: np.ndarray) -> tuple[int, int]:
         """Draw two rows with unequal labels, or else one row twice."""
@@ -74,7 +79,7 @@ class Splitter(NamedTuple):
         self, columns: Columns, positions: np.ndarray, first: np.ndarray, second: np.ndarray
     ) -> None:
         """Fill `thresholds` and `gains`, judged on evenly spaced rows."""
-        sample, weight = positions[:: max(len(positions) // _SAMPLE, 1)], 0.0
+        sample, weight = positions[:: max(len(positions) // self.sample, 1)], 0.0
         memory = self.memory
         clear(self.sums)
         for position in sample:

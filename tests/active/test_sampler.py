@@ -93,12 +93,13 @@ def test_each_utility_is_its_formula(strategy):
     rows = messy_rows(sampler, 100)
     answers(sampler, rows)
     p = np.array(list(sampler.predict_proba_one({"a": 0.1, "b": 1e-3})[0].values()))
-    mixer = sampler.model._session.state.mixer
+    roots = sampler.model._session.state.mixer.answers[0]
+    shares = np.array(list(sampler.model.expert_weights.values()))
     expected = {
         "least_confidence": 1 - p.max(),
         "margin": 1 - np.diff(np.sort(p))[-1],
         "entropy": stats.entropy(p),
-        "disagreement": mixer.weights @ ((mixer.answers[0] - p) ** 2).sum(axis=1),
+        "disagreement": shares @ ((roots - shares @ roots) ** 2).sum(axis=1),
     }
     assert sampler._session.state.utility.of(p) == pytest.approx(expected[strategy])
 

@@ -121,6 +121,32 @@ def test_tracking_wins_on_drift_and_not_on_the_same_rows_shuffled(classifies):
     assert not evaluate.compare((X[order], y[order])).verdict.startswith("tracking beats")
 
 
+def test_probabilities_are_calibrated():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(8000, 3))
+    truth = 1 / (1 + np.exp(-2 * X[:, 0] * np.sign(X[:, 1])))
+    y, model = random.random(8000) < truth, tracking.TrackingClassifier()
+    said = np.array([p[True] for p in answers(model, as_rows(X, y))[2000:]])
+    for low in 0, 0.2, 0.4, 0.6, 0.8:
+        rows = (low <= said) & (said < low + 0.2)
+        assert said[rows].mean() == pytest.approx(truth[2000:][rows].mean(), abs=0.04)
+
+
+def test_labels_that_come_in_runs_sharpen_weak_features():
+    random = np.random.default_rng(0)
+    y = np.cumsum(random.random(5000) < 0.1) % 2
+    X = random.normal(2.0 * y[:, None])  # these alone give 84 %, and the last label 90 %
+    assert accuracy(tracking.TrackingClassifier(), as_rows(X, y)) > 0.915
+
+
+def test_a_long_calm_does_not_unsettle_the_mixer():
+    X, y = plane(2000)
+    model = tracking.TrackingClassifier()
+    model.learn_many(X[:2], [True, False])
+    model.learn_many(np.tile(X, (25, 1)), np.zeros(50_000, bool))
+    assert losses(model, X, y)[500:].mean() < 0.08
+
+
 def test_the_seed_decides_the_trees():
     X, y = plane(300)
     runs = [losses(tracking.TrackingRegressor(seed=seed), X, y).tolist() for seed in (0, 0, 1)]
@@ -147,7 +173,7 @@ def test_size_stops_growing_below_10_megabytes():
 
 @pytest.mark.parametrize(
     ("name", "metric", "bound"),
-    [("elec2", "accuracy", 0.91), ("steel_load", "accuracy", 0.965), ("bike_hourly", "mae", 35)],
+    [("elec2", "accuracy", 0.91), ("steel_load", "accuracy", 0.965), ("bike_hourly", "mae", 30)],
 )
 def test_real_streams(data, name, metric, bound):
     cls = tracking.TrackingRegressor if metric == "mae" else tracking.TrackingClassifier

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from streamshift import tracking
 from streamshift.tracking.columns import MISSING
@@ -19,6 +20,11 @@ def trained(cls, y, rows):
     model.learn_many(X[:rows], y[:rows])
     model.predict_one(dict(enumerate(PROBE)))
     return model, model._session.state
+
+
+def said_by(state):
+    """Give the classifier's experts' last answers, of which it keeps the roots."""
+    return state.mixer.answers[0] ** 2
 
 
 def moments_of(values, memory=np.inf):
@@ -75,7 +81,7 @@ def test_the_neighbors_vote_by_distance_and_age(rows):
         votes = (
             np.bincount(labels[nearest], (distances.min() / distances[nearest]) ** 4, 3) + 0.05 / 3
         )
-        assert state.mixer.answers[0, 8 + expert] == pytest.approx(votes / votes.sum())
+        assert said_by(state)[9 + expert] == pytest.approx(votes / votes.sum())
 
 
 def leaf_of(trees, tree, point):
@@ -91,7 +97,7 @@ def test_a_forest_expert_is_the_mean_of_its_trees_leaves():
     assert not trees.is_growing()
     leaves = np.array([trees.means[tree, leaf_of(trees, tree, PROBE)] for tree in range(20)])
     expected = [leaves.mean(axis=0), leaves[:8].mean(axis=0), leaves[12:].mean(axis=0)]
-    assert state.mixer.answers[0, 11:] == pytest.approx(np.array(expected))
+    assert said_by(state)[12:15] == pytest.approx(np.array(expected))
 
 
 def test_a_new_tree_has_pure_leaves_that_hold_its_window():
@@ -113,7 +119,7 @@ def test_a_large_tree_grows_over_several_labels_and_has_no_vote_meanwhile():
     model.predict_one(dict(enumerate(PROBE)))
     others = [trees.means[tree, leaf_of(trees, tree, PROBE)] for tree in range(12, 19)]
     assert trees.is_growing()
-    assert state.mixer.answers[0, 13] == pytest.approx(np.mean(others, axis=0))
+    assert said_by(state)[14] == pytest.approx(np.mean(others, axis=0))
     model.learn_many(X[4101:4150], CLASSES[4101:4150])
     leaves = [leaf_of(trees, 19, point) for point in X[101:4101]]
     assert not trees.is_growing()
@@ -127,46 +133,78 @@ def test_trees_split_on_whether_a_feature_is_there():
     model.predict_one({"noise": 3.0})
     state = model._session.state
     assert MISSING in state.panel.columns.point[:2]
-    assert state.mixer.answers[0, 11, 0] > 0.95
+    assert said_by(state)[12, 0] > 0.95
 
 
-def test_the_mixer_takes_a_fixed_share_step():
+def test_recent_labels_are_moving_shares():
+    _, state = trained(tracking.TrackingClassifier, CLASSES, 300)
+    for expert, span in enumerate([1, 5, 100]):
+        shares = np.zeros(3)
+        for count, label in enumerate(CLASSES[:300], 1):
+            shares += (np.eye(3)[label] - shares) / min(count, span)
+        assert said_by(state)[15 + expert] == pytest.approx(shares)
+
+
+def stacker_after(stacker, roots, label):
+    """Give the weights after a step of the extended Kalman filter, in its information form."""
+    weights, covariance = stacker.weights[:18], stacker.covariance[:, :18]
+    p = softmax(weights @ roots)
+    rivals = np.arange(3) != label
+    margins = roots[:, label] - np.average(roots[:, rivals], axis=1, weights=p[rivals])
+    covariance = covariance + 3e-4 * np.diag(0.3 - np.diag(covariance))
+    curvature = (1 - p[label]) * max(p[label], 0.2)
+    information = np.linalg.inv(covariance) + curvature * np.outer(margins, margins)
+    step = np.linalg.solve(information, (1 - p[label]) * margins)
+    return weights + 1.5e-4 * (stacker.prior - weights) + step
+
+
+@pytest.mark.parametrize("label", range(3))
+def test_the_stacker_is_a_softmax_that_takes_a_newton_step(label):
     model, state = trained(tracking.TrackingClassifier, CLASSES, 50)
-    said, weights = state.mixer.answers[0].copy(), state.mixer.weights.copy()
-    assert list(model.predict_proba_one(dict(enumerate(PROBE))).values()) == pytest.approx(
-        weights @ said
-    )
-    model.learn_one(dict(enumerate(PROBE)), 1)
-    weights *= np.exp(
-        -0.12 * (((said - [0, 1, 0]) ** 2).sum(axis=1) / 2 + (said.argmax(axis=1) != 1))
-    )
-    expected = 0.995 * weights / weights.sum() + 0.005 / 14
-    assert list(model.expert_weights.values()) == pytest.approx(expected)
+    roots, x = state.mixer.answers[0], dict(enumerate(PROBE))
+    probabilities = list(model.predict_proba_one(x).values())
+    assert probabilities == pytest.approx(softmax(state.mixer.weights[:18] @ roots))
+    expected = stacker_after(state.mixer, roots, label)
+    model.learn_one(x, label)
+    assert state.mixer.weights[:18] == pytest.approx(expected)
+    assert list(model.expert_weights.values()) == pytest.approx(abs(expected) / sum(abs(expected)))
 
 
 def test_a_late_label_judges_what_the_experts_said_at_the_time():
     model, state = trained(tracking.TrackingClassifier, CLASSES, 40)
-    said = state.mixer.answers[0].copy()
+    roots = state.mixer.answers[0].copy()
     model.learn_one(dict(enumerate(PROBE)), None, event_id="late")
     model.learn_many(X[40:60], CLASSES[40:60])
+    expected = stacker_after(model._session.state.mixer, roots, 1)
     model.learn_one(dict(enumerate(PROBE)), 1, event_id="late")
-    losses = ((said - [0, 1, 0]) ** 2).sum(axis=1) / 2 + (said.argmax(axis=1) != 1)
-    assert model._session.state.mixer.losses == pytest.approx(losses)
+    assert model._session.state.mixer.weights[:18] == pytest.approx(expected)
 
 
-def test_the_kalman_filters_take_a_textbook_step():
+def test_the_regressors_mixer_takes_a_fixed_share_step():
     model, state = trained(tracking.TrackingRegressor, NUMBERS, 50)
-    kalman, size = state.kalman, state.kalman.used[0]
-    weights, covariances = (
-        kalman.weights[:, :size].copy(),
-        kalman.covariances[:, :size, :size].copy(),
-    )
-    model.learn_one(dict(enumerate(PROBE)), 1.0, w=2)
-    x, y = kalman.x[:size], (1.0 - state.label.mean[0]) * state.label.inverse[0]
-    for i, noise in enumerate([1e-7, 1e-5, 1e-3]):
+    said, weights = state.mixer.answers[0, :, 0].copy(), state.mixer.weights.copy()
+    assert model.predict_one(dict(enumerate(PROBE))) == pytest.approx(weights @ said)
+    model.learn_one(dict(enumerate(PROBE)), 1.0)
+    weights *= np.exp(-0.1 * np.minimum(abs(said - 1) / state.typical_error[0], 10))
+    expected = 0.995 * weights / weights.sum() + 0.005 / 18
+    assert list(model.expert_weights.values()) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("classifies", [True, False])
+def test_the_kalman_filters_take_a_textbook_step(classifies):
+    cls = tracking.TrackingClassifier if classifies else tracking.TrackingRegressor
+    model, state = trained(cls, CLASSES if classifies else NUMBERS, 50)
+    kalman, size = state.panel.kalman, state.panel.kalman.used[0]
+    weights = kalman.weights[..., :size].copy()
+    covariances = kalman.covariances[:, :size, :size].copy()
+    model.learn_one(dict(enumerate(PROBE)), 1, w=2)
+    x = kalman.x[:size]
+    y = [0, 1, 0] if classifies else (1 - state.label.mean) * state.label.inverse
+    for i, noise in enumerate([1e-5] if classifies else [1e-7, 1e-5, 1e-3]):
         prior = covariances[i] + noise * np.eye(size)
         gain = prior @ x / (1 / 2 + x @ prior @ x)
-        assert kalman.weights[i, :size] == pytest.approx(weights[i] + gain * (y - weights[i] @ x))
+        expected = weights[i] + np.outer(y - weights[i] @ x, gain)
+        assert kalman.weights[i, :, :size] == pytest.approx(expected)
         assert kalman.covariances[i, :size, :size] == pytest.approx(
             prior - np.outer(gain, x @ prior)
         )
