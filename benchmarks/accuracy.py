@@ -11,28 +11,34 @@ from streamshift import evaluate, tracking
 SETTINGS = {"all labels": {}, "50 rows late": {"delay": 51}, "10 % of labels": {"label_rate": 0.1}}
 
 
-def table(folder, titles, scores):
+def table(folder, titles, scores, more=()):
+    """Print scores in percent for the twelve streams, their mean, and then some more streams."""
+
+    def line(name):
+        figures = 100 * np.array(scores(load(folder, name)[0]))
+        show(name, *np.round(figures, 2))
+        return figures
+
     show("stream", *titles)
-    rows = []
-    for name in CLASSIFICATION:
-        rows.append([100 * score for score in scores(load(folder, name)[0])])
-        show(name, *(f"{score:.1f}" for score in rows[-1]))
-    show("mean", *(f"{score:.1f}" for score in np.mean(rows, axis=0)))
+    show("mean", *np.round(np.mean([line(name) for name in CLASSIFICATION], axis=0), 2))
+    for name in more:
+        line(name)
 
 
-def in_each_setting(model):
-    return lambda rows: [
-        evaluate.prequential(rows, model.clone(), **setting).metrics["accuracy"]
-        for setting in SETTINGS.values()
-    ]
+def in_each_setting(folder, model, more=()):
+    def scores(rows):
+        runs = [evaluate.prequential(rows, model.clone(), **each) for each in SETTINGS.values()]
+        return [*(run.metrics["accuracy"] for run in runs), runs[0].metrics["log_loss"]]
+
+    table(folder, [*SETTINGS, "100 x log loss"], scores, more)
 
 
 def default(folder):
-    table(folder, SETTINGS, in_each_setting(tracking.TrackingClassifier()))
+    in_each_setting(folder, tracking.TrackingClassifier(), ["powersupply"])
 
 
 def arf(folder):
-    table(folder, SETTINGS, in_each_setting(forest.ARFClassifier(seed=0)))
+    in_each_setting(folder, forest.ARFClassifier(seed=0))
 
 
 def order(folder):

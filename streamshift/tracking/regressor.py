@@ -63,10 +63,11 @@ class TrackingRegressor(_MixtureRegressor):
 
     Examples
     --------
+    >>> import random
     >>> from streamshift import tracking
-    >>> model = tracking.TrackingRegressor()
+    >>> chance, model = random.Random(0), tracking.TrackingRegressor()
     >>> for trip in range(1000):
-    ...     km, fare_per_km = trip * 7 % 17, 2 if trip < 800 else 3
+    ...     km, fare_per_km = chance.uniform(1, 20), 2 if trip < 800 else 3
     ...     model.learn_one({"km": km}, fare_per_km * km)
     >>> round(model.predict_one({"km": 10}))
     30
