@@ -40,8 +40,8 @@ class UnderSampled(NamedTuple):
 class Debts(NamedTuple):
     """The copies that each class is owed, and some rows to make them from.
 
-    They are paid among the rows that follow. A burst would only teach a model that tracks to give
-    one answer for a while.
+    They are paid at random among the rows that follow, so that no label tells of the next. A model
+    that tracks would learn a burst, or a strict turn of rows and copies, in place of the features.
     """
 
     owed: np.ndarray
@@ -55,18 +55,25 @@ class Debts(NamedTuple):
 
     @kernel
     def settle(self, row: Row, label: int, w: float, shares: Shares, random: Random) -> int:
-        """Note a labeled row, fill `due` with at most one row of each class, and count these."""
+        """Note a labeled row, fill `due` with the rows to copy before the next, and count these."""
         if random.uniform() < shares.quota(label):
             self.stored.add(row, label, w)
         self.owed[label] = min(self.owed[label] + shares.rarity(label) - 1, _MAX_DEBT)
-        count, first = 0, random.below(len(self.owed))
-        for turn in range(len(self.owed)):
-            k = (first + turn) % len(self.owed)
-            if self.owed[k] >= 1 and count < _MAX_COPIES:
+        count = 0
+        for _ in range(_MAX_COPIES):
+            k = self.choose(shares, random)
+            if k < 0:
+                break
+            if self.owed[k] >= 1:
                 self.owed[k] -= 1
                 self.due[count] = self.draw(k, random)
                 count += self.due[count] >= 0
         return count
+
+    def choose(self, shares: Shares, random: Random) -> int:
+        """Draw from even classes. Give the class if only a copy can make up that row, or -1."""
+        k = random.below(len(self.owed))
+        return k if random.uniform() * shares.rarity(k) >= 1 else -1
 
     def draw(self, label: int, random: Random) -> int:
         """Choose a stored row of a class, or give -1."""

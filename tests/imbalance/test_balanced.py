@@ -93,6 +93,21 @@ def test_sampling_evens_out_what_is_taught(method):
     assert (model.trained[0] < 300) == (method == "undersample")
 
 
+@pytest.mark.parametrize("share", [0.01, 0.3])
+def test_no_label_that_is_taught_tells_of_the_next(share):
+    """The default model would learn that, and pay less heed to the features."""
+    model = imbalance.Balanced(Spy(), "clones")
+    model.learn_many(*rare([1 - share, share], 5000))
+    labels = np.array([y for _, y in model.model.rows[1000:]])
+    assert abs(np.corrcoef(labels[1:], labels[:-1])[0, 1]) < 0.2
+
+
+def test_a_class_of_one_in_a_hundred_is_taught_half_of_the_time():
+    model = balanced("smote")
+    model.learn_many(*rare([0.99, 0.01], 50_000))
+    assert model.trained[1] / sum(model.trained.values()) == pytest.approx(0.5, abs=0.05)
+
+
 def teach(method, rare_xs):
     """Give the copies that are made of some rare rows."""
     common = [({"a": -9.0 + t % 19, "b": 9.0 - t % 19}, "common") for t in range(19)]
