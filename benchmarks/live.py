@@ -139,12 +139,12 @@ def speed(folder):
     rows, _ = load(folder, "elec2", 40_000)
     linear = preprocessing.StandardScaler() | linear_model.LogisticRegression()
     pairs = [
-        (tracking.TrackingClassifier(), forest.ARFClassifier(seed=0), 8000),
-        (tracking.LinearClassifier(), linear, len(rows)),
+        (tracking.TrackingClassifier(), forest.ARFClassifier(seed=0)),
+        (tracking.LinearClassifier(), linear),
     ]
     rows = [(x, y == rows[0][1]) for x, y in rows]
     show("", "keys", "labels", "ours, µs", "River, µs", "ratio")
-    for (ours, theirs, count), (keys, delay) in itertools.product(pairs, [(1, 0), (8, 0), (8, 50)]):
+    for (ours, theirs), (keys, delay) in itertools.product(pairs, [(1, 0), (8, 0), (8, 50)]):
         write(events(rows, keys, delay))
         mine, rivers = [], []
         for _ in range(3):
@@ -154,8 +154,8 @@ def speed(folder):
             mine.append((time.process_time() - start) / len(rows))
             with open("events.jsonl") as file:
                 start = time.process_time()
-                collections.deque(itertools.islice(plain_loop(theirs, file), count), 0)
-                rivers.append((time.process_time() - start) / count)
+                collections.deque(plain_loop(theirs, file), 0)
+                rivers.append((time.process_time() - start) / len(rows))
         times = f"{1e6 * min(mine):.1f}", f"{1e6 * min(rivers):.1f}"
         show(ours, keys, "late" if delay else "at once", *times, f"{min(rivers) / min(mine):.1f}")
 

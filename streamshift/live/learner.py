@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 import warnings
 from collections import OrderedDict
 from typing import Any
@@ -108,7 +109,7 @@ class Learner:
             summary.expired += 1
 
     def _join(self, event: Event, summary: Summary) -> None:
-        if event.id not in self.pending:
+        if (waiting := self.pending.get(event.id)) is None:
             raise ValueError(
                 f"No event with the id {show(event.id)} waits for a label under this key. It never "
                 "came, has had its label, has expired, or was not asked for."
@@ -117,7 +118,7 @@ class Learner:
             self._give_up(event.id, summary)
             return
         self._check_label(event.y)
-        row, prediction = self.pending[event.id]
+        row, prediction = waiting
         self.model.learn_one(
             msgspec.json.decode(row)[0], event.y, event_id=event.id, **event.keywords
         )
@@ -167,6 +168,11 @@ def _check_newcomer(label: Any, known: list[Any]) -> None:
             "A label with a fraction is being learnt as a class. For quantities, use regression.",
             stacklevel=1,
         )
+    if isinstance(label, str) and not label.strip():
+        warnings.warn(
+            "An empty label is being learnt as a class. Give null for one that is missing.",
+            stacklevel=1,
+        )
     name = _name(label)
     for other in known:
         if isinstance(other, str) != isinstance(label, str) and _name(other) == name:
@@ -174,3 +180,13 @@ def _check_newcomer(label: Any, known: list[Any]) -> None:
                 f"The label {show(label)} would be another class than {show(other)}. "
                 "Give all labels with quotes, or all without."
             )
+        if _folded(_name(other)) == _folded(name):
+            warnings.warn(
+                f"The labels {show(other)} and {show(label)} are being learnt as two classes. "
+                "If they are one, spell them alike.",
+                stacklevel=1,
+            )
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")

@@ -1,6 +1,7 @@
 """`streamshift run`, in real processes where signals, pipes and limits are at stake."""
 
 import contextlib
+import io
 import json
 import random
 import resource
@@ -87,6 +88,23 @@ def test_a_pipe_gets_each_answer_at_once_and_ctrl_c_keeps_its_pending_events(run
     assert live.read_model("state").classes == ["late"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it caps a running process")
+def test_a_line_far_longer_than_the_memory_that_is_left_is_a_dead_letter(run):
+    streamshift.save(tracking.LinearClassifier(), "linear.ssm")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with started("run", "-", *COMMAND[2:], **pipes) as child:
+        print('{"id": 1, "x": {}}', file=(stdin := io.TextIOWrapper(child.stdin)), flush=True)
+        child.stdout.readline()
+        pages = int(Path(f"/proc/{child.pid}/statm").read_text().split()[0])
+        cap = pages * resource.getpagesize() + 2**25
+        resource.prlimit(child.pid, resource.RLIMIT_AS, (cap, cap))
+        with stdin:
+            stdin.writelines([*["[" * 2**20] * 256, '\n{"id": 2, "x": {}}\n'])
+        assert (json.loads(child.stdout.read())["id"], child.wait()) == (2, 0)
+    (letter,) = read(Path(WRITTEN[1]))
+    assert (letter["line"], "1 MiB" in letter["reason"]) == (2, True)
+
+
 @pytest.mark.parametrize(("room", "every"), [(200_000, "1000"), (300_000, "50")])
 def test_a_full_disk_leaves_the_last_checkpoint_whole(run, unbroken, room, every):
     """With many checkpoints the database fills up first, and with few the output."""
@@ -124,10 +142,12 @@ def test_flags_choose_the_default_template(run):
 def test_warnings_neither_flood_nor_drive_the_terminal(run):
     streamshift.save(tracking.LinearClassifier(), "linear.ssm")
     rows = [{"id": 0, "key": k, "x": {"\x1b": f"{k}.{n}"}} for k in range(25) for n in range(32)]
-    Path("events.jsonl").write_bytes(as_text(rows))
-    message = run(*COMMAND, *OUTPUT).stderr
-    assert message.count("Warning") == 20
-    assert message.replace("\n", "").isprintable()
+    hostile = "\x1b]0;title\x07\x9b2J\u202e"
+    first = [{"id": hostile, "y": 1}, {"id": hostile, "x": {}, "y": hostile, hostile: 1}]
+    Path("events.jsonl").write_bytes(as_text(first + rows))
+    result = run(*COMMAND)
+    assert result.stderr.count("Warning") == 20
+    assert (result.stdout + result.stderr).replace("\n", "").isprintable()
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,16 @@ import json
 import os
 import shutil
 import sqlite3
+import tempfile
 import tracemalloc
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from streamshift import live, tracking
-from streamshift.live import folder, runner
+from streamshift.live import files, folder, runner
 from tests.live.feeds import KEYS, as_text, events, plain_loop, read
 
 pytestmark = pytest.mark.filterwarnings("ignore:Line")
@@ -86,6 +89,26 @@ def test_a_line_of_the_limit_is_taken_and_a_longer_one_costs_no_memory(run, answ
     assert peak < 2**23
     assert len(answers()) == 3
     assert [(each["line"], len(each["text"])) for each in letters()] == [(3, 1000), (4, 1000)]
+
+
+@given(
+    pieces=st.lists(st.sampled_from([ROW, ROW, b"\n", b"\n", b"\r\n"]) | st.binary(max_size=4)),
+    block=st.integers(1, 50),
+    every=st.integers(1, 5),
+)
+def test_any_bytes_in_any_blocks_give_each_line_its_answer_or_dead_letter(pieces, block, every):
+    text = b"".join(pieces)
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        patch.setattr(files, "_BLOCK", block)
+        Path("in").write_bytes(text)
+        options = {"state": "state", "output": "out", "checkpoint_every": every}
+        live.run("in", tracking.LinearClassifier(), **options)
+        answers, letters = read(Path("out")), read(Path("state/dead-letters.jsonl"))
+    lines = [line.strip() for line in text.split(b"\n")]
+    assert len(answers) == lines.count(ROW)
+    bad = [number for number, line in enumerate(lines, 1) if line not in (ROW, b"")]
+    assert [letter["line"] for letter in letters] == bad
 
 
 def test_other_fields_and_dropped_features_are_mentioned(run):

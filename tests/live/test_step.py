@@ -83,6 +83,18 @@ def test_classes_that_python_takes_for_equal_stay_apart_between_keys():
     assert names == [["true", "false"], ["1", "0"]]
 
 
+@pytest.mark.parametrize(
+    ("label", "warning"),
+    [(" ", "empty"), (0.5, "regression")]
+    + [(twin, "two classes") for twin in ("CAFÉ", " café ", "cafe\u0301", "café.")],
+)
+def test_a_label_that_looks_like_a_slip_is_learnt_with_a_warning(label, warning):
+    step = live.KeyedStep(tracking.LinearClassifier())
+    with pytest.warns(UserWarning, match=warning):
+        state, _ = step(None, [{"id": 0, "x": {}, "y": y} for y in ("café", label)])
+    assert set(step.model(state).classes) == {"café", label}
+
+
 def test_values_of_numpy_and_decimal_are_plain_values():
     step = live.KeyedStep(tracking.LinearClassifier())
     x = {"a": np.float32(0.5), "b": decimal.Decimal(2), "c": np.nan}
