@@ -11,34 +11,35 @@ from streamshift import evaluate, tracking
 SETTINGS = {"all labels": {}, "50 rows late": {"delay": 51}, "10 % of labels": {"label_rate": 0.1}}
 
 
-def table(folder, titles, scores, more=()):
-    """Print scores in percent for the twelve streams, their mean, and then some more streams."""
+def percent(scores):
+    return [f"{100 * score:.2f}" for score in scores]
 
-    def line(name):
-        figures = 100 * np.array(scores(load(folder, name)[0]))
-        show(name, *np.round(figures, 2))
-        return figures
 
+def table(folder, titles, scores):
     show("stream", *titles)
-    show("mean", *np.round(np.mean([line(name) for name in CLASSIFICATION], axis=0), 2))
-    for name in more:
-        line(name)
+    rows = []
+    for name in CLASSIFICATION:
+        rows.append(scores(load(folder, name)[0]))
+        show(name, *percent(rows[-1]))
+    show("mean", *percent(np.mean(rows, axis=0)))
 
 
-def in_each_setting(folder, model, more=()):
+def in_each_setting(model):
     def scores(rows):
         runs = [evaluate.prequential(rows, model.clone(), **each) for each in SETTINGS.values()]
         return [*(run.metrics["accuracy"] for run in runs), runs[0].metrics["log_loss"]]
 
-    table(folder, [*SETTINGS, "100 x log loss"], scores, more)
+    return [*SETTINGS, "100 x log loss"], scores
 
 
 def default(folder):
-    in_each_setting(folder, tracking.TrackingClassifier(), ["powersupply"])
+    titles, scores = in_each_setting(tracking.TrackingClassifier())
+    table(folder, titles, scores)
+    show("powersupply", *percent(scores(load(folder, "powersupply")[0])))
 
 
 def arf(folder):
-    in_each_setting(folder, forest.ARFClassifier(seed=0))
+    table(folder, *in_each_setting(forest.ARFClassifier(seed=0)))
 
 
 def order(folder):
@@ -78,20 +79,15 @@ def text(folder):
 
 
 def regression(folder):
-    show(
-        "stream",
-        "tracking",
-        "converging",
-        "last value",
-        "shuffled: tracking",
-        "shuffled: converging",
-    )
+    models = "tracking", "converging", "last value"
+    show("stream", *models, *(f"{rows}: {m}" for rows in ("late", "shuffled") for m in models[:2]))
     for name in REGRESSION:
         rows, time = load(folder, name)
-        ordered = evaluate.compare(rows, time=time, task="regression").results
-        rows = random.Random(0).sample(rows, len(rows))
-        shuffled = evaluate.compare(rows, time=time, task="regression").results
-        results = [*ordered.values(), shuffled["tracking"], shuffled["converging"]]
+        shuffled = random.Random(0).sample(rows, len(rows))
+        results = list(evaluate.compare(rows, time=time, task="regression").results.values())
+        for data, setting in (rows, {"delay": 51}), (shuffled, {}):
+            duel = evaluate.compare(data, time=time, task="regression", **setting)
+            results += duel["tracking"], duel["converging"]
         show(name, *(f"{result.metrics['mae']:.3g}" for result in results))
 
 

@@ -14,6 +14,7 @@ from streamshift.tracking.mixture import Mixture
 from streamshift.tracking.moments import WILD, Moments
 from streamshift.tracking.numerics import clip
 from streamshift.tracking.panel import Panel, Recipe
+from streamshift.tracking.persistence import Persistence
 
 _RECIPE = Recipe(
     softmax=False,
@@ -27,6 +28,7 @@ _RECIPE = Recipe(
 _MIXING_RATE = 0.1
 _ERROR_MEMORY = 200.0
 _MAX_LOSS = 10.0
+_USUAL = 6.0  # deviations
 
 
 class _MixtureRegressor(Mixture, Regressor):
@@ -39,6 +41,7 @@ class _MixtureRegressor(Mixture, Regressor):
             panel,
             Mixer.build(panel.size() + forgets, sizes, _MIXING_RATE, forgets),
             label=Moments.build(1, panel.scaler.moments.memory),
+            persistence=Persistence.build(),
             last=np.zeros(1),
             last_at_arrival=np.zeros(sizes.tickets),
             typical_error=np.zeros(1),
@@ -90,8 +93,9 @@ class ConvergingRegressor(_MixtureRegressor):
 
 @state
 class NumberMixture(NamedTuple):
-    """Linear experts learn the label's z-score, and trees its change from the last label.
+    """Linear experts learn the label's z-score, and trees its change from a baseline.
 
+    The baseline lies between the mean and the last label, as labels have proved to persist.
     All wait until the label has varied: only then is there a scale to tell a wild one by.
     """
 
@@ -100,6 +104,7 @@ class NumberMixture(NamedTuple):
     panel: Panel
     mixer: Mixer
     label: Moments
+    persistence: Persistence
     last: np.ndarray
     last_at_arrival: Note
     typical_error: np.ndarray
@@ -109,24 +114,26 @@ class NumberMixture(NamedTuple):
 
     def extend(self, row: Row) -> float:
         """Copy a row behind the last label that it had, and give the trees' baseline."""
-        last = self.last_at_arrival[row.ticket()]
-        if self.forgets and not math.isnan(last):
+        last, baseline = self.last_at_arrival[row.ticket()], self.label.mean[0]
+        if not math.isnan(last):
             self.row.put(0, last)
+            baseline += self.persistence.share() * (last - baseline)
         for run in row.runs():
             for slot in row.slots(run):
                 self.row.put(slot + 1, row.values[slot])
         self.row.seal()
-        return last if self.forgets and not math.isnan(last) else self.label.mean[0]
+        return baseline
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         panel, answers = self.panel, self.mixer.answers[row.ticket()]
-        self.last_at_arrival[row.ticket()] = self.last[0] if self.label.counts[0] else math.nan
+        has_last = self.forgets and self.label.counts[0] > 0
+        self.last_at_arrival[row.ticket()] = self.last[0] if has_last else math.nan
         baseline = self.extend(row)
         panel.predict(self.row, answers)
         for expert in range(len(answers)):
             answer = answers[expert, 0]
             if expert >= panel.size() or not self.label.inverse[0]:
-                answer = baseline
+                answer = self.last[0] if has_last else baseline
             elif expert < panel.first_neighbor():
                 answer = self.label.mean[0] + self.label.deviation(0) * answer
             elif expert >= panel.first_forest():
@@ -146,6 +153,10 @@ class NumberMixture(NamedTuple):
         if self.label.inverse[0]:
             change, score = self.gap(y, self.extend(row)), self.label.standardize(0, y, WILD)
             self.panel.learn(self.row, 0, y, score, change, w)
+            last = self.last_at_arrival[row.ticket()]
+            if not math.isnan(last):
+                before = self.label.standardize(0, last, _USUAL)
+                self.persistence.learn(before, clip(score, -_USUAL, _USUAL))
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         pass

@@ -121,6 +121,13 @@ def test_tracking_wins_on_drift_and_not_on_the_same_rows_shuffled(classifies):
     assert not evaluate.compare((X[order], y[order])).verdict.startswith("tracking beats")
 
 
+def test_a_last_label_that_says_nothing_does_not_blur_the_trees():
+    X, _ = plane(4000)
+    y = np.sign(X[:, 0] * X[:, 1]) + (X[:, 2] > 0)
+    ours, best = (losses(cls(), X, y)[-1000:].mean() for cls in REGRESSORS[:2])
+    assert ours < 1.7 * best
+
+
 def test_probabilities_are_calibrated():
     random = np.random.default_rng(0)
     X = random.normal(size=(8000, 3))
