@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import random
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -104,34 +105,37 @@ def written():
     return [Path(name).read_bytes() for name in ("answers.jsonl", "state/dead-letters.jsonl")]
 
 
-def kills(_folder, wanted=200):
+def kills(_folder, runs=10, kills_a_run=20):
     """Each process is forked, so that kills fall in the run and not among Python's imports."""
-    records = list(events(generated(12_000), keys=30, delay=70))
+    records = list(events(generated(3000), keys=20, delay=70))
     write(records, bad_share=0.01)
-    template, options = tracking.TrackingClassifier(), {"checkpoint_every": 150, "memory": 8}
+    template, options = tracking.TrackingClassifier(), {"checkpoint_every": 100, "memory": 2}
     run(template)
     unbroken = written()
     answers = map(json.loads, unbroken[0].splitlines())
     show("answers that differ from the plain loop's", differences(answers, records))
-    chance, killed, runs, unequal = random.Random(0), 0, 0, 0
-    while killed < wanted:
+    chance, killed, unequal = random.Random(0), 0, 0
+    for _ in range(runs):
         start_afresh()
-        while True:
+        for size in sorted(chance.uniform(0, len(unbroken[0])) for _ in range(kills_a_run)):
             child = multiprocessing.get_context("fork").Process(
-                None, run, None, [template], options
+                None, run, None, [template], options | {"follow": True}
             )
             child.start()
-            child.join(chance.uniform(0, 0.8))
+            while child.is_alive() and answered_bytes() < size:
+                time.sleep(0.005)
+            child.join(chance.uniform(0, 0.1))
             child.kill()
             child.join()
-            if child.exitcode == 0:
-                break
-            if child.exitcode > 0:
-                raise RuntimeError("A restart failed.")
-            killed += 1
-        runs, unequal = runs + 1, unequal + (written() != unbroken)
-    show("kills", killed)
+            killed += child.exitcode == -signal.SIGKILL
+        run(template, **options)
+        unequal += written() != unbroken
+    show(f"kills, of {runs * kills_a_run}, that met a running process", killed)
     show(f"runs, of {runs}, whose output or dead letters differ from an unbroken run's", unequal)
+
+
+def answered_bytes():
+    return os.path.getsize("answers.jsonl") if os.path.exists("answers.jsonl") else 0
 
 
 def speed(folder):

@@ -124,6 +124,11 @@ def compare(
         )
     main = duel[next(name for name in ("positive-only", "balanced", "tracking") if name in models)]
     _say_what_was_left_out(main)
+    if budget:
+        say(
+            f"Each model with labels spent may ask for {100 * budget:g}% of them: querying chooses "
+            "which, and random does not. The other models have no budget."
+        )
     if positive is None:
         _say_what_is_rare(duel, suggests=not balanced)
     else:
@@ -152,12 +157,24 @@ def _say_what_is_inferred(source: Any, task: Task | None, roles: dict[str, Any])
     from streamshift.evaluate.comparison import infer_task
     from streamshift.evaluate.feeds import open_feed
     from streamshift.evaluate.roles import Roles
+    from streamshift.stream.messages import listing
 
+    dates = [name for name, kind in source.columns.items() if kind == "date"]
+    if source.target in dates:
+        raise ValueError(
+            f"The target {source.target!r} holds dates. Give a column of classes or numbers, "
+            "such as the hours until then."
+        )
     feed = open_feed(source, Roles(**roles))
     if not any(y is not None and y == y for labels in feed.targets() for y in labels):
         raise ValueError(f"The target {source.target!r} has no values. Choose another --target.")
     if roles["time"] is None and feed.roles.time is not None:
         say(f"The time is {feed.roles.time!r}, the only date. Its weekday and hour are features.")
+    if others := [name for name in dates if name not in feed.roles.not_features()]:
+        say(
+            f"The weekday and hour of {listing(others, 8)} are features. If a date is known only "
+            "with the label, name it in --delay or --ignore."
+        )
     if task is None:
         task = Task(infer_task(feed))
         say(f"The task is {task}, going by the values of {source.target!r}. --task changes that.")
@@ -205,6 +222,9 @@ def _say_what_was_reported(result: Result) -> None:
         )
     if False not in result.class_counts:
         say("No row is known to be negative, so the scores only show how many reports were found.")
+    elif result.scored:
+        share = result.class_counts.get(True, 0) / result.scored
+        say(f"By the file's own labels, {share:.1%} of its rows are positive.")
 
 
 def _say_what_was_left_out(result: Result) -> None:
@@ -213,7 +233,7 @@ def _say_what_was_left_out(result: Result) -> None:
         dropped.update(model.dropped)
     limits = result.model._session.space
     if result.unlabeled:
-        say(f"{result.unlabeled:,} rows have no label, so they are not scored.")
+        say(f"Rows with no label are not scored: {result.unlabeled:,} of {result.rows:,}.")
     if dropped["features"]:
         say(
             f"{dropped['features']:,} values found no room among {limits.features.limit:,} "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +47,7 @@ class Comparison:
     results: dict[str, Result]
     metric: str
     alarms: list[Alarm] | None
+    _conditions: tuple[str, ...] = ()  # what makes this run harder or other than a plain one
 
     def __getitem__(self, name: str) -> Result:
         return self.results[name]
@@ -194,7 +195,18 @@ def compare(
         dict(zip([*map(str, models), NO_CHANGE], results, strict=True)),
         metric or (results[0]._lead() if positive is None else BALANCED),
         raised if alarms else None,
+        tuple(_conditions(feed.roles.key, delay, settings.label_rate, positive)),
     )
+
+
+def _conditions(key: Hashable, delay: Any, label_rate: float, positive: Hashable) -> Iterator[str]:
+    if key is not None:
+        yield f"a model for each {show(key)}"
+    if delay:
+        yield f"delay {delay}"
+    if positive is not None or label_rate < 1:
+        labels = "labels" if positive is None else f"labels {show(positive)}, and no others,"
+        yield f"{100 * label_rate:g}% of the {labels} shown"
 
 
 def infer_task(feed: Feed) -> str:

@@ -13,6 +13,7 @@ from river import base
 from streamshift._engine import check_flag, check_integer, check_number, show
 from streamshift._engine.features import NumbersAsTextWarning
 from streamshift._engine.table import Table
+from streamshift._spelling import warn_of_twins
 from streamshift.evaluate.classification import Classification, PositiveOnly
 from streamshift.evaluate.feeds import Feed, open_feed
 from streamshift.evaluate.ids import screen
@@ -162,6 +163,7 @@ def run(
             if progress:
                 progress(scores[0].rows, feed.length)
             round = coming
+    warn_of_twins(scores[-1].class_counts())
     baseline = scores[-1].metrics()[task.headline]
     return [_result(*each, baseline) for each in zip(players, scores, strict=True)]
 

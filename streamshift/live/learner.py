@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import unicodedata
 import warnings
 from collections import OrderedDict
 from typing import Any
@@ -15,6 +14,7 @@ from streamshift._engine.adapter import asks
 from streamshift._engine.label_sets import LabelSets, clean_label_set, pairs_of
 from streamshift._engine.targets import Numbers
 from streamshift._engine.values import clean_row, clean_weight
+from streamshift._spelling import warn_of_twins
 from streamshift.live.events import ABSENT, Event, Name
 from streamshift.live.summary import Summary
 
@@ -180,13 +180,4 @@ def _check_newcomer(label: Any, known: list[Any]) -> None:
                 f"The label {show(label)} would be another class than {show(other)}. "
                 "Give all labels with quotes, or all without."
             )
-        if _folded(_name(other)) == _folded(name):
-            warnings.warn(
-                f"The labels {show(other)} and {show(label)} are being learnt as two classes. "
-                "If they are one, spell them alike.",
-                stacklevel=1,
-            )
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+    warn_of_twins([*known, label])

@@ -51,11 +51,18 @@ def _comparison(duel: Comparison) -> Section:
         parts += plots.panels(duel.results, duel.metric, duel.alarms or ())
     if duel.alarms:
         parts.append(_alarm_table(duel.alarms))
+    rows = f"{first.scored:,} scored rows of {first.rows:,}"
+    introduction = "Each model predicted every row in order, before it could learn its label."
+    if any(result.spending for result in duel.results.values()):
+        introduction += (
+            " A model with labels spent learnt only those that it asked for. The others had no "
+            "budget, and show what more labels would buy."
+        )
     return Section(
         f"A comparison of {' and '.join(list(duel.results)[:2])}",
-        f"{duel.task}, {first.scored:,} scored rows of {first.rows:,}",
+        ", ".join([duel.task, rows, *duel._conditions]),
         duel.verdict,
-        "Each model predicted every row in order, before it could learn that row's label.",
+        introduction,
         parts,
     )
 

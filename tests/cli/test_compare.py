@@ -61,6 +61,20 @@ def test_flags_mean_what_the_keywords_mean(run, frame, flags, arguments):
     }
 
 
+def test_a_second_date_is_said_to_be_a_feature_unless_it_is_the_delay(run, frame):
+    frame.assign(arrived=frame["sent"] + pd.Timedelta("9h")).to_csv("parcels.csv", index=False)
+    assert "hour of 'sent', 'arrived' are features" in compare(run).stderr
+    assert "are features" not in compare(run, "--time", "sent", "--delay", "arrived").stderr
+
+
+@pytest.mark.parametrize("slip", ["YES", "yes.", "\uff59\uff45\uff53"])
+def test_a_class_that_is_typed_in_two_ways_is_named(run, frame, slip):
+    assert "two classes" not in compare(run).stderr
+    frame.loc[99, "late"] = slip
+    frame.to_csv("parcels.csv", index=False)
+    assert f"The labels 'yes' and '{slip}' are two classes" in compare(run).stderr
+
+
 def test_a_file_as_a_spreadsheet_saves_it(run, frame):
     expected = compare(run).stdout
     text = frame.rename(columns={"zip": "zip é"}).to_csv(index=False, sep=";", decimal=",")
@@ -77,7 +91,7 @@ def test_predictions_and_the_model_are_written(run, frame):
     frame["late"] = frame["late"].map({"yes": "=1+1", "no": "-1"}).mask(frame.index == 5)
     frame.to_csv("parcels.csv", index=False)
     result = compare(run, "--predictions", "out.csv", "--save", "model.ssm")
-    assert "1 rows have no label" in result.stderr
+    assert "no label are not scored: 1 of 400" in result.stderr
     rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
     assert list(rows[0]) == ["row", "label", "tracking", "converging", "no-change"]
     assert (len(rows), rows[0]["tracking"], rows[5]["label"]) == (400, "", "")
@@ -89,6 +103,7 @@ def test_predictions_and_the_model_are_written(run, frame):
     ("flags", "message"),
     [
         ("--target weight", "'sent', 'kg', 'zip', 'late'"),
+        ("--target sent", "holds dates"),
         ("--task regression", "classifier"),
         ("--delay soon", "90min"),
         ("--delay -3", "negative"),
@@ -208,6 +223,7 @@ def test_positives_alone(run, rare, yes, no, typed):
     result = compare(run, "--positive", typed, "--label-rate", 0.5)
     assert result.stdout == f"{expected}\n"
     assert "of the recent rows are positive" in result.stderr
+    assert f"own labels, {(rare['late'] == yes).mean():.1%} of its rows" in result.stderr
 
 
 def test_a_file_of_reports_and_empty_cells(run, rare):

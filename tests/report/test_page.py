@@ -1,5 +1,6 @@
 import base64
 import re
+from html import unescape
 from xml.etree import ElementTree
 
 import numpy as np
@@ -57,6 +58,14 @@ def test_a_page_holds_its_verdict_and_pictures_and_links_to_nothing(results, wri
     for label, *versions in zip(labels, narrow, wide, strict=True):
         assert all(label in texts for texts in versions)
     assert not re.search(r'https?:|href|<script|url\(|src(set)?="(?!data:)', page)
+
+
+def test_a_page_says_under_what_conditions_the_models_ran(written):
+    rows = [({"shop": t % 2, "a": t}, t % 3) for t in range(30)]
+    duel = evaluate.compare(
+        rows, {"prior": dummy.PriorClassifier()}, key="shop", delay=5, label_rate=0.5
+    )
+    assert "a model for each 'shop', delay 5, 50% of the labels shown" in unescape(written(duel))
 
 
 def test_equal_results_give_equal_files(results, written):
