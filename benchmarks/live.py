@@ -207,8 +207,16 @@ def swaps(_folder):
         show(template, f"{age:,} events", f"{len(state) / 1e3:.1f} kB", f"{milliseconds:.2f} ms")
 
 
+def family_seconds(pid):
+    """Give the CPU time of a process and of all that it started."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    children = " ".join(file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children"))
+    own = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    return own + sum(map(family_seconds, children.split()))
+
+
 def spark(_folder, count=200_000):
-    """Two queries from one checkpoint. The second is timed, by the clock, on two cores."""
+    """Two queries from one checkpoint. The second is timed: the JVM and its Python workers."""
     from pyspark.sql import SparkSession
 
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
@@ -228,13 +236,13 @@ def spark(_folder, count=200_000):
     for part in records[:10_000], records[10_000:]:
         write(part)
         os.rename("events.jsonl", f"feed/{len(part)}.json")
-        start = time.perf_counter()
+        start = family_seconds(os.getpid())
         stream = session.readStream.schema(columns).json("feed")
         answers = streamshift.spark.answer(stream, tracking.TrackingClassifier(), order="id")
         writer = answers.writeStream.option("checkpointLocation", "checkpoint")
         writer.trigger(availableNow=True).start("answers").awaitTermination()
-        seconds = time.perf_counter() - start
-    show("events a second", f"{count / seconds:,.0f}")
+        seconds = family_seconds(os.getpid()) - start
+    show("µs of CPU time an event", f"{1e6 * seconds / count:.0f}")
     rows = session.read.parquet("answers").orderBy("id").collect()
     show("answers that differ from the plain loop's", differences(rows, records))
     session.stop()
