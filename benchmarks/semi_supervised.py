@@ -40,8 +40,8 @@ def drift(arguments):
     X, y = arrays(arguments.folder, "keystroke")
     problems = {
         "keystroke": [(X[start:], y[start:]) for start in range(0, 50, 10)],
-        "line": [toy.line(random) for random in randoms(5)],
-        "rotation": [toy.rotation(random) for random in randoms(5)],
+        "line": [toy.line(random) for random in randoms(20)],
+        "rotation": [toy.rotation(random) for random in randoms(20)],
         "line, 7.5 times as fast": [toy.line(random, speed=7.5) for random in randoms(5)],
     }
     header("Stream", "Frozen", "`SelfTraining`", "With awkward features", "`threshold=0.9`")

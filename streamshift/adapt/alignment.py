@@ -21,7 +21,7 @@ from streamshift._engine import (
 from streamshift.adapt.algebra import add_scaled, product, transposed
 from streamshift.adapt.replay import Replay, Replaying
 from streamshift.adapt.sample import Domains, check_memory, input_samples, width_of
-from streamshift.adapt.scaler import Scores, Transforming
+from streamshift.adapt.scaler import Scores, Transforming, View
 from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import clear
 
@@ -43,9 +43,12 @@ class Aligning(Replaying, Transforming):
     def _method(self) -> Any:
         """Make a state with `fit(source, target, maps)`, which takes the two covariances."""
 
+    def _view(self) -> View:
+        return self._session.state.view
+
     def refit(self) -> None:
         """Fit the maps now, without waiting for the end of the period."""
-        maps = self._session.state.maps
+        maps = self._view().map
         if not maps.samples.source.size() or not maps.samples.target.size():
             raise ValueError("refit needs source rows and target rows. Learn both first.")
         _refit(maps)
@@ -63,7 +66,7 @@ class Aligning(Replaying, Transforming):
             matrices=np.zeros((2, width, width)),
             point=np.zeros(width),
         )
-        return Aligned(self._base(), maps, self._replay(sizes), Row.build(sizes.features))
+        return Aligned(View(self._base(), maps, Row.build(sizes.features)), self._replay(sizes))
 
 
 @state
@@ -135,36 +138,26 @@ def _covariance(maps: Maps, tag: int) -> np.ndarray:
 
 @state
 class Aligned(NamedTuple):
-    base: Any
-    maps: Maps
+    view: View
     replay: Replay
-    mapped: Row
-
-    def transform(self, row: Row) -> None:
-        self.maps.transform(row, self.mapped)
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        self.transform(row)
-        self.base.predict(self.mapped, out)
+        self.view.predict(row, out)
 
     def observe(self, row: Row) -> None:
-        self.maps.observe(row)
-        self.transform(row)
-        self.base.observe(self.mapped)
+        self.view.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
-        self.transform(row)
-        self.base.learn(self.mapped, y, w)
+        self.view.learn(row, y, w)
         self.replay.add(row, y, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.maps.observe(row)
-        self.transform(row)
-        self.base.learn_unlabeled(self.mapped, w)
-        if row.tag() != TARGET or not self.maps.used[0]:
+        view = self.view
+        view.learn_unlabeled(row, w)
+        if row.tag() != TARGET or not view.map.used[0]:
             return
         for _ in self.replay.turns():
             y, weight = self.replay.draw()
-            self.predict(self.replay.row, self.replay.out)
-            self.base.observe(self.mapped)  # a new map changes the statistics of the inputs
-            self.base.learn(self.mapped, y, weight)
+            view.predict(self.replay.row, self.replay.out)
+            view.base.observe(view.mapped)  # a new map changes the statistics of the inputs
+            view.base.learn(view.mapped, y, weight)

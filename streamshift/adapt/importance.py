@@ -23,10 +23,6 @@ LITTLE_OVERLAP = 0.1
 _NO_SHIFT = 0.95  # the effective share above which replay has nothing to add
 
 
-class OverlapWarning(UserWarning):
-    """The source says little of where the target lies."""
-
-
 class ImportanceWeighted(Replaying):
     """Weighs each source row by how much likelier it is in the target. For both tasks.
 
@@ -158,7 +154,6 @@ class ImportanceWeighted(Replaying):
             warnings.warn(
                 f"The source and the target hardly overlap ({self.overlap:.0%}), so weighting "
                 "cannot be trusted. Try DomainScaler, or label some target rows.",
-                OverlapWarning,
                 stacklevel=3,
             )
 

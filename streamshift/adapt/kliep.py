@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import MAX_FEATURES, SOURCE, Sizes, state
+from streamshift._engine import SOURCE, Sizes, state
 from streamshift.adapt.basis import CENTERS, Basis
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import DensityRatio
@@ -27,11 +27,6 @@ class KLIEP(DensityRatio):
         with model selection and its application to covariate shift adaptation.
 
     """
-
-    def __init__(
-        self, *, memory: int | None = None, max_features: int = MAX_FEATURES, seed: int = 0
-    ) -> None:
-        super().__init__(memory, max_features, seed)
 
     def _method(self, sizes: Sizes) -> Likelihood:
         return Likelihood(Basis.build(sizes, self._horizon()), np.zeros(CENTERS), np.zeros(CENTERS))

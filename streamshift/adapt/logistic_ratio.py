@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import MAX_FEATURES, TARGET, Scratch, Sizes, kernel, state
+from streamshift._engine import TARGET, Scratch, Sizes, kernel, state
 from streamshift.adapt.algebra import add_scaled, dot
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import DensityRatio
@@ -54,11 +54,6 @@ class LogisticRatio(DensityRatio):
     [^1]: Bickel, Brückner and Scheffer, 2009. Discriminative learning under covariate shift.
 
     """
-
-    def __init__(
-        self, *, memory: int | None = None, max_features: int = MAX_FEATURES, seed: int = 0
-    ) -> None:
-        super().__init__(memory, max_features, seed)
 
     def _method(self, sizes: Sizes) -> Mixture:
         width, random = width_of(sizes), np.random.default_rng([self.seed, 4])

@@ -10,7 +10,7 @@ from streamshift._engine import MAX_FEATURES, SOURCE, TARGET, Sizes, kernel, sta
 from streamshift.adapt.algebra import dot, solve
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import WARM_UP, DensityRatio
-from streamshift.adapt.sample import Domains, check_rows, input_samples, width_of
+from streamshift.adapt.sample import Domains, check_count, input_samples, width_of
 from streamshift.tracking.columns import within
 
 _MAX_ROUNDS = 50
@@ -38,8 +38,8 @@ class KernelMeanMatching(DensityRatio):
     def __init__(
         self, window: int = 300, *, max_features: int = MAX_FEATURES, seed: int = 0
     ) -> None:
-        self.window = check_rows("window", window, WARM_UP, 2000)
-        super().__init__(self.window, max_features, seed)
+        self.window = check_count("window", window, WARM_UP, 2000)
+        super().__init__(memory=self.window, max_features=max_features, seed=seed)
 
     def _samples(self, sizes: Sizes) -> Domains:
         return input_samples(sizes, self.window, self.window, self.seed)

@@ -9,7 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import SOURCE, TARGET, Estimator, Row, Sizes, check_integer, kernel, state
+from streamshift._engine import (
+    MAX_FEATURES,
+    SOURCE,
+    TARGET,
+    Estimator,
+    Row,
+    Sizes,
+    check_integer,
+    kernel,
+    state,
+)
 from streamshift._engine.estimator import Features
 from streamshift._engine.session import Session
 from streamshift._engine.table import Table, as_column, series_like
@@ -39,7 +49,9 @@ class _AnyLabels(Numbers):
 class DensityRatio(Estimator):
     """Estimates how much likelier a row is in the target domain than in the source."""
 
-    def __init__(self, memory: int | None, max_features: int, seed: int) -> None:
+    def __init__(
+        self, *, memory: int | None = None, max_features: int = MAX_FEATURES, seed: int = 0
+    ) -> None:
         self.memory = check_memory(memory)
         self.max_features, self.seed = max_features, check_integer("seed", seed)
         self._session = Session(self._build, Workspace(_AnyLabels(), max_features))

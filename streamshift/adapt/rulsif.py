@@ -45,7 +45,7 @@ class RuLSIF(DensityRatio):
         seed: int = 0,
     ) -> None:
         self.alpha = check_number("alpha", alpha, high=1.0, closed=True)
-        super().__init__(memory, max_features, seed)
+        super().__init__(memory=memory, max_features=max_features, seed=seed)
 
     def _method(self, sizes: Sizes) -> LeastSquares:
         return LeastSquares(

@@ -23,11 +23,11 @@ def limit_features(estimator: Any, limit: int = MAX_WIDTH) -> None:
     estimator._session.space.features.refuse_past(limit, type(estimator).__name__)
 
 
-def check_rows(name: str, rows: Any, minimum: int, maximum: int) -> int:
-    """Check an argument that is a number of rows, and that sets a cost."""
-    if check_integer(name, rows, minimum) > maximum:
-        raise ValueError(f"{name} must be at most {maximum:,}, not {rows:,}.")
-    return int(rows)
+def check_count(name: str, count: Any, minimum: int, maximum: int) -> int:
+    """Check a whole number that sets a cost."""
+    if check_integer(name, count, minimum) > maximum:
+        raise ValueError(f"{name} must be at most {maximum:,}, not {count:,}.")
+    return int(count)
 
 
 def check_memory(memory: Any) -> int | None:

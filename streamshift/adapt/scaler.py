@@ -21,24 +21,18 @@ _FEWEST_VALUES = 10  # with fewer, the target borrows the source's statistics
 
 
 class Transforming(Wrapper):
-    """A wrapper whose state has `transform(row)`, which writes to `mapped`."""
+    """A wrapper that shows its model changed rows."""
+
+    def _view(self) -> View:
+        return self._session.state
 
     def transform_one(self, x: Features, *, domain: str | None = None) -> dict[Hashable, Any]:
         """Give a row as the model would see it, by default as a target row."""
-        space, stack = self._session.space, self._session.state
+        space, view = self._session.space, self._view()
         space.load(clean_row(x))
         space.row.stamp(0, settle(clean_domain(domain), PREDICT))
-        stack.transform(space.row)
-        return spell(stack.mapped, space.features.keys)
-
-
-def spell(row: Row, keys: list[Any]) -> dict[Hashable, Any]:
-    values, x = row.values.tolist(), {}
-    for run in row.runs():
-        for slot in row.slots(run):
-            name, category = keys[slot]
-            x[name] = values[slot] if category is None else category
-    return x
+        view.transform(space.row)
+        return space.spell(view.mapped)
 
 
 class DomainScaler(Transforming):
@@ -83,9 +77,9 @@ class DomainScaler(Transforming):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": LinearClassifier()}
 
-    def _build(self, sizes: Sizes) -> Scaled:
+    def _build(self, sizes: Sizes) -> View:
         scores = Scores.build(sizes, self.scale, self.memory)
-        return Scaled(self._base(), scores, Row.build(sizes.features))
+        return View(self._base(), scores, Row.build(sizes.features))
 
 
 @state
@@ -139,20 +133,22 @@ class Scores(NamedTuple):
 
 
 @state
-class Scaled(NamedTuple):
+class View(NamedTuple):
+    """A model that sees each row through a map."""
+
     base: Any
-    scores: Scores
+    map: Any  # has `observe(row)` and `transform(row, mapped)`
     mapped: Row
 
     def transform(self, row: Row) -> None:
-        self.scores.transform(row, self.mapped)
+        self.map.transform(row, self.mapped)
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.transform(row)
         self.base.predict(self.mapped, out)
 
     def observe(self, row: Row) -> None:
-        self.scores.observe(row)
+        self.map.observe(row)
         self.transform(row)
         self.base.observe(self.mapped)
 
@@ -161,6 +157,6 @@ class Scaled(NamedTuple):
         self.base.learn(self.mapped, y, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.scores.observe(row)
+        self.map.observe(row)
         self.transform(row)
         self.base.learn_unlabeled(self.mapped, w)

@@ -12,7 +12,7 @@ from river import base
 from streamshift._engine import Note, Row, Scratch, Sizes, Wrapper, kernel, state
 from streamshift.adapt.algebra import add_scaled, dot, eigen, product, transposed
 from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.sample import Sample, check_rows, limit_features, width_of
+from streamshift.adapt.sample import Sample, check_count, limit_features, width_of
 from streamshift.tracking import LinearClassifier
 from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import clip, normalize
@@ -37,8 +37,6 @@ class SourceFree(Wrapper):
     window
         How many of the latest labels to use, at most 2,000. The correction is fitted again
         whenever a twentieth of them are new, at a cost that is the cube of their number.
-    seed
-        Unused, since nothing is drawn. Every wrapper takes it.
 
     Examples
     --------
@@ -54,9 +52,9 @@ class SourceFree(Wrapper):
 
     """
 
-    def __init__(self, model: Any, *, window: int = 300, seed: int = 0) -> None:
-        self.window = check_rows("window", window, _FEWEST_LABELS, 2000)
-        super().__init__(model, seed)
+    def __init__(self, model: Any, *, window: int = 300) -> None:
+        self.window = check_count("window", window, _FEWEST_LABELS, 2000)
+        super().__init__(model)
         limit_features(self)
 
     @classmethod
@@ -64,11 +62,8 @@ class SourceFree(Wrapper):
         yield {"model": LinearClassifier(), "window": 40}
 
     def _build(self, sizes: Sizes) -> Corrected:
-        classifies, rows, outputs = (
-            isinstance(self.model, base.Classifier),
-            self.window,
-            sizes.outputs,
-        )
+        classifies = isinstance(self.model, base.Classifier)
+        rows, outputs = self.window, sizes.outputs
         correction = Correction(
             classifies,
             Sample.build(sizes, rows, True, [self.seed], classifies),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ NOBODY = -1
 _RECENT, _LEAST_LABELS = 100, 50
 _LEAST_SILENCE, _SILENT_GAPS = 20.0, 10.0
 _MAX_ERROR, _NO_CHANGE_SHARE, _MEANS_ALLOWANCE = 0.1, 0.25, 0.03
+_MODEL_ALLOWANCE = 0.055  # over five more errors in 100 than the model's are hardly chance
 _MIX_RATE, _MAX_STRAYING = 0.01, 0.15
-_NO_CHANGE = 2  # its line of the errors, after those of the understudies
+_NO_CHANGE, _MODEL = 2, 3  # their lines of the errors, after those of the understudies
 
 
 @state
@@ -27,12 +29,12 @@ class Record(NamedTuple):
     added: np.ndarray
     labels: np.ndarray
     gaps: np.ndarray  # the unlabeled rows before each
-    errors: np.ndarray  # of each understudy, and of repeating the last label
+    errors: np.ndarray  # of each understudy, of repeating the last label, and of the model
 
     @classmethod
     def build(cls) -> Record:
         added, labels = np.zeros(1, np.int64), np.zeros(_RECENT, np.int64)
-        return cls(added, labels, np.zeros(_RECENT), np.zeros((3, _RECENT)))
+        return cls(added, labels, np.zeros(_RECENT), np.zeros((4, _RECENT)))
 
     def size(self) -> int:
         return min(self.added[0], _RECENT)
@@ -43,11 +45,12 @@ class Record(NamedTuple):
             total += values[position]
         return total / max(self.size(), 1)
 
-    def add(self, label: int, gap: float, by_means: int, by_neighbors: int) -> None:
+    def add(self, label: int, gap: float, by_means: int, by_neighbors: int, by_model: int) -> None:
         position = self.added[0] % _RECENT
         self.errors[MEANS, position] = by_means != label
         self.errors[NEIGHBORS, position] = by_neighbors != label
         self.errors[_NO_CHANGE, position] = self.labels[position - 1] != label
+        self.errors[_MODEL, position] = by_model != label
         self.labels[position], self.gaps[position] = label, gap
         self.added[0] += 1
 
@@ -58,6 +61,7 @@ class Record(NamedTuple):
     def choose(self) -> int:
         """Pick an understudy that was nearly always right, and not just because labels repeat."""
         limit = min(_MAX_ERROR, _NO_CHANGE_SHARE * self.mean(self.errors[_NO_CHANGE]))
+        limit = min(limit, self.mean(self.errors[_MODEL]) + _MODEL_ALLOWANCE)
         means, neighbors = self.mean(self.errors[MEANS]), self.mean(self.errors[NEIGHBORS])
         if self.added[0] < _LEAST_LABELS or limit == 0:
             return NOBODY
@@ -91,13 +95,18 @@ class Mixes(NamedTuple):
             self.by_model[k] += _MIX_RATE * ((k == by_model) - self.by_model[k])
             self.by_understudy[k] += _MIX_RATE * ((k == by_understudy) - self.by_understudy[k])
 
-    def straying(self) -> float:
-        """Give how much further from the labels the understudy is, in total variation."""
-        total = 0.0
-        for k in range(len(self.labeled)):
-            total += abs(self.by_understudy[k] - self.labeled[k])
-            total -= abs(self.by_model[k] - self.labeled[k])
-        return total / 2
+    def straying(self, labels: int) -> float:
+        """Give how much further from the labels the understudy is, in total variation.
+
+        If the model is nearer than two samples of one mix tend to be, that is luck.
+        """
+        noise = 1 / labels + _MIX_RATE / 2
+        by_understudy = by_model = by_chance = 0.0
+        for k, share in enumerate(self.labeled):
+            by_understudy += abs(self.by_understudy[k] - share)
+            by_model += abs(self.by_model[k] - share)
+            by_chance += math.sqrt(2 / math.pi * share * (1 - share) * noise)
+        return (by_understudy - max(by_model, by_chance)) / 2
 
 
 @state
@@ -132,10 +141,10 @@ class Outage(NamedTuple):
         self.end()
 
     @kernel
-    def learn(self, row: Row, label: int, w: float) -> None:
+    def learn(self, row: Row, label: int, by_model: int, w: float) -> None:
         by_means = self.understudies.predict(np.int64(MEANS), row)  # type: ignore[arg-type]
         by_neighbors = self.understudies.predict(np.int64(NEIGHBORS), row)  # type: ignore[arg-type]
-        self.record.add(label, self.gap[0], by_means, by_neighbors)
+        self.record.add(label, self.gap[0], by_means, by_neighbors, by_model)
         self.understudies.learn(label, w)
         self.gap[0] = 0.0
         self.end()
@@ -156,7 +165,7 @@ class Outage(NamedTuple):
         who = self.acting[0]
         guess = self.understudies.predict(who, row)
         self.mixes.add(argmax(by_model), guess)
-        if self.mixes.straying() > _MAX_STRAYING:
+        if self.mixes.straying(self.record.size()) > _MAX_STRAYING:
             self.record.discredit(who)
             self.acting[0] = NOBODY
             return False

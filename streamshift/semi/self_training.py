@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import Row, Scratch, Sizes, Wrapper, check_number, state
+from streamshift._engine import Note, Row, Scratch, Sizes, Wrapper, check_number, state
 from streamshift.semi.outage import Outage
 from streamshift.tracking import LinearClassifier
 from streamshift.tracking.numerics import argmax
@@ -21,9 +21,9 @@ class SelfTraining(Wrapper):
 
     Two understudies learn each label beside the model: moving class means, and nearest
     neighbors. Once ten times the usual number of rows have come with no label, one of them takes
-    over, if it got nine in ten of the latest labels right. It answers and learns its own guesses
-    until a label comes or is announced, or until its mix of classes strays. The model itself
-    never learns a guess.
+    over, if it got nine in ten of the latest labels right, and nearly as many as the model. It
+    answers and learns its own guesses until a label comes or is announced, or until its mix of
+    classes strays. The model itself never learns a guess.
 
     Parameters
     ----------
@@ -83,6 +83,7 @@ class SelfTraining(Wrapper):
             outage=Outage.build(Sizes() if is_classic else sizes),
             labels=np.zeros(1, np.int64),
             guesses=np.zeros(1, np.int64),
+            answers=np.zeros(sizes.tickets, np.int64),
             probabilities=np.zeros(sizes.outputs),
         )
 
@@ -106,6 +107,7 @@ class SelfTrained(NamedTuple):
     outage: Outage
     labels: np.ndarray
     guesses: np.ndarray
+    answers: Note  # the model's own
     probabilities: Scratch
 
     def is_acting(self) -> bool:
@@ -115,7 +117,8 @@ class SelfTrained(NamedTuple):
         return self.strength > 0 and classes > 1 and self.labels[0] >= _LABELS_PER_CLASS * classes
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        self.base.predict(row, out)  # even when it is overruled, for its notes
+        self.base.predict(row, out)
+        self.answers[row.ticket()] = argmax(out)
         if self.outage.is_covered():
             self.outage.predict(row, out)
 
@@ -128,7 +131,7 @@ class SelfTrained(NamedTuple):
         self.base.learn(row, y, w)
         self.labels[0] += 1
         if not self.is_classic:
-            self.outage.learn(row, int(y), w)
+            self.outage.learn(row, int(y), self.answers[row.ticket()], w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         weight, p = w * self.strength, self.probabilities

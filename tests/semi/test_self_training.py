@@ -2,12 +2,20 @@ import pickle
 
 import numpy as np
 import pytest
-from river import linear_model, naive_bayes
+from river import base, dummy, linear_model, naive_bayes
 from scipy import special
 
 from streamshift import evaluate, semi, tracking
 from tests.semi import streams
 from tests.support import answers, as_rows, messy_rows, state_of
+
+
+class Sign(base.Classifier):
+    def learn_one(self, x, y):
+        pass
+
+    def predict_proba_one(self, x):
+        return {int(x[0] > 0): 1.0}
 
 
 def wrapped(**arguments):
@@ -98,6 +106,25 @@ def test_it_stays_out_without_evidence():
         model = wrapped()
         model.learn_many(inputs, shown)
         assert model.guesses == 0, name
+
+
+def test_it_stays_out_where_the_model_is_clearly_better():
+    # One feature decides at a sharp edge, which distances over all features blur.
+    X = np.random.default_rng(0).normal(size=(1000, 12))
+    y = 1 * (X[:, 0] > 0)
+    X[:, 0] += 0.1 * np.sign(X[:, 0])
+    for is_perfect in False, True:
+        model = semi.SelfTraining(Sign() if is_perfect else dummy.PriorClassifier())
+        model.learn_many(X, streams.first_labels(y, 300))
+        assert model.is_acting != is_perfect
+
+
+def test_chance_does_not_make_it_step_down():
+    for seed in range(20):
+        X, y = streams.rotation(np.random.default_rng(seed))
+        model = wrapped()
+        model.learn_many(X, streams.first_labels(y))
+        assert model.is_acting, seed
 
 
 def test_it_steps_down_when_one_class_swallows_the_other():
