@@ -117,18 +117,27 @@ class Outage(NamedTuple):
     gap: np.ndarray  # the unlabeled rows since the last label
     silence: np.ndarray  # and since the last label or announcement of one
     acting: np.ndarray
+    is_astray: np.ndarray  # it follows the rows, but does not answer
 
     @classmethod
     def build(cls, sizes: Sizes) -> Outage:
         mixes = Mixes(*(np.zeros(sizes.outputs) for _ in range(3)))
         gap, silence, acting = np.zeros(1), np.zeros(1), np.full(1, NOBODY, np.int64)
-        return cls(Understudies.build(sizes), Record.build(), mixes, gap, silence, acting)
+        is_astray = np.zeros(1, np.int8)
+        return cls(
+            Understudies.build(sizes), Record.build(), mixes, gap, silence, acting, is_astray
+        )
 
-    def is_covered(self) -> bool:
+    def is_followed(self) -> bool:
         return self.acting[0] != NOBODY
 
+    def is_covered(self) -> bool:
+        return self.is_followed() and not self.is_astray[0]
+
     def end(self) -> None:
-        self.silence[0], self.acting[0] = 0.0, NOBODY
+        if self.is_astray[0]:
+            self.record.discredit(self.acting[0])
+        self.silence[0], self.acting[0], self.is_astray[0] = 0.0, NOBODY, False
 
     @kernel
     def predict(self, row: Row, out: np.ndarray) -> None:
@@ -161,15 +170,15 @@ class Outage(NamedTuple):
 
     @kernel
     def follow(self, row: Row, by_model: np.ndarray, w: float) -> bool:
-        """Let the acting understudy learn its guess, unless it strays. Tell whether it did."""
+        """Let the acting understudy learn its guess, if it is sure. Tell whether it did."""
         who = self.acting[0]
         guess = self.understudies.predict(who, row)
         self.mixes.add(argmax(by_model), guess)
-        if self.mixes.straying(self.record.size()) > _MAX_STRAYING:
-            self.record.discredit(who)
-            self.acting[0] = NOBODY
-            return False
+        # A long outage is bound to raise a false alarm, so it may come back.
+        allowed = 0.0 if self.is_astray[0] else _MAX_STRAYING
+        self.is_astray[0] = self.mixes.straying(self.record.size()) > allowed
         return self.understudies.learn_guess(who, guess, w)
 
     def _is_sound(self) -> bool:
-        return within(self.acting, NOBODY, NEIGHBORS + 1) and within(self.record.added, 0, 2**62)
+        least = MEANS if self.is_astray[0] else NOBODY
+        return within(self.acting, least, NEIGHBORS + 1) and within(self.record.added, 0, 2**62)

@@ -22,8 +22,8 @@ class SelfTraining(Wrapper):
     Two understudies learn each label beside the model: moving class means, and nearest
     neighbors. Once ten times the usual number of rows have come with no label, one of them takes
     over, if it got nine in ten of the latest labels right, and nearly as many as the model. It
-    answers and learns its own guesses until a label comes or is announced, or until its mix of
-    classes strays. The model itself never learns a guess.
+    answers and learns its own guesses until a label comes or is announced. While its mix of
+    classes strays, the model answers instead. The model itself never learns a guess.
 
     Parameters
     ----------
@@ -89,7 +89,7 @@ class SelfTraining(Wrapper):
 
     @property
     def is_acting(self) -> bool:
-        """Whether it is learning guesses at present."""
+        """Whether what it has guessed sways its answers at present."""
         return bool(self._session.state.is_acting())
 
     @property
@@ -137,7 +137,7 @@ class SelfTrained(NamedTuple):
         weight, p = w * self.strength, self.probabilities
         if weight and not self.is_classic:
             self.outage.wait()
-        if weight and self.is_acting():
+        if weight and (self.is_acting() or self.outage.is_followed()):
             self.base.predict(row, p)
             if not self.is_classic:
                 self.guesses[0] += self.outage.follow(row, p, weight)
