@@ -80,18 +80,19 @@ def toys(folder):
 
 
 def weighting(folder):
-    """Target accuracy of LinearClassifier on real data, interleaved, mean of 20 seeds."""
+    """Target accuracy on real data, interleaved, mean of 20 seeds."""
+    models = [weighted(tracking.LinearClassifier(), each) for each in FLATTENINGS]
+    models += [weighted(tracking.TrackingClassifier(), each) for each in FLATTENINGS[:2]]
 
     def row(title, splits):
-        scores = np.zeros((len(FLATTENINGS), len(splits)))
+        scores = np.zeros((len(models), len(splits)))
         for seed, (source, y, target, truth) in enumerate(splits):
-            for k, flattening in enumerate(FLATTENINGS):
-                model = weighted(tracking.LinearClassifier(), flattening)
+            for k, model in enumerate(each.clone() for each in models):
                 teach(model, np.random.default_rng(seed), source, y, target)
                 scores[k, seed] = accuracy(model, target, truth)
         show(title, *(f"{score:.1f}" for score in scores.mean(axis=1)))
 
-    show("data", *COLUMNS)
+    show("data", *COLUMNS, *(f"default model, {each}" for each in COLUMNS[:2]))
     for dataset in datasets.Bananas, datasets.ImageSegments, datasets.Phishing:
         X, y = as_arrays(dataset())
         score = X[:, 1] if dataset is datasets.Bananas else first_component(X)

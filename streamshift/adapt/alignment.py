@@ -21,7 +21,7 @@ from streamshift._engine import (
 from streamshift.adapt.algebra import add_scaled, product, transposed
 from streamshift.adapt.replay import Replay, Replaying
 from streamshift.adapt.sample import Domains, check_memory, input_samples, width_of
-from streamshift.adapt.scaler import Scores, Transforming, View
+from streamshift.adapt.scaler import Scores, Transforming, Mapping
 from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import clear
 
@@ -43,12 +43,12 @@ class Aligning(Replaying, Transforming):
     def _method(self) -> Any:
         """Make a state with `fit(source, target, maps)`, which takes the two covariances."""
 
-    def _view(self) -> View:
-        return self._session.state.view
+    def _mapping(self) -> Mapping:
+        return self._session.state.mapping
 
     def refit(self) -> None:
         """Fit the maps now, without waiting for the end of the period."""
-        maps = self._view().map
+        maps = self._mapping().map
         if not maps.samples.source.size() or not maps.samples.target.size():
             raise ValueError("refit needs source rows and target rows. Learn both first.")
         _refit(maps)
@@ -66,7 +66,7 @@ class Aligning(Replaying, Transforming):
             matrices=np.zeros((2, width, width)),
             point=np.zeros(width),
         )
-        return Aligned(View(self._base(), maps, Row.build(sizes.features)), self._replay(sizes))
+        return Aligned(Mapping(self._base(), maps, Row.build(sizes.features)), self._replay(sizes))
 
 
 @state
@@ -138,26 +138,26 @@ def _covariance(maps: Maps, tag: int) -> np.ndarray:
 
 @state
 class Aligned(NamedTuple):
-    view: View
+    mapping: Mapping
     replay: Replay
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        self.view.predict(row, out)
+        self.mapping.predict(row, out)
 
     def observe(self, row: Row) -> None:
-        self.view.observe(row)
+        self.mapping.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
-        self.view.learn(row, y, w)
+        self.mapping.learn(row, y, w)
         self.replay.add(row, y, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
-        view = self.view
-        view.learn_unlabeled(row, w)
-        if row.tag() != TARGET or not view.map.used[0]:
+        mapping = self.mapping
+        mapping.learn_unlabeled(row, w)
+        if row.tag() != TARGET or not mapping.map.used[0]:
             return
         for _ in self.replay.turns():
             y, weight = self.replay.draw()
-            view.predict(self.replay.row, self.replay.out)
-            view.base.observe(view.mapped)  # a new map changes the statistics of the inputs
-            view.base.learn(view.mapped, y, weight)
+            mapping.predict(self.replay.row, self.replay.out)
+            mapping.base.observe(mapping.mapped)  # a new map changes the statistics of the inputs
+            mapping.base.learn(mapping.mapped, y, weight)

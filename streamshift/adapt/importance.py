@@ -77,7 +77,7 @@ class ImportanceWeighted(Replaying):
         *,
         flattening: float | str = 0.5,
         max_weight: float = 20.0,
-        replay: int = 1,
+        replay: int = 2,
         seed: int = 0,
     ) -> None:
         if not isinstance(ratio, DensityRatio | None):

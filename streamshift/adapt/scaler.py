@@ -23,16 +23,16 @@ _FEWEST_VALUES = 10  # with fewer, the target borrows the source's statistics
 class Transforming(Wrapper):
     """A wrapper that shows its model changed rows."""
 
-    def _view(self) -> View:
+    def _mapping(self) -> Mapping:
         return self._session.state
 
     def transform_one(self, x: Features, *, domain: str | None = None) -> dict[Hashable, Any]:
         """Give a row as the model would see it, by default as a target row."""
-        space, view = self._session.space, self._view()
+        space, mapping = self._session.space, self._mapping()
         space.load(clean_row(x))
         space.row.stamp(0, settle(clean_domain(domain), PREDICT))
-        view.transform(space.row)
-        return space.spell(view.mapped)
+        mapping.transform(space.row)
+        return space.spell(mapping.mapped)
 
 
 class DomainScaler(Transforming):
@@ -77,9 +77,9 @@ class DomainScaler(Transforming):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": LinearClassifier()}
 
-    def _build(self, sizes: Sizes) -> View:
+    def _build(self, sizes: Sizes) -> Mapping:
         scores = Scores.build(sizes, self.scale, self.memory)
-        return View(self._base(), scores, Row.build(sizes.features))
+        return Mapping(self._base(), scores, Row.build(sizes.features))
 
 
 @state
@@ -133,7 +133,7 @@ class Scores(NamedTuple):
 
 
 @state
-class View(NamedTuple):
+class Mapping(NamedTuple):
     """A model that sees each row through a map."""
 
     base: Any
