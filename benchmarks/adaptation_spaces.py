@@ -92,7 +92,7 @@ def office(folder):
     show("mean", *(f"{score:.1f}" for score in np.mean(table, axis=0)))
 
 
-def office_stream(folder, draws=3):
+def office_stream(folder, draws=2):
     """Office-Caltech as a stream: each target row after the first 100 is predicted, then learnt."""
     domains = data.office(folder)
 
@@ -101,7 +101,8 @@ def office_stream(folder, draws=3):
 
     models = {
         "DomainScaler": lambda: adapt.DomainScaler(plain()),
-        "DomainScaler with replay": lambda: adapt.CORAL(plain(), ridge=1e100),  # moves no row
+        # So great a ridge moves no row.
+        "DomainScaler with replay": lambda: adapt.CORAL(plain(), 1e100, period=10**6),
         "SubspaceAlignment": lambda: adapt.SubspaceAlignment(plain(), 80),
     }
     show("model", "mean of 12 pairs")

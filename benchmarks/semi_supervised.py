@@ -131,7 +131,7 @@ def clusters(arguments):
     problems = few_labels(arguments, 20)
     header("Model", *problems)
     baseline = [toy.nearest_label_accuracy(each) for each in problems.values()]
-    show("Accuracy of the nearest labelled row", *(f"{score:.1f}" for score in baseline))
+    show("Accuracy of the nearest labeled row", *(f"{score:.1f}" for score in baseline))
     for scale in False, True:
         for graph in False, True:
             scores = []

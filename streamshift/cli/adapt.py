@@ -96,6 +96,7 @@ def _summarize(result: Adaptation) -> dict[str, Any]:
         "task": result.task,
         "rows": {"source": len(pair.source_labels), "target": len(pair.target_labels)},
         "unshared": {"source": pair.source_only, "target": pair.target_only},
+        "ids": pair.ids,
         "features": [movement._asdict() for movement in result.movements],
         "overlap": result.overlap,
         "method": result.method,

@@ -17,7 +17,7 @@ from streamshift.adapt import lda, sample
 from streamshift.adapt.importance import LITTLE_OVERLAP
 from streamshift.adapt.ratio import WARM_UP
 from streamshift.evaluate.comparison import infer_task
-from streamshift.evaluate.domains import Movement, Pair, movements
+from streamshift.evaluate.domains import Movement, Pair, counters, movements
 from streamshift.evaluate.feeds import Feed
 from streamshift.evaluate.roles import Columns, Roles
 from streamshift.stream.messages import listing
@@ -26,6 +26,7 @@ MAX_ROWS = 50_000
 """The rows of each file to learn from. A larger one is sampled, and predicted in full."""
 
 _MAX_SHUFFLES, _ROWS_WORTH_SHUFFLING = 8, 10_000
+_MAX_WEIGHTS = 10_000_000  # classes times features, which take about 1 GB
 _MUCH_OVERLAP = 0.9
 _SHOWN_FEATURES = 10
 
@@ -151,6 +152,11 @@ def study(
     labels = pair.source_labels
     task = task or infer_task(Feed(iter(()), len(labels), lambda: [labels], Roles()))
     width = sum(map(_width, pair.source.values(), pair.target.values()))
+    if task == "classification" and (classes := len({*labels})) * width > _MAX_WEIGHTS:
+        raise ValueError(
+            f"{classes:,} classes with {width:,} features and categories take too much memory. "
+            + _narrowing(pair)
+        )
     obstacles = {name: _obstacle(name, task, width, pair) for name in METHODS}
     if method and obstacles[method]:
         raise ValueError(obstacles[method])
@@ -185,11 +191,15 @@ def _obstacle(name: str, task: str, width: int, pair: Pair) -> str | None:
         return f"The method {name} needs classes, but the task is regression. Choose another."
     if width <= method.max_features:
         return None
-    widest = max(pair.source, key=lambda each: _width(pair.source[each], pair.target[each]))
     return (
         f"The method {name} takes at most {method.max_features:,} features and categories, and "
-        f"the files have {width:,}. Leave out columns such as {show(widest)} with --ignore."
+        f"the files have {width:,}. {_narrowing(pair)}"
     )
+
+
+def _narrowing(pair: Pair) -> str:
+    widest = max(pair.source, key=lambda each: _width(pair.source[each], pair.target[each]))
+    return f"Leave out columns such as {show(widest)} with --ignore."
 
 
 def _choose(overlap: float | None) -> tuple[str, str]:
@@ -206,6 +216,10 @@ def _notes(pair: Pair, task: str) -> Iterator[str]:
     for role, names in ("source", pair.source_only), ("target", pair.target_only):
         if names:
             yield f"Columns with values only in the {role} are left out: {listing(names)}."
+    if pair.ids:
+        yield f"Columns with a new value in nearly every row are left out: {listing(pair.ids)}."
+    if names := counters(pair):
+        yield f"These columns seem to number the rows. If so, --ignore them: {listing(names)}."
     if max(len(pair.source_labels), len(pair.target_labels)) > MAX_ROWS:
         yield f"Models learn from a random {MAX_ROWS:,} rows of a file that has more."
     strangers = {*pair.target_labels} - {*pair.source_labels, None}

@@ -20,6 +20,7 @@ from streamshift.stream.source import _open
 
 _KINDS = {"number": "numbers", "text": "categories", "date": "dates"}
 _LEAST_DISTANCE, _LEVEL = 0.1, 0.01
+_FEWEST_IDS, _DISTINCT = 30, 0.95
 
 
 class Pair(NamedTuple):
@@ -32,6 +33,7 @@ class Pair(NamedTuple):
     target_labels: np.ndarray
     source_only: list[str]
     target_only: list[str]
+    ids: list[str]  # shared, but left out
     notes: list[str]
 
 
@@ -45,18 +47,7 @@ def read_pair(
     **spelling: Any,
 ) -> Pair:
     """Read both files. Columns match in any order and letter case; the target may lack labels."""
-    paths = source_path, target_path
-    headers = [_header(path, label, spelling) for path in paths]
-    files: list[Any] = []
-    for path, own, other in zip(paths, headers, reversed(headers), strict=True):
-        ignored, as_text = (
-            [name for name in names if _fold(name) in own or _fold(name) not in other]
-            for names in (ignore, categorical)
-        )
-        wanted = label if not files or _fold(label) in own else None
-        files.append(
-            _naming(path, stream.read, wanted, ignore=ignored, categorical=as_text, **spelling)
-        )
+    files = _read_both([source_path, target_path], label, ignore, categorical, spelling)
     source, target = files
     features, others = ([name for name in each.columns if name != each.target] for each in files)
     folded = {_fold(name): name for name in others if name not in features}
@@ -75,19 +66,58 @@ def read_pair(
         raise ValueError(f"{show(source.target)} has no values in the source, the first file.")
     if target.target and any(y is not None for y in target_y):
         _check_kinds(source.target, source.columns[source.target], target.columns[target.target])
+    ids = [name for name in shared if name in source_x and _is_id(source_x[name])]
+    if len(ids) == len(source_x):
+        raise ValueError(f"The files share only ids: {listing(ids)}. Add some features.")
     return Pair(
         source.target,
-        source_x,
-        target_x,
+        {name: column for name, column in source_x.items() if name not in ids},
+        {name: column for name, column in target_x.items() if name not in ids},
         source_y,
         target_y,
         source_only=[name for name in features if name not in shared],
         target_only=[name for name in others if name not in shared.values()],
+        ids=ids,
         notes=[
             " ".join([f"The {role} has {len(file):,} rows.", *file.notes])
             for role, file in (("source", source), ("target", target))
         ],
     )
+
+
+def _read_both(
+    paths: list[Any], label: str, ignore: list[str], categorical: list[str], spelling: Any
+) -> list[Any]:
+    """An option may name a column that only the other file has."""
+    headers = [_header(path, label, spelling) for path in paths]
+    files: list[Any] = []
+    for path, own, other in zip(paths, headers, reversed(headers), strict=True):
+        ignored, as_text = (
+            [name for name in names if _fold(name) in own or _fold(name) not in other]
+            for names in (ignore, categorical)
+        )
+        wanted = label if not files or _fold(label) in own else None
+        files.append(
+            _naming(path, stream.read, wanted, ignore=ignored, categorical=as_text, **spelling)
+        )
+    return files
+
+
+def _is_id(column: np.ndarray) -> bool:
+    """Tell whether nearly every row has a category of its own, from which nothing is learnt."""
+    values = [each for each in column.tolist() if isinstance(each, str)]
+    return len(values) >= _FEWEST_IDS and len(set(values)) >= _DISTINCT * len(values)
+
+
+def counters(pair: Pair) -> list[str]:
+    """Name the columns of whole numbers that never repeat, though they lie close together."""
+    found = []
+    for name, source in pair.source.items():
+        if source.dtype != object and len(set(source.tolist())) == len(source) >= _FEWEST_IDS:
+            rows = len(source) + len(pair.target[name])
+            if (source == source.round()).all() and np.ptp(source) < 2 * rows:
+                found.append(str(name))
+    return found
 
 
 def _fold(name: str) -> str:

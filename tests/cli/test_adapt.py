@@ -83,6 +83,38 @@ def test_unshared_columns_are_named_and_options_may_name_them(adapt):
     assert "only in the target are left out: 'pulse'." in result.stderr
 
 
+def test_an_id_is_left_out_and_a_row_number_is_pointed_out(adapt):
+    def named(frame):
+        return frame.assign(id=[f"p{fever}" for fever in frame.fever])
+
+    result = adapt("--method", "scaling", source=named, change=named)
+    assert "nearly every row are left out: 'id'" in result.stderr
+    assert result.stdout == adapt("--method", "scaling").stdout
+    assert "number the rows" not in result.stderr
+
+    result = adapt(
+        "--method", "none", source=pd.DataFrame.reset_index, change=pd.DataFrame.reset_index
+    )
+    assert "--ignore them: 'index'." in result.stderr
+
+
+def test_many_classes_with_many_categories_are_refused(adapt):
+    def crowded(frame):
+        rows = np.arange(30_000)
+        return pd.DataFrame({"ward": rows // 2, "ill": rows % 900}).map("v{}".format)
+
+    result = adapt(source=crowded, change=crowded)
+    assert "too much memory. Leave out columns such as 'ward'" in result.stderr
+
+
+def test_predictions_stay_text_in_a_spreadsheet(adapt):
+    def rename(frame):
+        return frame.replace({"yes": "=1+1", "no": "@home"})
+
+    adapt("--method", "scaling", "--predictions", "out.csv", source=rename, change=rename)
+    assert {*pd.read_csv("out.csv").prediction} == {"'=1+1", "'@home"}
+
+
 def test_files_that_are_alike_are_not_adapted(adapt):
     result = adapt(change=lambda frame: clinic(1).drop(columns="ill"))
     assert "0 of 3 features moved" in result.stdout

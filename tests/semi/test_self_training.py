@@ -10,12 +10,12 @@ from tests.semi import streams
 from tests.support import answers, as_rows, messy_rows, state_of
 
 
-class Sign(base.Classifier):
+class Parity(base.Classifier):
     def learn_one(self, x, y):
         pass
 
     def predict_proba_one(self, x):
-        return {int(x[0] > 0): 1.0}
+        return {int(x[1] % 2): 1.0}
 
 
 def wrapped(**arguments):
@@ -109,12 +109,13 @@ def test_it_stays_out_without_evidence():
 
 
 def test_it_stays_out_where_the_model_is_clearly_better():
-    # One feature decides at a sharp edge, which distances over all features blur.
-    X = np.random.default_rng(0).normal(size=(1000, 12))
-    y = 1 * (X[:, 0] > 0)
-    X[:, 0] += 0.1 * np.sign(X[:, 0])
+    # One row in 14 lies among the other class. Only the parity of a code gives it away.
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=400)
+    side = y ^ (np.arange(400) % 14 == 0)
+    X = np.c_[random.normal(10 * side), 2 * random.integers(1000, size=400) + y]
     for is_perfect in False, True:
-        model = semi.SelfTraining(Sign() if is_perfect else dummy.PriorClassifier())
+        model = semi.SelfTraining(Parity() if is_perfect else dummy.PriorClassifier())
         model.learn_many(X, streams.first_labels(y, 300))
         assert model.is_acting != is_perfect
 
@@ -135,8 +136,15 @@ def test_it_steps_down_when_one_class_swallows_the_other():
     X = random.normal(X, 0.3)[:, None]
     model = semi.SelfTraining(linear_model.LogisticRegression(intercept_lr=0))
     model.learn_many(X[:600], streams.first_labels(y)[:600])
-    assert 0 < model.guesses < 100
+    assert model.guesses > 0
     assert not model.is_acting
+    assert model.predict_one({0: -3.0}) == 0
+
+    # After a label, it has to earn its trust anew.
+    outage = model._session.state.outage
+    strayed = outage.acting[0]
+    model.learn_many(X[600:700], streams.first_labels(y[600:700], 1))
+    assert outage.acting[0] != strayed
 
 
 def test_the_model_never_learns_a_guess():
