@@ -54,6 +54,7 @@ def adapt(
     json: options.Json = False,
 ) -> None:
     """Say what moved between two files, and adapt a model from the first to the second."""
+    from streamshift._engine.jit import on_first_compile
     from streamshift.evaluate.adaptation import study
     from streamshift.evaluate.domains import read_pair
 
@@ -70,7 +71,12 @@ def adapt(
         encoding=encoding,
     )
     say(*pair.notes)
-    with progress_bar("Adapting") as progress:
+
+    def warn_of_wait() -> None:
+        if not method and any(label is not None for label in pair.target_labels):
+            say("Every method is scored, so allow a few minutes. --method picks just one.")
+
+    with progress_bar("Adapting") as progress, on_first_compile(warn_of_wait):
         result = study(pair, method and method.value, task and task.value, seed, progress)
     if task is None:
         say(f"The task is {result.task}, going by {pair.label!r}. --task changes that.")

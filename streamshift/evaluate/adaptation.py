@@ -26,6 +26,7 @@ MAX_ROWS = 50_000
 """The rows of each file to learn from. A larger one is sampled, and predicted in full."""
 
 _MAX_SHUFFLES, _ROWS_WORTH_SHUFFLING = 8, 10_000
+_MAX_WORK = 2_000_000_000  # rows times the square of the features, which is what most methods cost
 _MAX_WEIGHTS = 10_000_000  # classes times features, which take about 1 GB
 _MUCH_OVERLAP = 0.9
 _SHOWN_FEATURES = 10
@@ -152,26 +153,24 @@ def study(
     labels = pair.source_labels
     task = task or infer_task(Feed(iter(()), len(labels), lambda: [labels], Roles()))
     width = sum(map(_width, pair.source.values(), pair.target.values()))
-    if task == "classification" and (classes := len({*labels})) * width > _MAX_WEIGHTS:
-        raise ValueError(
-            f"{classes:,} classes with {width:,} features and categories take too much memory. "
-            + _narrowing(pair)
-        )
+    _check_task(pair, task, width)
     obstacles = {name: _obstacle(name, task, width, pair) for name in METHODS}
     if method and obstacles[method]:
         raise ValueError(obstacles[method])
-    rows = _Rows(pair, seed)
-    overlap = None if obstacles["weighting"] else rows.overlap()
+    affordable = min(MAX_ROWS, _MAX_WORK // max(width, 1) ** 2)
+    overlap = None if obstacles["weighting"] else _Rows(pair, affordable, seed).overlap()
     chosen, reason = (method, "as asked") if method else _choose(overlap)
     has_labels = _present(pair.target_labels).any()
     names = ["none", chosen] if has_labels else [chosen]
     if has_labels and not method:
         names = [name for name in METHODS if not obstacles[name]]
+    is_cheap = all(METHODS[name].max_features == math.inf for name in names)
+    rows = _Rows(pair, MAX_ROWS if is_cheap else affordable, seed)
     predictions: dict[str, np.ndarray] = {}
     for name in dict.fromkeys(names):
         progress(len(predictions), len(names))
         predictions[name] = rows.predict(METHODS[name], task)
-    notes = [*_notes(pair, task), *filter(None, [obstacles["weighting"]])]
+    notes = [*_notes(pair, task, rows.limit), *filter(None, [obstacles["weighting"]])]
     scores = _scores(pair.target_labels, predictions, task) if has_labels else {}
     found = movements(pair)
     return Adaptation(pair, task, found, overlap, chosen, reason, notes, predictions, scores)
@@ -183,6 +182,20 @@ def _present(labels: np.ndarray) -> np.ndarray:
 
 def _width(source: np.ndarray, target: np.ndarray) -> int:
     return len({*source.tolist(), *target.tolist()} - {None}) if source.dtype == object else 1
+
+
+def _check_task(pair: Pair, task: str, width: int) -> None:
+    labels = pair.source_labels[_present(pair.source_labels)]
+    if task == "regression" and isinstance(labels[0], str):
+        raise ValueError(
+            f"{show(pair.label)} holds text such as {show(labels[0])}, so the task cannot be "
+            "regression. Leave out --task."
+        )
+    if task == "classification" and (classes := len({*labels})) * width > _MAX_WEIGHTS:
+        raise ValueError(
+            f"{classes:,} classes with {width:,} features and categories take too much memory. "
+            + _narrowing(pair)
+        )
 
 
 def _obstacle(name: str, task: str, width: int, pair: Pair) -> str | None:
@@ -212,7 +225,7 @@ def _choose(overlap: float | None) -> tuple[str, str]:
     return "weighting", "since the source covers part of the target"
 
 
-def _notes(pair: Pair, task: str) -> Iterator[str]:
+def _notes(pair: Pair, task: str, limit: int) -> Iterator[str]:
     for role, names in ("source", pair.source_only), ("target", pair.target_only):
         if names:
             yield f"Columns with values only in the {role} are left out: {listing(names)}."
@@ -220,8 +233,8 @@ def _notes(pair: Pair, task: str) -> Iterator[str]:
         yield f"Columns with a new value in nearly every row are left out: {listing(pair.ids)}."
     if names := counters(pair):
         yield f"These columns seem to number the rows. If so, --ignore them: {listing(names)}."
-    if max(len(pair.source_labels), len(pair.target_labels)) > MAX_ROWS:
-        yield f"Models learn from a random {MAX_ROWS:,} rows of a file that has more."
+    if max(len(pair.source_labels), len(pair.target_labels)) > limit:
+        yield f"Models learn from a random {limit:,} rows of a file that has more."
     strangers = {*pair.target_labels} - {*pair.source_labels, None}
     if task == "classification" and strangers:
         named = listing(sorted(map(str, strangers)))
@@ -246,14 +259,14 @@ def _scores(labels: np.ndarray, predictions: dict[str, np.ndarray], task: str) -
 class _Rows:
     """Feeds models both files, shuffled together. It never sees the target's labels."""
 
-    def __init__(self, pair: Pair, seed: int) -> None:
-        self.seed, self.labels = seed, pair.source_labels
+    def __init__(self, pair: Pair, limit: int, seed: int) -> None:
+        self.limit, self.seed, self.labels = limit, seed, pair.source_labels
         self.source, self.target = pair.source, pair.target
         self.counts = len(pair.source_labels), len(pair.target_labels)
 
     def teach(self, model: Any, shuffle: int) -> None:
         random, (sources, targets) = np.random.default_rng([self.seed, shuffle]), self.counts
-        chosen = [random.permutation(count)[:MAX_ROWS] for count in self.counts]
+        chosen = [random.permutation(count)[: self.limit] for count in self.counts]
         rows = random.permutation(np.r_[chosen[0], sources + chosen[1]])
         columns = {name: np.r_[self.source[name], self.target[name]][rows] for name in self.source}
         y, tags = np.r_[self.labels, [None] * targets], np.where(rows < sources, SOURCE, TARGET)

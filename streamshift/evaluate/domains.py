@@ -49,6 +49,8 @@ def read_pair(
     """Read both files. Columns match in any order and letter case; the target may lack labels."""
     files = _read_both([source_path, target_path], label, ignore, categorical, spelling)
     source, target = files
+    if source.columns[source.target] == "date":
+        raise ValueError(f"{show(source.target)} holds dates. Name classes or numbers in --target.")
     features, others = ([name for name in each.columns if name != each.target] for each in files)
     folded = {_fold(name): name for name in others if name not in features}
     matches = {name: name if name in others else folded.pop(_fold(name), "") for name in features}
@@ -169,36 +171,40 @@ def movements(pair: Pair) -> list[Movement]:
     """Compare each feature, the most distant first. Missing counts as a value of its own."""
     found = []
     for name, source in pair.source.items():
-        target = pair.target[name]
         compare = _compare_categories if source.dtype == object else _compare_numbers
-        distance, p_value = compare(source, target)
+        distance, p_value, (before, after) = compare(source, pair.target[name])
         moved = distance >= _LEAST_DISTANCE and p_value < _LEVEL / len(pair.source)
-        found.append(Movement(name, float(distance), bool(moved), _sum_up(source), _sum_up(target)))
+        found.append(Movement(name, float(distance), bool(moved), before, after))
     return sorted(found, key=lambda movement: (not movement.moved, -movement.distance))
 
 
-def _compare_numbers(source: np.ndarray, target: np.ndarray) -> tuple[float, float]:
+def _compare_numbers(source: np.ndarray, target: np.ndarray) -> tuple[float, float, list[str]]:
     columns = (np.where(np.isnan(each), -np.inf, each) for each in (source, target))
     with np.errstate(all="ignore"):  # a lone row has no p-value
         test = stats.ks_2samp(*columns, method="asymp")
-    return test.statistic, test.pvalue
+    return test.statistic, test.pvalue, [_sum_up(source), _sum_up(target)]
 
 
-def _compare_categories(source: np.ndarray, target: np.ndarray) -> tuple[float, float]:
+def _compare_categories(source: np.ndarray, target: np.ndarray) -> tuple[float, float, list[str]]:
+    """Each column is summed up by the value whose share changed most."""
     first, second = Counter(source.tolist()), Counter(target.tolist())
-    counts = np.array([[first[value], second[value]] for value in first | second])
+    values = [*first | second]
+    counts = np.array([[first[value], second[value]] for value in values])
     shares = counts / counts.sum(axis=0)
-    return np.abs(shares[:, 0] - shares[:, 1]).sum() / 2, stats.chi2_contingency(counts).pvalue
+    changes = np.abs(shares[:, 0] - shares[:, 1])
+    most = changes.argmax()
+    name = "missing" if values[most] is None else show(values[most])
+    summaries = [f"{share:.0%} {name}" for share in shares[most]]
+    return changes.sum() / 2, stats.chi2_contingency(counts).pvalue, summaries
 
 
 def _sum_up(column: np.ndarray) -> str:
-    present: Any
-    if column.dtype == object:
-        present = [value for value in column.tolist() if value is not None]
-        commonest = Counter(present).most_common(1)
-        parts = [f"{count / len(column):.0%} {show(value)}" for value, count in commonest]
-    else:
-        present = column[~np.isnan(column)]
-        parts = [f"{np.mean(present):.4g} ± {np.std(present):.2g}"] if len(present) else []
+    present = column[~np.isnan(column)]
+    parts = [f"{_round(present.mean(), 4)} ± {_round(present.std(), 2)}"] if len(present) else []
     missing = 1 - len(present) / len(column)
     return ", ".join(parts + [f"{missing:.0%} missing"] * (missing >= 0.005))
+
+
+def _round(value: float, digits: int) -> str:
+    """Keep some significant digits, and write 1,200 and not 1.2e+03."""
+    return f"{float(f'{value:.{digits}g}'):,.10g}"

@@ -31,7 +31,7 @@ def _adaptation(result: Adaptation) -> Section:
             "Features that moved",
             result.feature_table(_LISTED_FEATURES),
             "The distance runs from 0 for alike to 1 for nothing in common. A number is summed up "
-            "by its mean and deviation, and a category by its commonest value.",
+            "by its mean and deviation, and a category by the value whose share changed most.",
         ),
     ]
     numbers = [

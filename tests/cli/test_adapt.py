@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from streamshift.cli.adapt import Method
+from streamshift.evaluate import adaptation
 from streamshift.evaluate.adaptation import METHODS
 
 
@@ -107,12 +108,26 @@ def test_many_classes_with_many_categories_are_refused(adapt):
     assert "too much memory. Leave out columns such as 'ward'" in result.stderr
 
 
+def test_a_costly_method_learns_fewer_rows_of_a_wide_file(adapt, monkeypatch):
+    monkeypatch.setattr(adaptation, "_MAX_WORK", 100 * 4**2)
+    assert "a random 100 rows" in adapt("--method", "weighting").stderr
+    assert "a random" not in adapt("--method", "scaling").stderr
+
+
 def test_predictions_stay_text_in_a_spreadsheet(adapt):
     def rename(frame):
         return frame.replace({"yes": "=1+1", "no": "@home"})
 
     adapt("--method", "scaling", "--predictions", "out.csv", source=rename, change=rename)
     assert {*pd.read_csv("out.csv").prediction} == {"'=1+1", "'@home"}
+
+
+def test_a_category_is_summed_up_by_what_changed(adapt):
+    def change(frame):
+        return frame.assign(ward=frame.ward.mask(frame.index < 90, "north"))
+
+    features = json.loads(adapt("--method", "none", "--json", change=change).stdout)["features"]
+    assert (features[1]["source"], features[1]["target"]) == ("0% 'north'", "30% 'north'")
 
 
 def test_files_that_are_alike_are_not_adapted(adapt):
@@ -156,6 +171,8 @@ def test_the_report_keeps_a_columns_name_as_text(adapt):
         ),
         ([], {"change": lambda frame: frame.assign(ill=1)}, "Column 'ill' holds"),
         ([], {"source": lambda frame: frame.assign(ill=None)}, "no values in the source"),
+        (["--task", "regression"], {}, "'ill' holds text such as"),
+        ([], {"source": lambda frame: frame.assign(ill="2024-01-31")}, "'ill' holds dates"),
         (["--method", "lda"], {"target": "fever"}, "needs classes"),
         (
             ["--method", "lda"],
