@@ -15,6 +15,7 @@ PARTS = {
         weighting.weighting,
         weighting.speed,
         spaces.heart,
+        spaces.hospitals,
         spaces.office,
         spaces.office_stream,
         spaces.gas,

@@ -78,10 +78,10 @@ def first_component(X):
     return zscore(X @ (direction * np.sign(direction[np.abs(direction).argmax()])))
 
 
-def hospital(folder, letter):
-    """Give a hospital's rows without `ca`, with 0 for missing, and whether each had the disease."""
+def hospital(folder, letter, missing=0.0):
+    """Give a hospital's rows without `ca`, and whether each had the disease."""
     path = folder / "domains" / "heart_disease" / f"processed.{HOSPITALS[letter]}.data"
-    table = np.nan_to_num(np.genfromtxt(path, delimiter=","))
+    table = np.nan_to_num(np.genfromtxt(path, delimiter=","), nan=missing)
     return np.delete(table[:, :13], 11, axis=1), 1 * (table[:, 13] > 0)
 
 

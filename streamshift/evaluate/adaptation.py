@@ -13,6 +13,7 @@ from streamshift import adapt, tracking
 from streamshift._engine import SOURCE, TARGET, bulk
 from streamshift._engine.table import Table
 from streamshift._engine.values import show
+from streamshift._spelling import warn_of_twins
 from streamshift.adapt import lda, sample
 from streamshift.adapt.importance import LITTLE_OVERLAP
 from streamshift.adapt.ratio import WARM_UP
@@ -154,6 +155,7 @@ def study(
     task = task or infer_task(Feed(iter(()), len(labels), lambda: [labels], Roles()))
     width = sum(map(_width, pair.source.values(), pair.target.values()))
     _check_task(pair, task, width)
+    warn_of_twins(dict.fromkeys(labels))
     obstacles = {name: _obstacle(name, task, width, pair) for name in METHODS}
     if method and obstacles[method]:
         raise ValueError(obstacles[method])

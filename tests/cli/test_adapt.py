@@ -130,6 +130,13 @@ def test_a_category_is_summed_up_by_what_changed(adapt):
     assert (features[1]["source"], features[1]["target"]) == ("0% 'north'", "30% 'north'")
 
 
+def test_one_class_in_two_spellings_is_pointed_out(adapt):
+    def respell(frame):
+        return frame.assign(ill=frame.ill.mask(frame.index < 9, "Yes"))
+
+    assert "'Yes' and 'yes' are two classes" in adapt("--method", "none", source=respell).stderr
+
+
 def test_files_that_are_alike_are_not_adapted(adapt):
     result = adapt(change=lambda frame: clinic(1).drop(columns="ill"))
     assert "0 of 3 features moved" in result.stdout
