@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -102,6 +103,20 @@ def test_maps_timestamps_large_ids_and_rows_that_are_accepted_out_of_order(feed)
     assert "Feature 'a'" in by_id.pop(wild)["error"]
     expected, _ = plain_loop(tracking.LinearRegressor(), records)
     assert by_id == {row["id"]: row | {"ask": None, "error": None} for row in expected}
+
+
+def test_the_manuals_query_runs(spark, tmp_path):
+    page = (Path(__file__).parents[1] / "docs" / "production.md").read_text("utf-8")
+    row = {"key": "a", "x": {"heat": 96, "site": "north"}, "y": "trips"}
+    rows = (row | {"id": day, "at": f"2024-05-0{day}T12:00:00Z"} for day in (2, 1))
+    (tmp_path / "feed").mkdir()
+    (tmp_path / "feed" / "0.json").write_text("\n".join(map(json.dumps, rows)))
+    exec(page.split("```py\n")[1].split("```")[0], {"session": spark, "folder": tmp_path})
+    (query,) = spark.streams.active
+    query.processAllAvailable()
+    query.stop()
+    answers = spark.read.parquet(str(tmp_path / "answers")).collect()
+    assert {row.id: row.prediction for row in answers} == {1: None, 2: "trips"}
 
 
 def test_to_json_drops_nulls_keeps_every_bit_and_makes_text_of_nan(spark):
