@@ -20,6 +20,7 @@ from numba.extending import overload
 
 from streamshift._engine import jit, native
 from streamshift._engine.features import Features
+from streamshift._engine.handle import unpacker
 from streamshift._engine.reader import Reader
 from streamshift._engine.row import SOURCE, TARGET, UNTAGGED, Row
 from streamshift._engine.values import MAX_MAGNITUDE
@@ -40,7 +41,7 @@ def compile_entry(stack: tuple[Any, Row, np.ndarray]) -> Any:
     if kind not in _entries:
         folders = sorted({Path(inspect.getfile(cls)).parent for cls in classes - {tuple}})
         variant = f"{kind}{[jit.sources(folder) for folder in folders]}"
-        scope = globals() | {"_open_stack": native.unpacker(numba.typeof(stack))}
+        scope = globals() | {"_open_stack": unpacker(numba.typeof(stack))}
         entry = types.FunctionType(advance.__code__, scope)
         decorator = functools.partial(numba.cfunc, native.ENTRY)
         _entries[kind] = jit.cached(decorator, entry, variant, **jit.BARE)
@@ -143,7 +144,7 @@ def _example() -> Context:
     )
 
 
-_unpack = native.unpacker(numba.typeof(_example()))
+_unpack = unpacker(numba.typeof(_example()))
 
 
 def _predict_dict(address: int, x: Any, tag: int, probabilities: Any) -> int:

@@ -109,7 +109,7 @@ class Estimator(Shell, base.Estimator):
         A batch with a row that is refused changes nothing.
         """
         table = Table.of(X)
-        self._learn_table(table, y, w, event_id, _domains(domain, len(table)))
+        self._learn_table(table, y, w, event_id, domain_tags(domain, len(table)))
 
     def _learn_table(self, table: Table, y: Any, w: Any, event_id: Any, tags: np.ndarray) -> None:
         count, labels = len(table), None
@@ -122,14 +122,14 @@ class Estimator(Shell, base.Estimator):
             event_id = np.fromiter((None if is_missing(each) else each for each in ids), object)
             hash(tuple(event_id))  # fails now, not halfway
         rows, every = np.arange(count), np.ones(count, bool)
-        y, w = as_numbers(column), _weights(w, count)
+        y, w = as_numbers(column), row_weights(w, count)
         bulk.run(
             self._session, table, bulk.Calls(rows, ~every, every, y, w, labels, event_id, tags)
         )
 
     def _outputs(self, X: Any, domain: Any = None, declined: Any = None) -> np.ndarray:
         table = Table.of(X)
-        calls = bulk.Calls.predicting(len(table))._replace(tags=_domains(domain, len(table)))
+        calls = bulk.Calls.predicting(len(table))._replace(tags=domain_tags(domain, len(table)))
         return bulk.run(self._session, table, calls, declined)
 
     def _predict_classes(self, X: Any, domain: Any = None, declined: Any = None) -> Any:
@@ -244,7 +244,7 @@ def label_array(labels: list[Any]) -> np.ndarray:
     return np.fromiter(labels, object)
 
 
-def _weights(w: Any, count: int) -> np.ndarray:
+def row_weights(w: Any, count: int) -> np.ndarray:
     if not hasattr(w, "__len__"):
         return np.full(count, clean_weight(w))
     column = as_column("w", w, count)
@@ -253,7 +253,7 @@ def _weights(w: Any, count: int) -> np.ndarray:
     return np.array([clean_weight(weight) for weight in column.tolist()], float)
 
 
-def _domains(domain: Any, count: int) -> np.ndarray:
+def domain_tags(domain: Any, count: int) -> np.ndarray:
     if isinstance(domain, str) or not hasattr(domain, "__len__"):
         return np.full(count, clean_domain(domain))
     return np.array([clean_domain(each) for each in as_column("domain", domain, count)], np.int64)

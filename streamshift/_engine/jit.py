@@ -16,6 +16,8 @@ from numba.core.targetconfig import ConfigStack
 from numba.core.typing import templates
 from numba.extending import lower_builtin, register_jitable
 
+from streamshift._engine.handle import STATES, Reference
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
@@ -76,6 +78,7 @@ def state(cls: Class) -> Class:
 
     A plain method is inlined. One marked `@kernel` is compiled once for all stacks.
     """
+    STATES.add(cls)
     for name, member in vars(cls).items():
         if callable(member) and not name.startswith("_"):
             _METHODS[cls, name] = member if hasattr(member, "py_func") else inline(member)
@@ -104,6 +107,14 @@ class _StateAttributes(templates.AttributeTemplate):
 
         _lower_method(method)
         return numba.types.BoundFunction(Call, this)
+
+
+@templates.infer_getattr
+class _ReferenceAttributes(_StateAttributes):
+    key = Reference
+
+    def generic_resolve(self, this: Any, name: str) -> Any:
+        return this.fields[name] if name in this.fields else super().generic_resolve(this, name)
 
 
 @functools.cache

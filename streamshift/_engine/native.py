@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, overload, register_model, unbox
-from numba.np.arrayobj import populate_array
 
 _WORD = ir.IntType(64)
 
@@ -33,67 +29,6 @@ def _trailing_zeros(typing: Any, word: Any) -> Any:
 overload(lowest_bit, strict=False, jit_options={"forceinline": True})(
     lambda word: lambda word: _trailing_zeros(word)
 )
-
-
-class Handle:
-    """Nested tuples of arrays and scalars, laid out as words that `unpack` reads by address.
-
-    A call then passes one integer, whatever the size of the model, and compiled code counts no
-    references. The handle keeps the arrays alive instead.
-    """
-
-    def __init__(self, value: tuple[Any, ...]) -> None:
-        self.value = value
-        self._words = np.array(_words(value, []), np.int64)
-        self.address: int = self._words.ctypes.data
-
-
-def _words(fields: tuple[Any, ...], words: list[int]) -> list[int]:
-    for field in fields:
-        if isinstance(field, np.ndarray):
-            if not field.flags.c_contiguous:
-                raise TypeError("The arrays of a state must be C-contiguous.")
-            words += field.ctypes.data, *field.shape
-        elif isinstance(field, tuple):
-            _words(field, words)
-        elif isinstance(field, float):
-            words += struct.unpack("q", struct.pack("d", field))
-        else:
-            words.append(field)
-    return words
-
-
-def unpacker(kind: Any) -> Any:
-    """Make the compiled function that turns the address of a `Handle` into a value of a type."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.inttoptr(args[0], _WORD.as_pointer())
-        words = (builder.load(builder.gep(first, [_WORD(i)])) for i in range(2**31))
-        return _assemble(context, builder, kind, words)
-
-    @intrinsic
-    def unpack(typing: Any, address: Any) -> Any:
-        return kind(types.int64), generate
-
-    return unpack
-
-
-def _assemble(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
-    if isinstance(kind, types.BaseTuple):
-        fields = [_assemble(context, builder, field, words) for field in kind]
-        return context.make_tuple(builder, kind, fields)
-    if isinstance(kind, types.Float):
-        return builder.bitcast(next(words), ir.DoubleType())
-    if not isinstance(kind, types.Array):
-        return context.cast(builder, next(words), types.int64, kind)
-    array = context.make_array(kind)(context, builder)
-    data = builder.inttoptr(next(words), array.data.type)
-    shape = [next(words) for _ in range(kind.ndim)]
-    strides = [_WORD(kind.dtype.bitwidth // 8)]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
-    return array._getvalue()
 
 
 ENTRY = types.boolean(types.int64, types.int64, types.float64, types.float64)

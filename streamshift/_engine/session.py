@@ -9,8 +9,8 @@ import numpy as np
 
 from streamshift._engine import drivers
 from streamshift._engine.drivers import LEARN, LEARN_UNLABELED, NEW_ROW, OBSERVE, PREDICT
+from streamshift._engine.handle import Handle
 from streamshift._engine.layout import Layout, Sizes
-from streamshift._engine.native import Handle
 from streamshift._engine.reader import Reader
 from streamshift._engine.targets import Classes
 from streamshift._engine.values import clean_row, clean_weight, is_missing, show

@@ -19,7 +19,7 @@ from streamshift._engine import (
     show,
 )
 from streamshift._engine.drivers import NEW_ROW
-from streamshift._engine.estimator import Features, _domains, _weights
+from streamshift._engine.estimator import Features, domain_tags, row_weights
 from streamshift._engine.table import Table, as_column
 from streamshift._engine.targets import as_numbers
 from streamshift._engine.values import clean_domain, clean_number, clean_weight, is_missing
@@ -185,9 +185,9 @@ class TD(_LinearModel, Regressor):
         if event_id is not None:
             for each in as_column("event_id", event_id, count)[ends & np.isnan(rewards)]:
                 _check_end(None, each)
-        w = np.maximum(_weights(w, count), ends * _LEAST_WEIGHT)
+        w = np.maximum(row_weights(w, count), ends * _LEAST_WEIGHT)
         self._learn_table(
-            table, rewards, w, event_id, np.where(ends, DONE, _domains(domain, count))
+            table, rewards, w, event_id, np.where(ends, DONE, domain_tags(domain, count))
         )
 
     def predict_one(self, x: Features, *, done: bool = False, **keywords: Any) -> float:
