@@ -9,6 +9,7 @@ from river import base
 
 import streamshift
 from streamshift._engine import Estimator
+from streamshift._engine.estimator import arguments_of, session_of
 
 
 def public_estimators():
@@ -21,6 +22,12 @@ def public_estimators():
             cls = getattr(module, name)
             if isinstance(cls, type) and issubclass(cls, Estimator):
                 yield from (cls(**arguments) for arguments in cls._unit_test_params())
+
+
+def is_all_ours(model):
+    arguments = arguments_of(model).values()
+    foreign = (isinstance(each, base.Estimator) and not session_of(each) for each in arguments)
+    return not any(foreign) and not any(map(callable, arguments))
 
 
 def messy_rows(model, count, seed=0):
@@ -52,6 +59,12 @@ def answer(model, x):
     if isinstance(model, base.MultiLabelClassifier):
         return {label: p[True] for label, p in model.predict_proba_one(x).items()}
     return model.predict_one(x)
+
+
+def numbers_in(output):
+    if isinstance(output, tuple):  # a sampler's prediction, and whether it asks
+        output = output[0]
+    return list(output.values()) if isinstance(output, dict) else [output]
 
 
 def answers(model, rows, **keywords):

@@ -19,18 +19,19 @@ from river import base, checks, compose, datasets
 
 import streamshift
 from streamshift._engine.adapter import asks
-from streamshift._engine.estimator import arguments_of, session_of
-from tests.support import answer, answers, messy_rows, public_estimators, state_of
+from tests.support import (
+    answer,
+    answers,
+    is_all_ours,
+    messy_rows,
+    numbers_in,
+    public_estimators,
+    state_of,
+)
 
 MODELS = sorted(public_estimators(), key=repr)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def is_all_ours(model):
-    arguments = arguments_of(model).values()
-    foreign = (isinstance(each, base.Estimator) and not session_of(each) for each in arguments)
-    return not any(foreign) and not any(map(callable, arguments))
 
 
 @pytest.fixture(params=MODELS, ids=str)
@@ -46,12 +47,6 @@ def trained(model):
 
 def label_for(model):
     return next(y for _, y in messy_rows(model, 10) if y is not None)
-
-
-def numbers_in(output):
-    if isinstance(output, tuple):  # a sampler's prediction, and whether it asks
-        output = output[0]
-    return list(output.values()) if isinstance(output, dict) else [output]
 
 
 def test_rivers_checks(model, monkeypatch):

@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 
 import streamshift
 from streamshift import _store, tracking
-from tests.support import answers, messy_rows, state_of
+from tests.support import answer, answers, messy_rows, numbers_in, state_of
+from tests.write_models import FOLDERS, one_of_each
 
 HEAD = len(b"streamshift model 1\n")
 
@@ -177,13 +178,19 @@ def test_a_model_past_the_limit_is_not_saved(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("models/*.ssm")), ids=str)
-def test_files_of_every_format_load_and_know_what_they_learnt(path):
-    """These files are never rewritten. Each model learnt `messy_rows(model, 150)`."""
+def test_each_estimator_has_a_file_of_the_present_format():
+    written = {path.stem for path in FOLDERS.glob(f"format-{_store.FORMAT}/*.ssm")}
+    assert written == one_of_each().keys()
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FOLDERS.glob("*/*.ssm")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_a_file_of_any_format_gives_its_expected_answers_and_learns_on(path):
     model = streamshift.load(path)
-    rows = [(x, y) for x, y in messy_rows(model, 150, seed=1) if y is not None]
-    if hasattr(model, "classes"):
-        assert np.mean([model.predict_one(x) == y for x, y in rows]) > 0.7
-    else:
-        assert np.mean([abs(model.predict_one(x) - y) for x, y in rows]) < 3
-    assert len(answers(model, rows)) == len(rows)
+    for x, expected in json.loads(path.with_suffix(".json").read_text()):
+        # The last bits may differ between machines.
+        assert numbers_in(answer(model, x)) == pytest.approx(expected, rel=1e-5, abs=1e-9)
+    assert list(model._session.space.pending.events) == ["pending"]
+    given = answers(model, messy_rows(model, 30, seed=2))
+    assert np.isfinite([number for each in given for number in numbers_in(each)]).all()

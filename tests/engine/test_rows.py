@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import json
 import math
 import sys
 
@@ -11,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamshift import tracking
-from streamshift._engine import Random, Row, jit, kernel
+from streamshift._engine import Random, Row, jit, kernel, session
 from streamshift._engine.row import UNTAGGED, fill
 from streamshift._engine.values import as_number, clean_row
 
@@ -54,15 +55,26 @@ def test_the_compiled_reader_agrees_with_the_plain_one_or_declines(xs):
     model = tracking.LinearClassifier()
     for value in 1.0, "p", "q":
         model.learn_one(dict.fromkeys(["a", "b", "c", 0, 1, (1, 2), 2.5], value), True)
-    session, plain = model._session, Row.build(100)
+    fast, plain = model._session, Row.build(100)
     for x in xs:
-        if session._predict_dict(session._address, x, UNTAGGED, None) >= 0:
-            fill(plain, session.space.features.locate(clean_row(x))[0])
-            assert contents(session.space.row) == contents(plain)
+        if fast._predict_dict(fast._address, x, UNTAGGED, None) >= 0:
+            fill(plain, fast.space.features.locate(clean_row(x))[0])
+            assert contents(fast.space.row) == contents(plain)
         else:
             odd_name = any(not isinstance(name, str | int) for name in x)
             odd = [v for v in x.values() if not isinstance(v, str | None) and v == v]
             assert odd_name or any(isinstance(v, bytes) or abs(as_number(v)) > 1e100 for v in odd)
+
+
+@compiled
+def test_strings_gaps_and_keys_fresh_from_json_stay_in_the_compiled_reader(monkeypatch):
+    line = '{"town": "Aberly", "km": 4, "kg": null, "rain": true, "price": NaN, "fare": 2.5}'
+    model = tracking.LinearClassifier()
+    for y in "late", "on time":
+        model.learn_one(json.loads(line), y)
+    monkeypatch.setattr(session, "clean_row", None)
+    model.learn_one(json.loads(line), json.loads('"late"'))
+    assert model.predict_one(json.loads(line) | {"unseen": "word"}) == "late"
 
 
 @compiled

@@ -1,0 +1,58 @@
+site_name: streamshift
+strict: true
+use_directory_urls: false  # so that site/index.html opens from disk
+exclude_docs: |
+  hooks.py
+  __pycache__
+hooks: [docs/hooks.py]
+validation:
+  omitted_files: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+markdown_extensions: [footnotes, pymdownx.highlight, pymdownx.superfences]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            merge_init_into_class: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Start: index.md
+  - Learning:
+      - learners.md
+      - events.md
+      - td.md
+      - adaptation.md
+      - semi-supervised.md
+      - active-learning.md
+      - rare-classes.md
+      - positive-only.md
+      - monitoring.md
+  - Using:
+      - evaluation.md
+      - command-line.md
+      - files.md
+      - reports.md
+      - saving.md
+      - production.md
+  - Worlds:
+      - black-and-white.md
+      - go.md
+      - drifting-streams.md
+  - Reference:
+      - reference.md
+      - benchmarks.md
+      - adaptation-figures.md
+      - internals.md
