@@ -137,10 +137,11 @@ def cached(decorator: Callable[..., Any], function: Any, variant: str = "", **op
 
     Numba only watches the file that defines a function, so it would serve stale code after an
     edit to a callee. It names cache files after `__qualname__`, so a digest of the engine,
-    the function's own folder, `variant` and the options goes there.
+    the function's own folder, `variant` and the settings goes there.
     """
     engine, own = Path(__file__).parent, Path(function.__code__.co_filename).parent
-    digest = hashlib.sha256(f"{sources(engine)}{sources(own)}{variant}{options}".encode())
+    settings = variant, options, numba.config.BOUNDSCHECK
+    digest = hashlib.sha256(f"{sources(engine)}{sources(own)}{settings}".encode())
     renamed = types.FunctionType(
         function.__code__, function.__globals__, argdefs=function.__defaults__
     )
