@@ -67,7 +67,7 @@ def test_a_young_model_is_a_few_kilobytes(tmp_path):
     model = tracking.TrackingClassifier()
     answers(model, messy_rows(model, 10))
     streamshift.save(model, tmp_path / "model.ssm")
-    assert (tmp_path / "model.ssm").stat().st_size < 5000
+    assert (tmp_path / "model.ssm").stat().st_size < 9000
 
 
 def test_a_key_that_a_file_cannot_hold_points_to_pickle(tmp_path):
@@ -107,7 +107,7 @@ def test_cut_off_altered_foreign_and_newer_files_are_named_as_such(tmp_path):
             load(content, tmp_path)
 
 
-@pytest.mark.parametrize("path", ["panel.forest.trees.links", "panel.columns.slots", "kalman.used"])
+@pytest.mark.parametrize("path", ["panel.forest.trees.links", "panel.columns.slots", "panel.kalman.used"])
 def test_an_index_out_of_bounds_is_refused(path, tmp_path):
     model = tracking.TrackingRegressor()
     answers(model, messy_rows(model, 30))

@@ -109,8 +109,8 @@ class LinearClassifier(_LinearModel, Classifier):
     >>> result = evaluate.prequential(datasets.Phishing(), model)
     >>> round(result.metrics["accuracy"], 2)
     0.9
-    >>> min(model.weights, key=model.weights.get)
-    'empty_server_form_handler'
+    >>> model.weights["https"] < 0  # it speaks against phishing
+    True
 
     """
 

@@ -41,13 +41,13 @@ class Moments(NamedTuple):
         self.counts[j] = count
         self.low[j], self.high[j] = min(low, value), max(high, value)
         reach = self.reach(j)
-        change = clip(clip(value, low, high) - mean, -reach, reach)
+        starting = count <= 3
+        change = 0.0 if starting else clip(clip(value, low, high) - mean, -reach, reach)
         rate = 1 / clip(count - 2, 1.0, self.memory)
         variance = (1 - rate) * (self.variance[j] + rate * change * change)
-        starting = count <= 3
         first = clip(value, low, high) if count == 3 else value
         self.mean[j] = first if starting else mean + rate * change
-        self.variance[j] = variance = 0.0 if starting else variance
+        self.variance[j] = variance
         self.inverse[j] = 1 / math.sqrt(variance) if variance > 1e-300 else 0.0
 
     def deviation(self, j: int) -> float:
