@@ -41,17 +41,21 @@ class Aligning(Replaying, Transforming):
 
     @abc.abstractmethod
     def _method(self) -> Any:
-        """Make a state with `fit(source, target, maps)`, which takes the two covariances."""
+        """Make a state with `fit(source, target, doubt, maps)`.
+
+        It takes the two covariances, and the share of directions that the target's rows are too
+        few to span.
+        """
 
     def _mapping(self) -> Mapping:
         return self._session.state.mapping
 
     def refit(self) -> None:
-        """Fit the maps now, without waiting for the end of the period."""
+        """Fit the maps now, as the batch method would if no more rows were to come."""
         maps = self._mapping().map
         if not maps.samples.source.size() or not maps.samples.target.size():
             raise ValueError("refit needs source rows and target rows. Learn both first.")
-        _refit(maps)
+        _refit(maps, 0.0)
         self._session.space.predicted[0] = 0
 
     def _build(self, sizes: Sizes) -> Aligned:
@@ -92,7 +96,8 @@ class Maps(NamedTuple):
         self.age[0] += 1
         fewest = min(self.samples.source.added[0], self.samples.target.added[0])
         if fewest >= _FEWEST_ROWS and (self.age[0] >= self.period or not self.used[0]):
-            _refit(self)
+            target = self.samples.target
+            _refit(self, max(1 - target.size() / max(target.used[0], 1), 0.0))
 
     def is_mapped(self, slot: int) -> bool:
         return slot < self.used[0] and not self.scores.is_flag(slot)
@@ -116,12 +121,12 @@ class Maps(NamedTuple):
 
 
 @kernel
-def _refit(maps: Maps) -> None:
+def _refit(maps: Maps, doubt: float) -> None:
     maps.age[0] = 0
     maps.used[0] = max(maps.samples.source.used[0], maps.samples.target.used[0])
     if maps.used[0]:
         covariances = [_covariance(maps, tag) for tag in range(2)]
-        maps.method.fit(covariances[1 - TARGET], covariances[TARGET], maps.matrices)
+        maps.method.fit(covariances[1 - TARGET], covariances[TARGET], doubt, maps.matrices)
 
 
 @kernel

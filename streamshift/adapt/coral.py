@@ -37,7 +37,7 @@ class CORAL(Aligning):
         scale: bool = True,
         memory: int | None = None,
         period: int = 100,
-        replay: int = 1,
+        replay: int = 2,
         seed: int = 0,
     ) -> None:
         self.ridge = check_number("ridge", ridge, 1e-12)
@@ -51,7 +51,8 @@ class CORAL(Aligning):
 class Recoloring(NamedTuple):
     ridge: float
 
-    def fit(self, source: np.ndarray, target: np.ndarray, maps: np.ndarray) -> None:
+    def fit(self, source: np.ndarray, target: np.ndarray, doubt: float, maps: np.ndarray) -> None:
+        """The ridge already makes up for too few rows."""
         whiten, color = _power(source, self.ridge, -0.5), _power(target, self.ridge, 0.5)
         copy_corner(product(whiten, color), maps[SOURCE])
         for slot in range(len(target)):

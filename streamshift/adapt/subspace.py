@@ -16,7 +16,9 @@ class SubspaceAlignment(Aligning):
 
     After `DomainScaler`'s z-scores, a target row is projected on the target's subspace, and a
     source row on the source's and then on the target's. The model sees the results under the
-    features' own names. Categories pass through. It suits many correlated features.
+    features' own names. Categories pass through. It suits many correlated features. While the
+    target has fewer rows than features, its subspace would miss most of the next row, so the
+    other directions are only shrunk.
 
     Rows with a label are source and the others target, unless `domain` says otherwise. Up to
     2,000 source rows are kept and replayed as the subspaces change, so they may all come first.
@@ -54,7 +56,7 @@ class SubspaceAlignment(Aligning):
         scale: bool = True,
         memory: int | None = None,
         period: int = 100,
-        replay: int = 1,
+        replay: int = 2,
         seed: int = 0,
     ) -> None:
         self.dimensions = None if dimensions is None else check_integer("dimensions", dimensions, 1)
@@ -68,12 +70,12 @@ class SubspaceAlignment(Aligning):
 class Subspaces(NamedTuple):
     dimensions: int  # 0 to choose
 
-    def fit(self, source: np.ndarray, target: np.ndarray, maps: np.ndarray) -> None:
+    def fit(self, source: np.ndarray, target: np.ndarray, doubt: float, maps: np.ndarray) -> None:
         source_values, source_vectors = eigen(source)
         target_values, target_vectors = eigen(target)
         size = self.dimensions or max(_half(source_values), _half(target_values), 10)
-        onto_source = _projection(source_values, source_vectors, size)
-        onto_target = _projection(target_values, target_vectors, size)
+        onto_source = _projection(source_values, source_vectors, size, 0.0)
+        onto_target = _projection(target_values, target_vectors, size, doubt)
         copy_corner(product(onto_source, onto_target), maps[SOURCE])
         copy_corner(onto_target, maps[TARGET])
 
@@ -89,8 +91,10 @@ def _half(variances: np.ndarray) -> int:
 
 
 @kernel
-def _projection(variances: np.ndarray, vectors: np.ndarray, size: int) -> np.ndarray:
-    kept = np.zeros(len(variances))
+def _projection(variances: np.ndarray, vectors: np.ndarray, size: int, doubt: float) -> np.ndarray:
+    """Keep the leading directions, and a share `doubt` of the others."""
+    kept = np.full(len(variances), doubt)
     for k in range(max(len(kept) - size, 0), len(kept)):
-        kept[k] = variances[k] > 1e-12 * variances[-1]  # a direction with no variance is arbitrary
+        if variances[k] > 1e-12 * variances[-1]:  # a direction with no variance is arbitrary
+            kept[k] = 1.0
     return compose(kept, vectors)

@@ -52,6 +52,18 @@ def test_subspace_alignment_has_the_inner_products_of_the_textbook_method():
     assert target @ source.T == pytest.approx(test @ train.T, abs=1e-8)
 
 
+def test_a_subspace_from_too_few_rows_only_shrinks_the_other_directions():
+    source, target, new = np.random.default_rng(0).normal(size=(3, 50, 100))
+    model = adapt.SubspaceAlignment(tracking.LinearClassifier(), 5)
+    scaler = adapt.DomainScaler(tracking.LinearClassifier())
+    for each in model, scaler:
+        teach(each, source, np.arange(50) % 2, target, "source first")
+    streaming = transformed(model, new, "target")
+    model.refit()
+    batch = transformed(model, new, "target")
+    assert streaming == pytest.approx((batch + transformed(scaler, new, "target")) / 2)
+
+
 def test_coral_is_the_textbook_map():
     zs, zt, source, target = fitted(adapt.CORAL(tracking.LinearClassifier(), 0.5))
     whiten, color = (linalg.sqrtm(z.T @ z / 300 + 0.5 * np.eye(6)) for z in (zs, zt))
