@@ -58,8 +58,8 @@ class ImportanceWeighted(Replaying):
     >>> model = adapt.ImportanceWeighted(tracking.LinearRegressor())
     >>> model.learn_many(source, source[:, 0] ** 2)
     >>> model.learn_many(target)
-    >>> round(model.predict_one({0: 1.5}))  # a line through all of the source gives 1
-    2
+    >>> abs(model.predict_one({0: 1.5}) - 1.5**2) < 0.5  # a line through the source gives 1
+    True
 
     References
     ----------
