@@ -14,7 +14,11 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 
-markdown_extensions: [footnotes, pymdownx.highlight, pymdownx.superfences]
+markdown_extensions:
+  - footnotes
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {toc_depth: 3}
 
 plugins:
   - search
@@ -23,6 +27,7 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            inherited_members: true
             merge_init_into_class: true
             show_bases: false
             show_root_heading: true
