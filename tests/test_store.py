@@ -107,7 +107,9 @@ def test_cut_off_altered_foreign_and_newer_files_are_named_as_such(tmp_path):
             load(content, tmp_path)
 
 
-@pytest.mark.parametrize("path", ["panel.forest.trees.links", "panel.columns.slots", "panel.kalman.used"])
+@pytest.mark.parametrize(
+    "path", ["panel.forest.trees.links", "panel.columns.slots", "panel.kalman.used"]
+)
 def test_an_index_out_of_bounds_is_refused(path, tmp_path):
     model = tracking.TrackingRegressor()
     answers(model, messy_rows(model, 30))

@@ -1,4 +1,4 @@
-"""The bounded set of features that neighbors and trees see."""
+"""The bounded set of features that neighbors, trees and Kalman filters see."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ PRESENT = 1e150
 """Lies between all values and MISSING, as does the gap between two values."""
 
 MAX_COLUMNS = 512
-_MIN_VALUES, _MAX_GAP = 4, 200.0
+_MIN_VALUES, _MAX_GAP = 8, 200.0  # with fewer values, many a rare category would get in by luck
 
 
 @state
 class Columns(NamedTuple):
     """Gives a column to each feature that is always or often there, first come, first served.
 
-    The rest of a large vocabulary is left to the linear experts.
+    The rest of a large vocabulary is left to the bank of linear experts.
     """
 
     used: np.ndarray
@@ -39,6 +39,9 @@ class Columns(NamedTuple):
     def blocks(self) -> range:
         """Give the first column of each set of lanes. Spare columns are missing in every row."""
         return indices(0, self.used[0], lanes.WIDTH)
+
+    def has(self, slot: int) -> bool:
+        return self.columns[slot] >= 0
 
     def observe(self, row: Row, scaler: Scaler) -> None:
         for run in row.runs():

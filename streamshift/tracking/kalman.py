@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Fixed, Scratch, kernel, lanes, state
-from streamshift.tracking.columns import within
+from streamshift.tracking.columns import Columns, within
 from streamshift.tracking.covariance import add, dot, measure
 from streamshift.tracking.inputs import Inputs, input_shape
 from streamshift.tracking.numerics import clear, clip
@@ -18,7 +18,7 @@ _MAX_ERROR = 3.0  # in deviations of the label: a filter with no noise never for
 
 @state
 class Kalman(NamedTuple):
-    """Kalman filters with different process noises, over the first inputs that are not 0.
+    """Kalman filters with different process noises, over the first inputs that have a column.
 
     All outputs of a filter share its covariance.
     """
@@ -47,30 +47,36 @@ class Kalman(NamedTuple):
     def _names(self) -> list[str]:
         return [f"kalman, noise {noise:g}" for noise in self.noises]
 
-    @kernel
-    def read(self, inputs: Inputs, admit: bool) -> None:
-        clear(self.x)
+    def admit(self, inputs: Inputs, columns: Columns) -> None:
         for run in inputs.runs():
-            plane, columns = inputs.run(run)
-            for j in columns:
-                value = inputs.values[plane, j]
-                if admit and value and self.places[plane, j] < 0 and self.used[0] < len(self.x):
+            plane, stretch = inputs.run(run)
+            for j in stretch:
+                is_new = self.places[plane, j] < 0 and inputs.values[plane, j] != 0
+                if is_new and self.used[0] < len(self.x) and (j == 0 or columns.has(j - 1)):
                     self.places[plane, j] = self.used[0]
                     self.used[0] += 1
+
+    @kernel
+    def read(self, inputs: Inputs) -> None:
+        clear(self.x)
+        for run in inputs.runs():
+            plane, stretch = inputs.run(run)
+            for j in stretch:
                 if self.places[plane, j] >= 0:
-                    self.x[np.uint16(self.places[plane, j])] = value
+                    self.x[np.uint16(self.places[plane, j])] = inputs.values[plane, j]
 
     @kernel
     def predict(self, inputs: Inputs, answers: np.ndarray) -> None:
-        self.read(inputs, False)
+        self.read(inputs)
         for expert in range(len(self.noises)):
             for output in range(answers.shape[1]):
                 answers[expert, output] = dot(self.weights[expert, output], self.x, self.used[0])
 
     @kernel
-    def learn(self, inputs: Inputs, output: int, value: float, w: float) -> None:
+    def learn(self, inputs: Inputs, columns: Columns, output: int, value: float, w: float) -> None:
         """Move toward `value` at one output, and toward 0 at the others."""
-        self.read(inputs, True)
+        self.admit(inputs, columns)
+        self.read(inputs)
         size, precision = self.used[0], min(w, 1e4)
         for expert in range(len(self.noises)):
             covariance = self.covariances[expert]

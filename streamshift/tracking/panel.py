@@ -97,6 +97,6 @@ class Panel(NamedTuple):
         """Learn a label: neighbors its `value`, linear experts its `score`, trees its `change`."""
         self.read(row)
         self.bank.learn(self.inputs, output, score, w)
-        self.kalman.learn(self.inputs, output, score, w)
+        self.kalman.learn(self.inputs, self.columns, output, score, w)
         self.neighbors.learn(self.columns, output, value, w)
         self.forest.learn(self.columns, output, change, w)
