@@ -5,7 +5,7 @@ from streamshift._engine.estimator import Classifier, Estimator, Regressor, Shel
 from streamshift._engine.indices import indices
 from streamshift._engine.jit import inline, kernel, state
 from streamshift._engine.label_sets import MultiLabelClassifier
-from streamshift._engine.layout import Fixed, Note, Scratch, Sizes
+from streamshift._engine.layout import Fixed, Note, Scratch, Sizes, within
 from streamshift._engine.native import lowest_bit
 from streamshift._engine.random import Random
 from streamshift._engine.row import SOURCE, TARGET, Row
@@ -41,4 +41,5 @@ __all__ = [
     "lowest_bit",
     "show",
     "state",
+    "within",
 ]

@@ -68,6 +68,11 @@ class Layout(NamedTuple):
         return all(part._is_sound() for part in self.parts if hasattr(part, "_is_sound"))
 
 
+def within(indices: np.ndarray, start: int, stop: int) -> bool:
+    """Check some indices, for an `_is_sound` method."""
+    return bool(((start <= indices) & (indices < stop)).all())
+
+
 @functools.cache
 def _roles(cls: type) -> dict[str, str]:
     hints = typing.get_type_hints(cls, include_extras=True)

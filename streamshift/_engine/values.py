@@ -130,15 +130,17 @@ def _bounded(subject: str, number: float) -> float:
     return number
 
 
-def check_integer(name: str, value: Any, minimum: int = 0) -> int:
+def check_integer(name: str, value: Any, minimum: int = 0, maximum: int = 2**63 - 1) -> int:
     """Check an argument that is a whole number."""
-    if type(value) is int and minimum <= value < 2**63:
+    if type(value) is int and minimum <= value <= maximum:
         return value
     problem = f"{name} must be a whole number of at least {minimum}, not {show(value)}."
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(problem)
-    if not minimum <= int(value) < 2**63:
+    if int(value) < minimum:
         raise ValueError(problem)
+    if int(value) > maximum:
+        raise ValueError(f"{name} must be at most {maximum:,}, not {show(value)}.")
     return int(value)
 
 

@@ -17,12 +17,12 @@ from streamshift._engine import (
     check_integer,
     kernel,
     state,
+    within,
 )
 from streamshift.adapt.algebra import add_scaled, product, transposed
 from streamshift.adapt.replay import Replay, Replaying
 from streamshift.adapt.sample import Domains, check_memory, input_samples, width_of
 from streamshift.adapt.scaler import Mapping, Scores, Transforming
-from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import clear
 
 _SAMPLE_ROWS = 2000

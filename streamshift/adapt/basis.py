@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Scratch, Sizes, kernel, state
+from streamshift._engine import Scratch, Sizes, kernel, state, within
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.sample import Sample, width_of
-from streamshift.tracking.columns import within
 
 CENTERS = 100
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Scratch, Sizes, inline, kernel, state
+from streamshift._engine import Row, Scratch, Sizes, inline, kernel, state, within
 from streamshift.adapt.sample import Sample, width_of
-from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import clear, clip
 
 

@@ -21,6 +21,7 @@ from streamshift._engine import (
     check_number,
     kernel,
     state,
+    within,
 )
 from streamshift._engine.estimator import Features
 from streamshift._engine.values import clean_domain, clean_row
@@ -28,8 +29,7 @@ from streamshift.adapt.algebra import dot
 from streamshift.adapt.contrast import UNLABELED, Problem, maximize, worst_gain
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.gaussians import Gaussians, fit, scatter_of, score_all
-from streamshift.adapt.sample import Sample, check_count, limit_features, width_of
-from streamshift.tracking.columns import within
+from streamshift.adapt.sample import Sample, limit_features, width_of
 from streamshift.tracking.moments import WILD
 from streamshift.tracking.numerics import softmax
 
@@ -96,7 +96,7 @@ class TargetContrastiveLDA(Classifier):
         max_pending: int = MAX_PENDING,
         seed: int = 0,
     ) -> None:
-        self.window = check_count("window", window, 2, 100_000)
+        self.window = check_integer("window", window, 2, 100_000)
         self.floor = check_number("floor", floor, 1e-12, closed=True)
         self.scale, self.seed = check_flag("scale", scale), check_integer("seed", seed)
         super().__init__(max_features, max_pending)

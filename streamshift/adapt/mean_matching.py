@@ -6,12 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import MAX_FEATURES, SOURCE, TARGET, Sizes, kernel, state
+from streamshift._engine import (
+    MAX_FEATURES,
+    SOURCE,
+    TARGET,
+    Sizes,
+    check_integer,
+    kernel,
+    state,
+    within,
+)
 from streamshift.adapt.algebra import dot, solve
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import WARM_UP, DensityRatio
-from streamshift.adapt.sample import Domains, check_count, input_samples, width_of
-from streamshift.tracking.columns import within
+from streamshift.adapt.sample import Domains, input_samples, width_of
 
 _MAX_ROUNDS = 50
 
@@ -38,7 +46,7 @@ class KernelMeanMatching(DensityRatio):
     def __init__(
         self, window: int = 300, *, max_features: int = MAX_FEATURES, seed: int = 0
     ) -> None:
-        self.window = check_count("window", window, WARM_UP, 2000)
+        self.window = check_integer("window", window, WARM_UP, 2000)
         super().__init__(memory=self.window, max_features=max_features, seed=seed)
 
     def _samples(self, sizes: Sizes) -> Domains:

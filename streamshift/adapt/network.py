@@ -23,12 +23,12 @@ from streamshift._engine import (
     check_number,
     kernel,
     state,
+    within,
 )
 from streamshift.adapt.layers import Layer
 from streamshift.adapt.penalties import Critic, Recent
 from streamshift.adapt.replay import Replay
-from streamshift.adapt.sample import Sample, check_count, check_memory, limit_features, width_of
-from streamshift.tracking.columns import within
+from streamshift.adapt.sample import Sample, check_memory, limit_features, width_of
 from streamshift.tracking.moments import Moments
 from streamshift.tracking.numerics import clear, clip, softmax
 
@@ -99,8 +99,8 @@ class AlignedNetwork(Classifier):
     ) -> None:
         self.alignment = check_choice("alignment", alignment, _ALIGNMENTS)
         self.strength = check_number("strength", strength, high=1e3, closed=True)
-        self.hidden = check_count("hidden", hidden, 1, 4096)
-        self.replay = check_count("replay", replay, 1, 1000)
+        self.hidden = check_integer("hidden", hidden, 1, 4096)
+        self.replay = check_integer("replay", replay, 1, 1000)
         self.ramp, self.seed = check_integer("ramp", ramp, 1), check_integer("seed", seed)
         self.scale, self.memory = check_flag("scale", scale), check_memory(memory)
         super().__init__(max_features, max_pending)

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import TARGET, Scratch, kernel, state
+from streamshift._engine import TARGET, Scratch, kernel, state, within
 from streamshift.adapt.algebra import add_scaled, dot
 from streamshift.adapt.layers import Layer
-from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import clear, sigmoid
 
 _CRITIC_UNITS = 32

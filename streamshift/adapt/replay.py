@@ -8,8 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import SOURCE, TARGET, Row, Scratch, Sizes, Wrapper, kernel, state
-from streamshift.adapt.sample import Domains, Sample, check_count, limit_features
+from streamshift._engine import (
+    SOURCE,
+    TARGET,
+    Row,
+    Scratch,
+    Sizes,
+    Wrapper,
+    check_integer,
+    kernel,
+    state,
+)
+from streamshift.adapt.sample import Domains, Sample, limit_features
 from streamshift.tracking import LinearClassifier
 
 SOURCE_ROWS, _TARGET_ROWS = 2000, 500
@@ -61,7 +71,7 @@ class Replaying(Wrapper):
     """A wrapper that teaches its model stored rows."""
 
     def __init__(self, model: Any, replay: int, seed: int) -> None:
-        self.replay = check_count("replay", replay, 0, 1000)
+        self.replay = check_integer("replay", replay, 0, 1000)
         super().__init__(model, seed)
         limit_features(self)
         self._session.space.reserve(rows=4096)  # the base's buffers grow only with real events

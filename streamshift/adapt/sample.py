@@ -7,8 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import SOURCE, TARGET, Random, Row, Sizes, check_integer, kernel, state
-from streamshift.tracking.columns import within
+from streamshift._engine import (
+    SOURCE,
+    TARGET,
+    Random,
+    Row,
+    Sizes,
+    check_integer,
+    kernel,
+    state,
+    within,
+)
 
 MAX_WIDTH = 1024
 """The most features and categories in a stored row."""
@@ -21,13 +30,6 @@ def width_of(sizes: Sizes) -> int:
 def limit_features(estimator: Any, limit: int = MAX_WIDTH) -> None:
     """Make an estimator's stack refuse more features than it can store."""
     estimator._session.space.features.refuse_past(limit, type(estimator).__name__)
-
-
-def check_count(name: str, count: Any, minimum: int, maximum: int) -> int:
-    """Check a whole number that sets a cost."""
-    if check_integer(name, count, minimum) > maximum:
-        raise ValueError(f"{name} must be at most {maximum:,}, not {count:,}.")
-    return int(count)
 
 
 def check_memory(memory: Any) -> int | None:

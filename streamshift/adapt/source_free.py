@@ -9,12 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import Note, Row, Scratch, Sizes, Wrapper, kernel, state
+from streamshift._engine import (
+    Note,
+    Row,
+    Scratch,
+    Sizes,
+    Wrapper,
+    check_integer,
+    kernel,
+    state,
+    within,
+)
 from streamshift.adapt.algebra import add_scaled, dot, eigen, product, transposed
 from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.sample import Sample, check_count, limit_features, width_of
+from streamshift.adapt.sample import Sample, limit_features, width_of
 from streamshift.tracking import LinearClassifier
-from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import clip, normalize
 
 _FEWEST_LABELS = 5
@@ -53,7 +62,7 @@ class SourceFree(Wrapper):
     """
 
     def __init__(self, model: Any, *, window: int = 300) -> None:
-        self.window = check_count("window", window, _FEWEST_LABELS, 2000)
+        self.window = check_integer("window", window, _FEWEST_LABELS, 2000)
         super().__init__(model)
         limit_features(self)
 

@@ -6,10 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import SOURCE, TARGET, Fixed, Note, Row, Scratch, Sizes, kernel, state
+from streamshift._engine import (
+    SOURCE,
+    TARGET,
+    Fixed,
+    Note,
+    Row,
+    Scratch,
+    Sizes,
+    kernel,
+    state,
+    within,
+)
 from streamshift.adapt.ratio import Ratio
 from streamshift.adapt.replay import SOURCE_ROWS, Replay
-from streamshift.tracking.columns import within
 
 _LOSS_MEMORY = 500.0
 _LEAST_RATIO = 1e-4  # where the domains do not meet, all rows are equally poor

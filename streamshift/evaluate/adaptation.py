@@ -20,6 +20,7 @@ from streamshift.adapt.ratio import WARM_UP
 from streamshift.evaluate.comparison import infer_task
 from streamshift.evaluate.domains import Movement, Pair, counters, movements
 from streamshift.evaluate.feeds import Feed
+from streamshift.evaluate.result import format_table
 from streamshift.evaluate.roles import Columns, Roles
 from streamshift.stream.messages import listing
 
@@ -128,16 +129,8 @@ class Adaptation:
         return [["method", self.metric, "change"], *rows] if rows else []
 
     def __repr__(self) -> str:
-        tables = [_spell(table) for table in (self.feature_table(), self.score_table()) if table]
+        tables = map(format_table, filter(None, [self.feature_table(), self.score_table()]))
         return "\n\n".join([*tables, self.verdict])
-
-
-def _spell(table: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join(
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-        for name, *cells in table
-    )
 
 
 def study(

@@ -16,7 +16,13 @@ from streamshift.evaluate.feeds import Feed, open_feed
 from streamshift.evaluate.ids import screen
 from streamshift.evaluate.lineup import TASKS, lineup, positive_lineup, single_positive_lineup
 from streamshift.evaluate.loop import Progress, Settings, run, task_of
-from streamshift.evaluate.result import BALANCED, METRIC_NAMES, Result, format_difference
+from streamshift.evaluate.result import (
+    BALANCED,
+    METRIC_NAMES,
+    Result,
+    format_difference,
+    format_table,
+)
 from streamshift.evaluate.roles import Roles, as_names
 
 if TYPE_CHECKING:
@@ -85,13 +91,7 @@ class Comparison:
         return f"There is no clear difference between {first} and {second}: {size}."
 
     def __repr__(self) -> str:
-        table = self._table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-            for name, *cells in table
-        ]
-        return "\n".join([*lines, "", self.verdict])
+        return f"{format_table(self._table())}\n\n{self.verdict}"
 
     def plot(self) -> Figure:
         """Draw the rolling scores, the first model's running gain, and its experts' weights."""

@@ -135,6 +135,14 @@ class Result:
         return format_number(value) if metric in ("log_loss", "mae", "rmse") else f"{value:.2%}"
 
 
+def format_table(table: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join(
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        for name, *cells in table
+    )
+
+
 def format_number(value: float, sign: str = "") -> str:
     """Give four significant digits, with no exponent for everyday sizes."""
     return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e9 else f"{value:{sign}#.4g}"

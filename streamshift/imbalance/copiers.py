@@ -11,7 +11,7 @@ import numpy as np
 from streamshift._engine import Random, Row, Scratch, Sizes, inline, kernel, state
 from streamshift._engine.row import fill
 from streamshift._engine.values import clean_row
-from streamshift.semi.labeled_rows import LabeledRows
+from streamshift.tracking.labeled_rows import LabeledRows
 from streamshift.tracking.moments import WILD, Moments
 from streamshift.tracking.numerics import argmax, clip
 from streamshift.tracking.scaler import MEMORY

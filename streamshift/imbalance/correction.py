@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import Fixed, Note, Row, Scratch, Sizes, kernel, state
-from streamshift.imbalance.adagrad import MAX_WEIGHT, Trust, adagrad_linear
 from streamshift.imbalance.shares import Shares
+from streamshift.tracking.adagrad import MAX_WEIGHT, Trust, adagrad_linear
 from streamshift.tracking.linear_state import Linear
 from streamshift.tracking.numerics import normalize, softmax
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamshift._engine import Random, Row, Scratch, Sizes, kernel, state
 from streamshift.imbalance.shares import Shares
-from streamshift.semi.labeled_rows import LabeledRows
+from streamshift.tracking.labeled_rows import LabeledRows
 
 _MAX_DEBT = 1000.0
 _MAX_COPIES = 10  # after one row

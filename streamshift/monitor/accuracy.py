@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import Note, Row, Scratch, Sizes, Wrapper, check_integer, state
+from streamshift._engine import Note, Row, Scratch, Sizes, Wrapper, check_integer, state, within
 from streamshift.tracking import LinearClassifier
-from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import argmax
 
 _BINS = 10
@@ -53,9 +52,7 @@ class AccuracyEstimator(Wrapper):
     _tasks = (base.Classifier,)
 
     def __init__(self, model: Any, *, window: int = 1000, seed: int = 0) -> None:
-        self.window = check_integer("window", window, 1)
-        if window > _MAX_WINDOW:
-            raise ValueError(f"window must be at most {_MAX_WINDOW:,}, not {window:,}.")
+        self.window = check_integer("window", window, 1, _MAX_WINDOW)
         super().__init__(model, seed)
 
     @classmethod

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Sizes, state
+from streamshift._engine import Row, Sizes, state, within
 from streamshift.monitor import gauge
 from streamshift.monitor.bettor import Bettor
 from streamshift.monitor.gauge import ASPECTS, Gauge
 from streamshift.monitor.witness import Witness
-from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import clear
 
 _QUEUE, _SHORTEST_QUEUE = 500, 40

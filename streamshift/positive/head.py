@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, Sizes, kernel, state
-from streamshift.imbalance.adagrad import MAX_WEIGHT, Trust, adagrad_linear
 from streamshift.positive.reporting import ReportShare, Tail, unreported_chance
+from streamshift.tracking.adagrad import MAX_WEIGHT, Trust, adagrad_linear
 from streamshift.tracking.linear_state import Linear
 from streamshift.tracking.numerics import clip, sigmoid
 

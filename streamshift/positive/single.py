@@ -20,8 +20,8 @@ from streamshift._engine import (
 )
 from streamshift._engine.label_sets import FAILS, HOLDS, SEVERAL, UNOBSERVED
 from streamshift._engine.targets import MAX_CLASSES
-from streamshift.imbalance.adagrad import MAX_WEIGHT, adagrad_linear
 from streamshift.positive.reporting import ReportShare, unreported_chance
+from streamshift.tracking.adagrad import MAX_WEIGHT, adagrad_linear
 from streamshift.tracking.linear_state import Linear
 from streamshift.tracking.numerics import sigmoid
 

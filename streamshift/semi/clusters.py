@@ -19,11 +19,11 @@ from streamshift._engine import (
     check_integer,
     kernel,
     state,
+    within,
 )
 from streamshift.semi.emphasis import Emphasis
-from streamshift.semi.labeled_rows import LabeledRows
 from streamshift.semi.points import Points
-from streamshift.tracking.columns import within
+from streamshift.tracking.labeled_rows import LabeledRows
 from streamshift.tracking.numerics import clear, normalize
 
 _MAX_CLUSTERS = 500
@@ -85,9 +85,7 @@ class ClusterThenLabel(Classifier):
         max_features: int = MAX_FEATURES,
         max_pending: int = MAX_PENDING,
     ) -> None:
-        self.clusters = check_integer("clusters", clusters, 2)
-        if clusters > _MAX_CLUSTERS:
-            raise ValueError(f"clusters must be at most {_MAX_CLUSTERS}, not {clusters:,}.")
+        self.clusters = check_integer("clusters", clusters, 2, _MAX_CLUSTERS)
         self.graph = check_flag("graph", graph)
         self.scale = check_flag("scale", scale)
         super().__init__(max_features, max_pending)

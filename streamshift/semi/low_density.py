@@ -24,8 +24,8 @@ from streamshift._engine import (
 )
 from streamshift.semi import losses
 from streamshift.semi.emphasis import Emphasis
-from streamshift.semi.labeled_rows import LabeledRows
 from streamshift.tracking.inputs import VALUE, Inputs, input_shape
+from streamshift.tracking.labeled_rows import LabeledRows
 from streamshift.tracking.numerics import argmax, clip, softmax
 from streamshift.tracking.scaler import Scaler
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Sizes, kernel, state
+from streamshift._engine import Row, Sizes, kernel, state, within
 from streamshift.semi.understudies import MEANS, NEIGHBORS, Understudies
-from streamshift.tracking.columns import within
 from streamshift.tracking.numerics import argmax
 
 NOBODY = -1

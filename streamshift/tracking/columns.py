@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Scratch, indices, lanes, state
+from streamshift._engine import Row, Scratch, indices, lanes, state, within
 from streamshift.tracking.scaler import Scaler
 
 MISSING = 1e200
@@ -67,7 +67,3 @@ class Columns(NamedTuple):
             and within(self.slots[: self.used[0]], 0, len(self.columns))
             and within(self.columns, -1, len(self.slots))
         )
-
-
-def within(indices: np.ndarray, start: int, stop: int) -> bool:
-    return bool(((start <= indices) & (indices < stop)).all())

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Random, Sizes, kernel, state
-from streamshift.tracking.columns import Columns, within
+from streamshift._engine import Fixed, Random, Sizes, kernel, state, within
+from streamshift.tracking.columns import Columns
 from streamshift.tracking.memory import Memory
 from streamshift.tracking.numerics import clear
 from streamshift.tracking.splitter import Splitter

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Scratch, kernel, lanes, state
-from streamshift.tracking.columns import Columns, within
+from streamshift._engine import Fixed, Scratch, kernel, lanes, state, within
+from streamshift.tracking.columns import Columns
 from streamshift.tracking.covariance import add, dot, measure
 from streamshift.tracking.inputs import Inputs, input_shape
 from streamshift.tracking.numerics import clear, clip

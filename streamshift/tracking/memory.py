@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Sizes, state
-from streamshift.tracking.columns import within
+from streamshift._engine import Random, Sizes, state, within
 
 
 @state

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Scratch, Sizes, inline, kernel, state
-from streamshift.tracking.columns import Columns, within
+from streamshift._engine import Scratch, Sizes, inline, kernel, state, within
+from streamshift.tracking.columns import Columns
 from streamshift.tracking.numerics import clear
 from streamshift.tracking.splitter import Splitter
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Sizes, kernel, state
-from streamshift.tracking.columns import within
+from streamshift._engine import Row, Sizes, kernel, state, within
 
 _CAPACITY, _MAX_VALUES = 500, 1024
 
