@@ -7,7 +7,7 @@ import numbers
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -127,10 +127,13 @@ class Contest:
         def work(job: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> list[Result]:
             nonlocal done
             futures = [pool.submit(job, *arguments) for arguments in calls]
-            for future in as_completed(futures):
-                future.result()
-                done += 1
-                report()
+            running = set(futures)
+            while running:  # an endless wait could sleep through Ctrl-C
+                finished, running = wait(running, 0.1, FIRST_COMPLETED)
+                for future in finished:
+                    future.result()
+                    done += 1
+                    report()
             return [future.result() for future in futures]
 
         report()
