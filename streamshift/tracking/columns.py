@@ -15,7 +15,8 @@ PRESENT = 1e150
 """Lies between all values and MISSING, as does the gap between two values."""
 
 MAX_COLUMNS = 512
-_MIN_VALUES, _MAX_GAP = 8, 200.0  # with fewer values, many a rare category would get in by luck
+_MIN_VALUES, _MAX_GAP = 5, 200.0
+_GAP_PER_VALUE = 8.0  # longer gaps need more evidence, or rare categories would get in by luck
 
 
 @state
@@ -48,7 +49,8 @@ class Columns(NamedTuple):
             for slot in row.slots(run):
                 if self.columns[slot] < 0 and self.used[0] < len(self.slots):
                     gap, count = scaler.gap[slot], scaler.moments.counts[slot]
-                    if gap == 1 or (count >= _MIN_VALUES and gap <= _MAX_GAP):
+                    longest = min(_GAP_PER_VALUE * count, _MAX_GAP)
+                    if gap == 1 or (count >= _MIN_VALUES and gap <= longest):
                         self.slots[self.used[0]], self.columns[slot] = slot, self.used[0]
                         self.used[0] += 1
 

@@ -6,6 +6,7 @@ from river import base, checks, compose, dummy, forest, linear_model, naive_baye
 
 import streamshift
 from streamshift import evaluate, tracking
+from streamshift._engine import jit
 from streamshift._engine.adapter import Teacher
 from tests.engine.layers import Boosted
 from tests.support import answers, messy_rows
@@ -37,7 +38,7 @@ def test_a_stack_runs_compiled_and_does_what_its_layers_say():
     stack = Boosted(Boosted(tracking.LinearClassifier(), 2), 3)
     rows = [(x, y) for x, y in messy_rows(stack, 300) if y is not None]
     assert answers(stack, rows) == by_hand(tracking.LinearClassifier(), rows, 6.0, rows[0][1])
-    assert stack._session.context
+    assert bool(stack._session.context) == jit.ENABLED
     assert stack.boosts == stack.model.boosts > 50
 
 
