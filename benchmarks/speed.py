@@ -60,7 +60,7 @@ def rivers_linear():
 
 
 def report(title, ours, theirs):
-    show(title, f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.1f}")
+    show(title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}")
 
 
 def linear(folder):
@@ -100,7 +100,7 @@ def sparse(folder):
 
 
 def arrays(folder):
-    """`prequential` on arrays, against Vowpal Wabbit's own driver on its cache file."""
+    """Learning arrays, alone and with all metrics, against Vowpal Wabbit's own driver on its cache file."""
     import vowpalwabbit
 
     for width in WIDTHS:
@@ -111,14 +111,19 @@ def arrays(folder):
             np.savetxt(text, np.c_[2 * y - 1, X], line)
             arguments = ["-d", str(text), "-c", "--quiet", "--loss_function", "logistic"]
 
-            def ours(data=(X, y)):
+            def learn(data=(X, y)):
+                tracking.LinearClassifier().learn_many(*data)
+
+            def score(data=(X, y)):
                 evaluate.prequential(data, tracking.LinearClassifier())
 
             def theirs(arguments=arguments):
                 vowpalwabbit.Workspace(arg_list=arguments).finish()
 
             theirs()  # writes the cache
-            report(f"{width} features", *microseconds([(ours, len(y)), (theirs, len(y))], 5))
+            *ours, slow = microseconds([(run, len(y)) for run in (learn, score, theirs)], 5)
+            for name, fast in zip(["learn_many", "prequential"], ours, strict=True):
+                report(f"{name}, {width} features", fast, slow)
 
 
 def call_times(model, rows):

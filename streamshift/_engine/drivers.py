@@ -210,13 +210,7 @@ def run_program(
     row, out = context.row, context.out
     for call in range(start, stop):
         steps, index = program.steps[call], program.rows[call]
-        complete = True
-        for column in range(len(program.number_slots)):
-            value, slot = program.numbers[index, column], program.number_slots[column]
-            if not math.isnan(value):
-                complete &= slot >= 0
-                if slot >= 0:
-                    row.put(slot, value)
+        complete = row.put_all(program.number_slots, program.numbers[index])
         for column in range(program.codes.shape[1]):
             if program.codes[index, column] >= 0:
                 slot = program.category_slots[program.codes[index, column]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -75,10 +76,28 @@ class Row(NamedTuple):
     def put(self, slot: int, value: float) -> None:
         """Add a feature to the next row. `seal` completes it."""
         self.values[np.uint32(slot)] = value
-        word = np.uint32(slot >> 5)
-        if not self.marks[word]:
-            self.marked[slot >> 10] |= 1 << (slot >> 5 & 31)
-        self.marks[word] |= 1 << (slot & 31)
+        self.mark(slot >> 5, 1 << (slot & 31))
+
+    def put_all(self, slots: np.ndarray, values: np.ndarray) -> bool:
+        """Put the values that are not NaN, and tell whether each of those had a slot."""
+        word, bits, complete = 0, 0, True  # a word's marks gather in a register
+        for i in range(len(slots)):
+            slot, value = slots[i], values[i]
+            if slot < 0 or math.isnan(value):
+                complete &= math.isnan(value)
+                continue
+            if slot >> 5 != word:
+                self.mark(word, bits)
+                word, bits = slot >> 5, 0
+            self.values[np.uint32(slot)] = value
+            bits |= 1 << (slot & 31)
+        self.mark(word, bits)
+        return complete
+
+    def mark(self, word: int, bits: int) -> None:
+        if not self.marks[np.uint32(word)]:
+            self.marked[word >> 5] |= 1 << (word & 31)
+        self.marks[np.uint32(word)] |= bits
 
     def seal(self) -> None:
         """Make the features that were put since the last seal the row."""
