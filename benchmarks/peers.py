@@ -81,7 +81,8 @@ def draw(points, path):
     figure, axes = plt.subplots(figsize=(7, 4), layout="constrained")
     for name, (accuracy, cost) in points.items():
         axes.scatter(cost, accuracy, color="#1f66c1" if name.endswith("Classifier") else "#777777")
-        axes.annotate(name, (cost, accuracy), (0, 6), textcoords="offset points", ha="center")
+        label = "\n".join(name.split(" ", 1))
+        axes.annotate(label, (cost, accuracy), (0, 6), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="Microseconds for an event", ylabel="Mean accuracy, %")
     axes.margins(0.15)
     axes.spines[["top", "right"]].set_visible(False)

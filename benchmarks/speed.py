@@ -100,7 +100,7 @@ def sparse(folder):
 
 
 def arrays(folder):
-    """Learning arrays, alone and with all metrics, against Vowpal Wabbit's own driver on its cache file."""
+    """Learning arrays, alone and with all metrics, against Vowpal Wabbit on its cache file."""
     import vowpalwabbit
 
     for width in WIDTHS:

@@ -68,7 +68,7 @@ class Row(NamedTuple):
 
     def is_declined(self) -> bool:
         """Tell whether the sampler that last decided on this row does not want its label."""
-        return self.header[3] != 0
+        return bool(self.header[3])
 
     def set_declined(self, declined: bool) -> None:
         self.header[3] = declined

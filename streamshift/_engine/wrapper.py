@@ -7,7 +7,9 @@ from typing import Any
 from river import base
 
 from streamshift._engine.adapter import Adapter, Teacher, asks, last_step
+from streamshift._engine.drivers import NEW_ROW
 from streamshift._engine.estimator import Estimator, Features, session_of, sorted_labels
+from streamshift._engine.row import UNTAGGED
 from streamshift._engine.session import Session
 from streamshift._engine.table import series_like
 from streamshift._engine.targets import Classes, Numbers
@@ -51,7 +53,10 @@ class Wrapper(base.Wrapper[Any], Estimator):
     # River asks that a wrapper's methods have `**kwargs`. Unknown keywords are still refused.
     def learn_one(self, x: Features, y: Any = None, **kwargs: Any) -> None:
         """Learn from one row. The keywords are `w`, `event_id` and `domain`, as everywhere."""
-        super().learn_one(x, y, **kwargs)
+        if kwargs:
+            super().learn_one(x, y, **kwargs)
+        else:  # passing keywords on costs as much as a small model's update
+            self._session.update(x, y, 1.0, NEW_ROW, 0, UNTAGGED)
 
     def learn_many(self, X: Any, y: Any = None, **kwargs: Any) -> None:
         """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would."""
@@ -59,9 +64,13 @@ class Wrapper(base.Wrapper[Any], Estimator):
 
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
         """Give the most probable class, or the predicted number."""
+        return self._predict(x, kwargs)
+
+    def _predict(self, x: Features, keywords: dict[str, Any]) -> Any:
         session = self._session
-        best, targets = session.predict(x, _tag(**kwargs)), session.space.targets
-        if isinstance(targets, Numbers):
+        best = session.predict(x, _tag(**keywords) if keywords else UNTAGGED)
+        targets = session.space.targets
+        if type(targets) is Numbers:
             return session.out.item()
         return targets.labels[best] if targets.labels else None
 
@@ -69,7 +78,7 @@ class Wrapper(base.Wrapper[Any], Estimator):
         """Give the probability of each class seen so far."""
         self._classes()
         probabilities: dict[Any, float] = {}
-        self._session.predict(x, _tag(**kwargs), probabilities)
+        self._session.predict(x, _tag(**kwargs) if kwargs else UNTAGGED, probabilities)
         return probabilities
 
     def predict_many(self, X: Any, **kwargs: Any) -> Any:

@@ -116,11 +116,11 @@ class BudgetSampler(Wrapper):
 
     def predict_one(self, x: Features, **kwargs: Any) -> tuple[Any, bool]:
         """Give the prediction, and whether its label is wanted."""
-        return super().predict_one(x, **kwargs), self._has_asked()
+        return self._predict(x, kwargs), not self._session.space.row.is_declined()
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> tuple[dict[Any, float], bool]:  # type: ignore[override]
         """Give the probabilities, and whether the label is wanted."""
-        return super().predict_proba_one(x, **kwargs), self._has_asked()
+        return super().predict_proba_one(x, **kwargs), not self._session.space.row.is_declined()
 
     def predict_many(self, X: Any, **kwargs: Any) -> tuple[Any, Any]:
         """Give the predictions, and for each row whether its label is wanted."""
@@ -131,9 +131,6 @@ class BudgetSampler(Wrapper):
         """Give the probabilities, and for each row whether its label is wanted."""
         declined = np.zeros(len(X), bool)
         return super().predict_proba_many(X, declined=declined, **kwargs), series_like(X, ~declined)
-
-    def _has_asked(self) -> bool:
-        return not self._session.space.row.is_declined()
 
     @property
     def _last_step(self) -> Any:
