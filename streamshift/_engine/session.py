@@ -84,7 +84,7 @@ class Session:
 
     def learn_event(self, x: Any, y: Any, w: Any, event_id: Hashable, tag: int) -> None:
         """Announce a row, or add its label."""
-        if not isinstance(event_id, Hashable):
+        if event_id.__hash__ is None:
             raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
         pending, w = self.space.pending, clean_weight(w)
         if is_missing(event_id):
