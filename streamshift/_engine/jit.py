@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import re
 import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -155,9 +156,16 @@ def cached(decorator: Callable[..., Any], function: Any, variant: str = "", **op
 
 @functools.cache
 def sources(folder: Path) -> str:
-    """Digest the Python files of a folder."""
-    files = sorted(folder.glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    """Digest the Python files of a folder, and of those of our packages that they import."""
+    own = _read(folder)
+    packages = sorted({*re.findall(r"^from streamshift\.(\w+)", own, re.MULTILINE)})
+    imported = "".join(_read(Path(__file__).parents[1] / package) for package in packages)
+    return hashlib.sha256((own + imported).encode()).hexdigest()
+
+
+@functools.cache
+def _read(folder: Path) -> str:
+    return "".join(file.read_text("latin-1") for file in sorted(folder.glob("*.py")))
 
 
 @contextlib.contextmanager

@@ -1,11 +1,13 @@
 """What the engine assumes of Numba beyond its documentation."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numba
 import numpy as np
 import pytest
 
+import streamshift
 from streamshift._engine import indices, inline, jit, kernel, state
 from streamshift._engine.handle import Handle, unpacker
 
@@ -72,6 +74,15 @@ def test_the_disk_cache_goes_by_a_functions_qualified_name(tmp_path, monkeypatch
         function()
         hits.append(function.stats.cache_hits.total())
     assert hits == [0, 1, 0]
+
+
+def test_an_edit_to_an_imported_package_changes_the_digest(monkeypatch):
+    semi, read = Path(streamshift.__file__).with_name("semi"), jit._read
+    before = jit.sources(semi)
+    monkeypatch.setattr(
+        jit, "_read", lambda folder: read(folder) + "#" * (folder.name == "tracking")
+    )
+    assert jit.sources.__wrapped__(semi) != before
 
 
 def test_a_compilation_is_announced_once():
