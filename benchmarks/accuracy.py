@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 from river import feature_extraction, forest, linear_model, preprocessing
-from streams import CLASSIFICATION, REGRESSION, load, parser, show
+from streams import CLASSIFICATION, REGRESSION, load, main, show
 
 from streamshift import evaluate, tracking
 
@@ -92,8 +92,4 @@ def regression(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (default, order, text, regression, linear, arf)}
-    options = parser(__doc__, parts).parse_args()
-    for name in options.only:
-        print(f"\n{name}")
-        parts[name](options.folder)
+    main(__doc__, default, order, text, regression, linear, arf)

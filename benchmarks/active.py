@@ -8,7 +8,7 @@ from skactiveml.stream.budgetmanager import VariableUncertaintyBudgetManager
 from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from speed import as_dicts, event_loop, microseconds, synthetic
-from streams import CLASSIFICATION, load, parser, show
+from streams import CLASSIFICATION, load, main, show
 
 from streamshift import active, evaluate, tracking
 
@@ -216,8 +216,4 @@ def labels_needed(random, precision):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, spend, estimate, speed, buying, threshold)}
-    options = parser(__doc__, parts).parse_args()
-    for name in options.only:
-        print(f"\n{parts[name].__doc__}")
-        parts[name](options.folder)
+    main(__doc__, accuracy, spend, estimate, speed, buying, threshold)

@@ -3,7 +3,7 @@
 import numpy as np
 from river import imblearn
 from speed import as_dicts, event_loop, microseconds, report, rivers_linear
-from streams import ROWS, load_arrays, parser, show
+from streams import ROWS, load_arrays, main, show
 
 from streamshift import evaluate, imbalance, tracking
 
@@ -72,8 +72,4 @@ def speed(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (linear, default, river, speed)}
-    options = parser(__doc__, parts).parse_args()
-    for name in options.only:
-        print(f"\n{name}")
-        parts[name](options.folder)
+    main(__doc__, linear, default, river, speed)

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 from scipy import signal
-from streams import load_arrays, parser, show
+from streams import load_arrays, main, show
 
 from streamshift import monitor, tracking
 
@@ -136,8 +136,4 @@ def default(folder):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (shuffled, autocorrelated, in_order, linear, default)}
-    options = parser(__doc__, parts).parse_args()
-    for name in options.only:
-        print(f"\n{name}")
-        parts[name](options.folder)
+    main(__doc__, shuffled, autocorrelated, in_order, linear, default)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 from speed import as_dicts, event_loop, microseconds, report, rivers_linear
-from streams import load_arrays, parser, show
+from streams import load_arrays, main, show
 
 from streamshift import evaluate, positive, tracking
 
@@ -101,8 +101,4 @@ def speed(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (methods, with_a_model, yeast, speed)}
-    options = parser(__doc__, parts).parse_args()
-    for name in options.only:
-        print(f"\n{name}")
-        parts[name](options.folder)
+    main(__doc__, methods, with_a_model, yeast, speed)

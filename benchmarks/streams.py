@@ -34,6 +34,15 @@ def parser(description, parts):
     return parser
 
 
+def main(description, *parts):
+    """Run the parts that the command line asks for, each under its name and its docstring."""
+    parts = {part.__name__: part for part in parts}
+    options = parser(description, parts).parse_args()
+    for name in options.only:
+        print(f"\n{name}. {parts[name].__doc__ or ''}")
+        parts[name](options.folder)
+
+
 def load(folder, name, rows=ROWS):
     """Give the first rows of a stream, and the name of its column of dates."""
     source = stream.read(folder / f"{name}.csv.gz", "target")
