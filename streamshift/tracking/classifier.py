@@ -21,7 +21,7 @@ _RECIPE = Recipe(
     filter_inputs=64,
     neighbor_window=300,
     neighbor_smoothing=0.05,
-    forest=TreeRecipe(smallest_split=2, sample=48, tries=1, lifetime=1.0, leaf_memory=4.0),
+    forest=TreeRecipe(smallest_split=2, sample=48, tries=1, leaf_memory=4.0),
 )
 _LABEL_SPANS = (1.0, 5.0, 100.0)
 _FIRST_WEIGHTS = {"linear": 0.8, "kalman": 0.4, "neighbors": 1.0, "forest": 1.8, "recent labels": 0}

@@ -47,7 +47,7 @@ class Columns(NamedTuple):
     def observe(self, row: Row, scaler: Scaler) -> None:
         for run in row.runs():
             for slot in row.slots(run):
-                if self.columns[slot] < 0 and self.used[0] < len(self.slots):
+                if not self.has(slot) and self.used[0] < len(self.slots):
                     gap, count = scaler.gap[slot], scaler.moments.counts[slot]
                     longest = min(_GAP_PER_VALUE * count, _MAX_GAP)
                     if gap == 1 or (count >= _MIN_VALUES and gap <= longest):
@@ -60,7 +60,7 @@ class Columns(NamedTuple):
             self.point[column] = MISSING
         for run in row.runs():
             for slot in row.slots(run):
-                if self.columns[slot] >= 0:
+                if self.has(slot):
                     self.point[self.columns[slot]] = row.values[slot]
 
     def _is_sound(self) -> bool:

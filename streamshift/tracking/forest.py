@@ -27,7 +27,6 @@ class TreeRecipe(NamedTuple):
     smallest_split: int  # rows
     sample: int  # a split is judged on this many rows, or up to twice as many
     tries: int  # thresholds for each column
-    lifetime: float  # as a share of the rows that a tree was built on
     leaf_memory: float  # labels
 
 
@@ -40,7 +39,6 @@ class Forest(NamedTuple):
     and has no vote until it is whole.
     """
 
-    lifetime: float
     leaf_memory: float
     windows: Fixed  # by tree
     experts: Fixed  # the start and stop of each range
@@ -58,7 +56,6 @@ class Forest(NamedTuple):
         splitter = Splitter.build(columns, memory, recipe.sample, recipe.tries, splitting)
         windows = _WINDOWS if forgets else (_CAPACITY,)
         return cls(
-            recipe.lifetime,
             leaf_memory=recipe.leaf_memory if forgets else math.inf,
             windows=np.repeat(windows, _TREES // len(windows)),
             experts=np.array(_EXPERTS if forgets else _EXPERTS[:1]),
@@ -108,7 +105,7 @@ class Forest(NamedTuple):
         if memory.added[0] < self.due[tree]:
             return False
         rows = min(self.windows[tree], memory.size())
-        lifetime = self.lifetime if rows == self.windows[tree] else _YOUNG_LIFETIME
+        lifetime = 1.0 if rows == self.windows[tree] else _YOUNG_LIFETIME
         self.due[tree] = memory.added[0] + lifetime * rows * (0.5 + self.random.uniform())
         self.planted[0] = tree
         self.trees.plant(rows)

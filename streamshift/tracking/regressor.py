@@ -23,7 +23,7 @@ _RECIPE = Recipe(
     filter_inputs=200,
     neighbor_window=1000,
     neighbor_smoothing=0.0,
-    forest=TreeRecipe(smallest_split=5, sample=128, tries=4, lifetime=1.0, leaf_memory=8.0),
+    forest=TreeRecipe(smallest_split=5, sample=128, tries=4, leaf_memory=8.0),
 )
 _MIXING_RATE = 0.1
 _ERROR_MEMORY = 200.0
