@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         tracking,
         worlds,
     )
+    from streamshift._engine import restore
     from streamshift._store import load, save
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "monitor",
     "positive",
     "report",
+    "restore",
     "save",
     "semi",
     "spark",
@@ -47,6 +49,8 @@ def __getattr__(name: str) -> Any:
     """Import each part at its first use, so that none pays for the others."""
     if name in ("load", "save"):
         return getattr(importlib.import_module("streamshift._store"), name)
+    if name == "restore":
+        return importlib.import_module("streamshift._engine").restore
     if name in __all__:
         return importlib.import_module(f"streamshift.{name}")
     raise AttributeError(f"module 'streamshift' has no attribute {name!r}")

@@ -8,25 +8,26 @@ import numpy as np
 from river import base
 
 import streamshift
-from streamshift._engine import Estimator
-from streamshift._engine.estimator import arguments_of, session_of
+from streamshift._engine import Estimator, arguments_of, is_ours
+
+
+def public_classes(kind):
+    for _, package, is_package in pkgutil.iter_modules(streamshift.__path__):
+        if is_package and not package.startswith("_"):
+            module = importlib.import_module(f"streamshift.{package}")
+            members = (getattr(module, name) for name in getattr(module, "__all__", ()))
+            yield from (cls for cls in members if isinstance(cls, type) and issubclass(cls, kind))
 
 
 def public_estimators():
     """Each public estimator, once for each set of arguments that it wants tested."""
-    for _, package, is_package in pkgutil.iter_modules(streamshift.__path__):
-        if package.startswith("_") or not is_package:
-            continue
-        module = importlib.import_module(f"streamshift.{package}")
-        for name in getattr(module, "__all__", ()):
-            cls = getattr(module, name)
-            if isinstance(cls, type) and issubclass(cls, Estimator):
-                yield from (cls(**arguments) for arguments in cls._unit_test_params())
+    for cls in public_classes(Estimator):
+        yield from (cls(**arguments) for arguments in cls._unit_test_params())
 
 
 def is_all_ours(model):
     arguments = arguments_of(model).values()
-    foreign = (isinstance(each, base.Estimator) and not session_of(each) for each in arguments)
+    foreign = (isinstance(each, base.Estimator) and not is_ours(each) for each in arguments)
     return not any(foreign) and not any(map(callable, arguments))
 
 

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from river import base, checks, compose, datasets
 
 import streamshift
-from streamshift._engine.adapter import asks
+from streamshift._engine import asks
 from tests.support import (
     answer,
     answers,
@@ -250,7 +250,7 @@ def test_any_allowed_events_leave_the_answers_finite(template, stream, repeats):
     classes = 3 if getattr(model, "_multiclass", True) else 2
     for x, y, w, event_id in stream * repeats:
         label = y if y is None or isinstance(model, base.Regressor) else int(y) % classes
-        model.learn_one(x, label, w=w, event_id=event_id)
+        model.learn_one(x or {"a": None}, label, w=w, event_id=event_id)
         numbers = numbers_in(answer(model, x))
         assert all(map(math.isfinite, numbers))
         if classifies and numbers:

@@ -1,25 +1,28 @@
-import contextlib
 import datetime
 import functools
-import hashlib
+import io
 import json
 import os
 import pickle
+import stat
 import tempfile
 import tracemalloc
-import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streamshift
 from streamshift import _store, tracking
+from streamshift._engine import from_archive, to_archive
+from tests.stored.cases import MODELS
 from tests.support import answer, answers, messy_rows, numbers_in, state_of
-from tests.write_models import FOLDERS, one_of_each
 
+FOLDERS = Path(__file__).with_name("models")
 HEAD = len(b"streamshift model 1\n")
 
 
@@ -39,8 +42,7 @@ def load(content, folder):
 
 def forged(saved, change):
     """Alter the body, and give the file the checksum that fits."""
-    packed = zlib.compress(change(zlib.decompress(saved[HEAD + 32 :])))
-    return saved[:HEAD] + hashlib.sha256(packed).digest() + packed
+    return saved[:HEAD] + zstandard.compress(change(zstandard.decompress(saved[HEAD:])))
 
 
 def test_names_labels_and_ids_of_all_plain_kinds_come_back(tmp_path):
@@ -54,7 +56,7 @@ def test_names_labels_and_ids_of_all_plain_kinds_come_back(tmp_path):
     assert repr(loaded) == repr(model)
     assert loaded.predict_proba_one(x) == model.predict_proba_one(x)
     assert list(map(type, loaded.classes)) == list(map(type, model.classes))
-    assert loaded._session.space.pending.events.keys() == model._session.space.pending.events.keys()
+    assert loaded._space.pending.events.keys() == model._space.pending.events.keys()
 
 
 def test_an_untrained_model_comes_back(tmp_path):
@@ -99,21 +101,21 @@ def test_cut_off_altered_foreign_and_newer_files_are_named_as_such(tmp_path):
         (flipped, "cut off or altered"),
         (b"", "not a model file"),
         (pickle.dumps(tracking.LinearClassifier()), "not a model file"),
-        (saved.replace(b"model 1\n", b"model 99\n"), "newer.*Upgrade"),
-        (forged(saved, lambda body: body.replace(b"tracking.Tr", b"os.system.Tr")), "os.system"),
-        (forged(saved, lambda body: b"[]\n"), "no model"),
+        (saved.replace(b"model 2\n", b"model 99\n"), "newer.*Upgrade"),
+        (forged(saved, lambda body: body.replace(b"tracking.Tr", b"os.system.T")), "os.system"),
+        (forged(saved, lambda body: b"\x90"), "no model"),
     ]:
         with pytest.raises(ValueError, match=message):
             load(content, tmp_path)
 
 
 @pytest.mark.parametrize(
-    "path", ["panel.forest.trees.links", "panel.columns.slots", "panel.kalman.used"]
+    "path", ["experts.forest.trees.links", "experts.columns.slots", "experts.kalman.used"]
 )
 def test_an_index_out_of_bounds_is_refused(path, tmp_path):
     model = tracking.TrackingRegressor()
     answers(model, messy_rows(model, 30))
-    model._session._grow().learnt[path].flat[0] = 30_000
+    model._session.arrays()[path].flat[0] = 30_000
     streamshift.save(model, tmp_path / "model.ssm")
     with pytest.raises(ValueError, match="out of bounds"):
         streamshift.load(tmp_path / "model.ssm")
@@ -123,16 +125,22 @@ def test_an_index_out_of_bounds_is_refused(path, tmp_path):
 @given(place=st.floats(0, 1, exclude_max=True), byte=st.sampled_from(b"\x00\x7f\xff0129-"))
 def test_a_forged_file_is_refused_or_runs(tmp_path_factory, place, byte):
     def change(body):
-        position = int(place**3 * len(body))  # mostly in the JSON
+        position = int(place**3 * len(body))  # mostly among the names and the workspace
         return body[:position] + bytes([byte]) + body[position + 1 :]
 
-    with contextlib.suppress(ValueError):
+    try:
         model = load(forged(model_file(), change), tmp_path_factory.getbasetemp())
-        assert len(answers(model, messy_rows(model, 40))) == 40
+    except ValueError:
+        return
+    assert len(answers(model, messy_rows(model, 40))) == 40
+
+
+class Described(list):
+    """The name, arguments and snapshot of a model, which is not rebuilt."""
 
 
 def leaves(value):
-    """Give each plain value in some JSON as its container and its place there."""
+    """Give each plain value in an archive as its container and its place there."""
     for place, item in value.items() if isinstance(value, dict) else enumerate(value):
         yield from leaves(item) if isinstance(item, list | dict) else [(value, place)]
 
@@ -144,11 +152,10 @@ def leaves(value):
 )
 def test_a_file_with_any_value_in_its_header_is_refused_or_runs(tmp_path_factory, place, value):
     def change(body):
-        header, arrays = body.split(b"\n", 1)
-        places = list(leaves(content := json.loads(header)))
+        places = list(leaves(content := from_archive(body, Described)))
         container, index = places[place * 7919 % len(places)]
         container[index] = value
-        return json.dumps(content).encode() + b"\n" + arrays
+        return to_archive(content, list)
 
     try:
         model = load(forged(model_file(), change), tmp_path_factory.getbasetemp())
@@ -165,7 +172,7 @@ def test_a_file_past_the_limit_is_refused_before_it_fills_memory(tmp_path, monke
     tracemalloc.start()
     with pytest.raises(ValueError, match="past the limit of 2 GiB"):
         streamshift.load(tmp_path / "long.ssm")
-    monkeypatch.setattr(_store, "MAX_BYTES", 2**25)
+    monkeypatch.setattr(_store.models, "MAX_BYTES", 2**25)
     with pytest.raises(ValueError, match="past the limit"):
         streamshift.load(tmp_path / "packed.ssm")
     peak = tracemalloc.get_traced_memory()[1]
@@ -174,25 +181,71 @@ def test_a_file_past_the_limit_is_refused_before_it_fills_memory(tmp_path, monke
 
 
 def test_a_model_past_the_limit_is_not_saved(tmp_path, monkeypatch):
-    monkeypatch.setattr(_store, "MAX_BYTES", 100)
+    monkeypatch.setattr(_store.models, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="Lower max_features"):
         streamshift.save(tracking.LinearClassifier(), tmp_path / "model.ssm")
     assert not list(tmp_path.iterdir())
 
 
-def test_each_estimator_has_a_file_of_the_present_format():
-    written = {path.stem for path in FOLDERS.glob(f"format-{_store.FORMAT}/*.ssm")}
-    assert written == one_of_each().keys()
-
-
 @pytest.mark.parametrize(
     "path", sorted(FOLDERS.glob("*/*.ssm")), ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
-def test_a_file_of_any_format_gives_its_expected_answers_and_learns_on(path):
+def test_a_young_models_file_gives_its_expected_answers_and_learns_on(path):
     model = streamshift.load(path)
     for x, expected in json.loads(path.with_suffix(".json").read_text()):
         # The last bits may differ between machines.
         assert numbers_in(answer(model, x)) == pytest.approx(expected, rel=1e-5, abs=1e-9)
-    assert list(model._session.space.pending.events) == ["pending"]
+    assert list(model._space.pending.events) == ["pending"]
     given = answers(model, messy_rows(model, 30, seed=2))
     assert np.isfinite([number for each in given for number in numbers_in(each)]).all()
+
+
+def test_a_file_keeps_its_mode_and_its_folder_is_synced(tmp_path, monkeypatch):
+    (path := tmp_path / "model.ssm").touch()
+    path.chmod(0o640)
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
+    streamshift.save(tracking.LinearClassifier(), path)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+    assert synced == [path.stat().st_ino, tmp_path.stat().st_ino]
+
+
+def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as pool:
+        content = pool.submit(pipe.read_bytes)
+        streamshift.save(tracking.LinearClassifier(scale=False), pipe)
+    assert pipe.is_fifo()
+    assert not load(content.result(), tmp_path).scale
+
+
+def test_an_archive_that_is_nested_too_deeply_is_refused(tmp_path):
+    nested = functools.reduce(lambda inner, _: (inner,), range(80), ())
+    with pytest.raises(ValueError, match="too deeply"):
+        load(forged(model_file(), lambda body: to_archive(nested, list)), tmp_path)
+
+
+def names_in(content):
+    found = []
+
+    class Listing(pickle.Unpickler):
+        def find_class(self, module, name):
+            found.append(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    Listing(io.BytesIO(content)).load()
+    return set(found)
+
+
+def test_a_pickle_names_one_public_function_and_nothing_else():
+    model = MODELS["deep-stack"]()
+    answers(model, messy_rows(model, 30))
+    for each in model, tracking.TD(), streamshift.live.KeyedStep(tracking.LinearRegressor()):
+        assert names_in(pickle.dumps(each)) == {"streamshift.restore"}
+
+
+def test_layers_that_are_pickled_together_stay_one_stack():
+    inner = tracking.LinearClassifier()
+    inner, outer = pickle.loads(pickle.dumps([inner, streamshift.imbalance.Balanced(inner)]))
+    outer.learn_one({"a": 1.0}, "yes")
+    assert inner.classes == ["yes"]

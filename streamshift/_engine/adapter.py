@@ -6,8 +6,11 @@ import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
+from river import compose
 from river.active.base import ActiveLearningClassifier
 
+from streamshift._engine.estimator import is_ours
+from streamshift._engine.protocol import layer
 from streamshift._engine.random import Random
 from streamshift._engine.row import Row
 from streamshift._engine.targets import Classes, clean_class
@@ -39,6 +42,7 @@ class Teacher(NamedTuple):
                 model.learn_one(x, y)
 
 
+@layer
 class Adapter(NamedTuple):
     """Gives a River model the methods of a state. It makes the whole stack interpreted."""
 
@@ -60,16 +64,10 @@ class Adapter(NamedTuple):
         total = out.sum()
         out[:] = out / total if total > 0 else 1 / len(out)
 
-    def observe(self, row: Row) -> None:
-        pass
-
     def learn(self, row: Row, y: float, w: float) -> None:
         targets = self.space.targets
         label = targets.labels[int(y)] if isinstance(targets, Classes) else y
         self.teacher.teach(self.model, self.space.spell(row), label, w)
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        pass
 
 
 def class_probabilities(model: Any, x: dict[Any, Any]) -> dict[Any, float]:
@@ -83,12 +81,14 @@ def class_probabilities(model: Any, x: dict[Any, Any]) -> dict[Any, float]:
 
 def last_step(model: Any) -> Any:
     """Give the learner at the end of a pipeline, or the model itself."""
-    while hasattr(model, "steps") and hasattr(model, "_last_step"):
+    while issubclass(type(model), compose.Pipeline):
         model = model._last_step
     return model
 
 
 def asks(model: Any) -> bool:
     """Tell whether a model's predictions come with a request for the label."""
-    kind = type(last_step(model))
-    return hasattr(kind, "_asks") or issubclass(kind, ActiveLearningClassifier)
+    learner = last_step(model)
+    if is_ours(learner):
+        return learner._traits.asks
+    return issubclass(type(learner), ActiveLearningClassifier)

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import drivers
-from streamshift._engine.drivers import LEARN, LEARN_UNLABELED, NEW_ROW, OBSERVE, PREDICT
-from streamshift._engine.row import UNTAGGED
+from streamshift._engine.drivers import DONE, IN_PYTHON
+from streamshift._engine.links import LEARN, LEARN_UNLABELED, LEARNING, NEW_ROW, OBSERVE, PREDICT
+from streamshift._engine.pending import PendingEvent
+from streamshift._engine.row import UNKNOWN
 from streamshift._engine.session import Session
 from streamshift._engine.table import Table
-from streamshift._engine.targets import Classes
 
 _STRIDE = 20_000  # calls between two chances for Ctrl-C
 
@@ -25,15 +26,23 @@ class Calls(NamedTuple):
     predicts: np.ndarray
     learns: np.ndarray
     y: np.ndarray  # a number, or a position in `labels`; NaN for no label
-    w: np.ndarray
+    w: np.ndarray  # NaN where none was given
     labels: Sequence[Hashable] | None = None
     event_ids: np.ndarray | None = None
-    tags: np.ndarray | None = None
+    domains: np.ndarray | None = None
+    times: np.ndarray | None = None
+    done: np.ndarray | None = None
 
     @classmethod
-    def predicting(cls, count: int) -> Calls:
-        every = np.ones(count, bool)
-        return cls(np.arange(count), every, ~every, np.full(count, np.nan), np.ones(count))
+    def predicting(cls, rows: np.ndarray) -> Calls:
+        every, nothing = np.ones(len(rows), bool), np.full(len(rows), np.nan)
+        return cls(rows, every, ~every, nothing, nothing)
+
+    @classmethod
+    def learning(cls, rows: np.ndarray) -> Calls:
+        """Give calls that learn some rows with no label."""
+        calls = cls.predicting(rows)
+        return calls._replace(predicts=calls.learns, learns=calls.predicts)
 
     def take(self, part: Any) -> Calls:
         fields: list[Any] = [each[part] if isinstance(each, np.ndarray) else each for each in self]
@@ -51,118 +60,155 @@ def run(
 
     `declined` marks the rows whose labels a sampler did not ask for. Its predictions add to that.
     """
-    space = session.space
-    classes = _check_room(session, table, calls)
-    program = _plan(
-        session, table, calls, np.zeros(len(table), bool) if declined is None else declined
-    )
-    count = len(calls.rows)
-    answers = np.zeros((count if calls.predicts.any() else 0, max(classes, 1)))
-    call = 0
-    while True:
-        session.prepare()
-        if session.context:
-            address, stop = session.context.address, min(call + _STRIDE, count)
-            call = drivers.run_program(
-                address, program, call, stop, space.targets.is_ready(), answers
-            )
-        if call == count:
-            return answers
-        answers = _call_in_python(session, table, calls, program, call, answers)
-        call += 1
+    with session.turn():
+        declined = np.zeros(len(table), bool) if declined is None else declined
+        batch, pending = _Batch(session, table, calls, declined), session.space.pending
+        log: list[Any] = []
+        try:
+            if calls.event_ids is not None:
+                with pending.logging() as log:
+                    batch.join_events(calls.event_ids.tolist(), log)
+            return batch.run()
+        except BaseException:  # the events of the calls that were not made are as they were
+            if log:
+                pending.undo(log[batch.logged[batch.program.made[0]] :])
+            raise
+        finally:
+            batch.let_go_of_table()
 
 
-def _call_in_python(
-    session: Session,
-    table: Table,
-    calls: Calls,
-    program: drivers.Program,
-    call: int,
-    answers: np.ndarray,
-) -> np.ndarray:
-    """Take a row that needs room, has a new key or class, or belongs to an interpreted stack."""
-    space, index, steps = session.space, program.rows[call], int(program.steps[call])
-    x, tag = table[index], int(program.tags[call])
-    slots, classes = len(space.features.keys), len(space.targets.labels)
-    if arrives := bool(steps & PREDICT):
-        session.predict(x, tag)
-        program.declined[index] = session.decides and space.row.is_declined()
-        if len(session.out) > answers.shape[1]:
-            answers = np.pad(answers, [(0, 0), (0, len(session.out) - answers.shape[1])])
-        answers[call, : len(session.out)] = session.out * space.targets.is_ready()
-    if steps := drivers.remaining(steps & ~PREDICT, arrives, program.declined[index]):
-        label = calls.label(call) if steps & LEARN else None
-        ticket = int(program.tickets[call]) if steps != LEARN_UNLABELED else 0
-        session.update(x, label, float(program.w[call]), steps, ticket, tag)
-    if len(space.features.keys) > slots:
-        _find_slots(session, table, program, program.codes[index])
-    if len(space.targets.labels) > classes:
-        program.y[call:] = _encode(session, calls.y[call:], calls.labels)
-    return answers
+class _Batch:
+    def __init__(self, session: Session, table: Table, calls: Calls, declined: np.ndarray) -> None:
+        self.session, self.table, self.calls = session, table, calls
+        self.logged = [0]  # the length of the pending events' log before each call
+        self._announced: list[tuple[Hashable, PendingEvent]] = []
+        self._kept_rows: dict[int, Any] = {}  # by call, for the late labels that bring none
+        count, classes = len(calls.rows), self._check_room()
+        self._answers = np.zeros((count if calls.predicts.any() else 0, max(classes, 1)))
+        self.program = drivers.Program(
+            numbers=table.numbers,
+            number_slots=np.empty(len(table.names), np.int64),
+            codes=table.codes,
+            category_slots=np.full(len(table.categories), -1),
+            is_ambiguous=np.zeros(1, bool),
+            rows=np.array(calls.rows, np.int64),
+            steps=np.where(np.isnan(calls.y), LEARN_UNLABELED, NEW_ROW),
+            y=self._encode(calls.y),
+            w=np.where(np.isnan(calls.w), 1.0, calls.w),
+            lines=np.zeros(count, np.int64),
+            domains=np.full(count, UNKNOWN if calls.domains is None else calls.domains, np.int64),
+            times=np.full(count, np.nan if calls.times is None else calls.times, float),
+            declined=declined,
+            made=np.zeros(1, np.int64),
+        )
 
-
-def _check_room(session: Session, table: Table, calls: Calls) -> int:
-    """Refuse too many features or classes while nothing has changed, and count the classes."""
-    features, targets = session.space.features, session.space.targets
-    if features.ceiling:
-        features.check_room(table.keys(calls.rows[calls.learns]))
-    if calls.labels is None:
-        return len(targets.labels)
-    taught = calls.y[~np.isnan(calls.y) & calls.learns & (calls.w > 0)].astype(np.int64)
-    labels = (calls.labels[code] for code in np.flatnonzero(np.bincount(taught)).tolist())
-    return len(targets.labels) + len(targets.newcomers(labels))
-
-
-def _encode(session: Session, y: np.ndarray, labels: Sequence[Hashable] | None) -> np.ndarray:
-    """Turn positions in `labels` into the model's codes, and into infinity for a new class."""
-    targets = session.space.targets
-    if labels is None or not isinstance(targets, Classes):
-        return y.astype(float)
-    codes = [targets.codes.get(label, math.inf) for label in labels]
-    return np.array([*codes, math.nan])[np.where(np.isnan(y), -1, y).astype(np.int64)]
-
-
-def _plan(session: Session, table: Table, calls: Calls, declined: np.ndarray) -> drivers.Program:
-    space, y = session.space, _encode(session, calls.y, calls.labels)
-    labeled = ~np.isnan(y)
-    steps = np.where(labeled, NEW_ROW, LEARN_UNLABELED)
-    w, tickets = calls.w.copy(), np.zeros(len(y), np.int64)
-    tags = np.full(len(y), UNTAGGED) if calls.tags is None else calls.tags.astype(np.int64)
-    if calls.event_ids is not None:
-        for call in np.flatnonzero(calls.learns).tolist():
-            if (event_id := calls.event_ids[call]) is None:
-                continue
-            event = event_id, float(w[call]), int(tags[call])
-            if labeled[call]:
-                tickets[call], w[call], tags[call] = space.pending.find(*event)
-                steps[call] = LEARN if tickets[call] else NEW_ROW
-                space.pending.close(event_id)
+    def join_events(self, event_ids: list[Hashable], log: list[Any]) -> None:
+        """Announce and join the events ahead of the compiled loop, which needs their lines."""
+        pending, program, calls = self.session.space.pending, self.program, self.calls
+        changed = program.steps, program.lines, program.w, program.domains
+        steps, lines, w, domains = (each.tolist() for each in changed)
+        rows, times, learns = (each.tolist() for each in (calls.rows, program.times, calls.learns))
+        has_w, is_empty = (~np.isnan(calls.w)).tolist(), self.table.empty_rows(calls.rows).tolist()
+        for call, event_id in enumerate(event_ids):
+            if event_id is None or not learns[call]:
+                pass
+            elif steps[call] == LEARN_UNLABELED:
+                steps[call], lines[call] = OBSERVE, pending.free_line()
+                x = self.table, rows[call]
+                event = PendingEvent(lines[call], x, w[call], domains[call], times[call])
+                pending.add(event_id, event)
+                self._announced.append((event_id, event))
             else:
-                tickets[call], steps[call] = space.pending.open(*event), OBSERVE
-        space.reserve(tickets=tickets.max(initial=0) + 1)
-    program = drivers.Program(
-        numbers=table.numbers,
-        number_slots=np.empty(len(table.names), np.int64),
-        codes=table.codes,
-        category_slots=np.full(len(table.categories), -1),
-        rows=np.array(calls.rows, np.int64),
-        steps=steps * (calls.learns & (w > 0)) + PREDICT * calls.predicts,
-        y=y,
-        w=w,
-        tickets=tickets,
-        tags=tags,
-        declined=declined,
-    )
-    space.reserve(rows=space.updates[0] + np.count_nonzero(program.steps & ~PREDICT))
-    _find_slots(session, table, program, np.unique(table.codes[program.rows]))
-    return program
+                if is_empty[call]:
+                    self._kept_rows[call] = pending.recall(event_id)
+                if waiting := pending.remove(event_id):
+                    joined = waiting.join(w[call] if has_w[call] else None, domains[call])
+                    steps[call], lines[call], w[call], domains[call] = joined
+            self.logged.append(len(log))
+        for array, values in zip(changed, (steps, lines, w, domains), strict=True):
+            array[:] = values
 
+    def run(self) -> np.ndarray:
+        session, program, calls = self.session, self.program, self.calls
+        program.steps[:] = program.steps * (calls.learns & (program.w > 0)) + calls.predicts
+        program.steps[list(self._kept_rows)] |= IN_PYTHON
+        if calls.done is not None:
+            program.steps[calls.done] |= DONE
+        session.make_room(int(np.count_nonzero(program.steps & LEARNING)))
+        self._find_slots(np.unique(self.table.codes[program.rows]))
+        count, targets = len(program.rows), session.space.targets
+        while True:
+            context, stop = session.prepare(), min(program.made[0] + _STRIDE, count)
+            needs_python = not context or drivers.run_program(
+                context.address, program, stop, targets.is_ready(), self._answers
+            )
+            if program.made[0] < count and needs_python:
+                self._call_in_python(program.made[0])
+            session.attend()
+            if program.made[0] == count:
+                return self._answers
 
-def _find_slots(
-    session: Session, table: Table, program: drivers.Program, codes: np.ndarray
-) -> None:
-    """Look up the table's numeric columns, and some of its categories."""
-    find = session.space.features.find
-    program.number_slots[:] = [find(name, None) for name in table.names]
-    codes = codes[codes >= 0]
-    program.category_slots[codes] = [find(*table.categories[code]) for code in codes.tolist()]
+    def let_go_of_table(self) -> None:
+        """Give the events that still wait a copy of their rows. The table is the caller's."""
+        events = self.session.space.pending.events
+        if waiting := [each for event_id, each in self._announced if events.get(event_id) is each]:
+            kept = self.table.take([event.x[1] for event in waiting])
+            for position, event in enumerate(waiting):
+                event.x = kept, position
+
+    def _call_in_python(self, call: int) -> None:
+        """Take a row that needs room, has a new key or class, or is an interpreted stack's."""
+        session, program, space = self.session, self.program, self.session.space
+        index, steps = program.rows[call], int(program.steps[call])
+        x = self._kept_rows[call] if steps & IN_PYTHON else self.table[index]
+        event = int(program.domains[call]), float(program.times[call])
+        changes, classes = space.vocabulary()
+        if steps & PREDICT:
+            out = session.predict_row(x, *event)
+            program.declined[index] = space.row.is_declined()
+            if (more := len(out) - self._answers.shape[1]) > 0:
+                self._answers = np.pad(self._answers, [(0, 0), (0, more)])
+            self._answers[call, : len(out)] = out * space.targets.is_ready()
+        if steps := drivers.remaining(steps, program.declined[index]):
+            label = self.calls.label(call) if steps & LEARN else None
+            line = int(program.lines[call]) if steps & NEW_ROW else 0
+            session.learn_row(x, label, float(program.w[call]), steps, line, *event)
+        program.made[0] = call + 1
+        if space.features.changes != changes:
+            self._find_slots(program.codes[index])
+        if len(space.targets.labels) != classes:
+            program.y[call:] = self._encode(self.calls.y[call:])
+
+    def _check_room(self) -> int:
+        """Refuse what a layer does not take while nothing has changed, and count the classes."""
+        session, calls, targets = self.session, self.calls, self.session.space.targets
+        taught = calls.y[~np.isnan(calls.y) & calls.learns & (calls.w != 0)]
+        if calls.labels is None:
+            labels: list[Any] = []
+            targets.clean_column(taught)
+        else:
+            codes = np.flatnonzero(np.bincount(taught.astype(np.int64))).tolist()
+            labels = [calls.labels[code] for code in codes]
+        keys = self.table.keys(calls.rows[calls.learns]) if session.narrowest else []
+        return len(targets.labels) + len(session.check_room(keys, labels))
+
+    def _encode(self, y: np.ndarray) -> np.ndarray:
+        """Turn positions in `labels` into the model's codes, and into infinity for a new class."""
+        if self.calls.labels is None:
+            return y.astype(float)
+        known = self.session.space.targets.codes
+        codes = [known.get(label, math.inf) for label in self.calls.labels]
+        return np.array([*codes, math.nan])[np.where(np.isnan(y), -1, y).astype(np.int64)]
+
+    def _find_slots(self, codes: np.ndarray) -> None:
+        """Look up the table's numeric columns, and some of its categories."""
+        features, program, table = self.session.space.features, self.program, self.table
+        codes = codes[codes >= 0]
+        keys = [(name, None) for name in table.names] + [
+            table.categories[c] for c in codes.tolist()
+        ]
+        slots = [features.find(*key) for key in keys]
+        program.number_slots[:] = slots[: len(table.names)]
+        program.category_slots[codes] = slots[len(table.names) :]
+        unknown = (key for key, slot in zip(keys, slots, strict=True) if slot < 0)
+        program.is_ambiguous[0] |= any(features.is_other_kind(*key) for key in unknown)

@@ -1,187 +1,214 @@
 """The compiled ways into a stack: one dict at a time, or a table in bulk.
 
-Each kind of stack is compiled once, into one C function. The drivers are compiled once for all
-stacks, and call that function by its address.
+They are compiled once for all stacks, and reach the outermost layer through its link.
 """
 
 from __future__ import annotations
 
 import functools
-import inspect
 import math
-import types
-from collections.abc import Callable, Hashable
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.extending import overload
 
-from streamshift._engine import jit, native
-from streamshift._engine.features import Features
-from streamshift._engine.handle import unpacker
+from streamshift._engine.compiler import jit, native
+from streamshift._engine.compiler.handle import unpacker
+from streamshift._engine.features import FeatureSlots
+from streamshift._engine.links import (
+    DECIDE,
+    LEARN,
+    LEARN_UNLABELED,
+    LEARNING,
+    NEW_ROW,
+    OBSERVE,
+    PREDICT,
+    Link,
+)
 from streamshift._engine.reader import Reader
-from streamshift._engine.row import SOURCE, TARGET, UNTAGGED, Row
+from streamshift._engine.row import SOURCE, TARGET, UNKNOWN, Row
+from streamshift._engine.targets import Classes, Numbers, Targets
 from streamshift._engine.values import MAX_MAGNITUDE
 
-# The steps of an event, in order. A labeled row observes and learns; its late label only learns.
-PREDICT, OBSERVE, LEARN, LEARN_UNLABELED = 1, 2, 4, 8
-NEW_ROW = OBSERVE | LEARN
-
-_entries: dict[Hashable, Any] = {}
-
-
-def compile_entry(stack: tuple[Any, Row, np.ndarray]) -> Any:
-    """Give the C function that advances stacks of this kind, or None if one must be interpreted."""
-    classes: set[type] = set()
-    kind = _describe(stack, classes)
-    if not jit.ENABLED or object in classes:
-        return None
-    if kind not in _entries:
-        folders = sorted({Path(inspect.getfile(cls)).parent for cls in classes - {tuple}})
-        variant = f"{kind}{[jit.sources(folder) for folder in folders]}"
-        scope = globals() | {"_open_stack": unpacker(numba.typeof(stack))}
-        entry = types.FunctionType(advance.__code__, scope)
-        decorator = functools.partial(numba.cfunc, native.ENTRY)
-        _entries[kind] = jit.cached(decorator, entry, variant, **jit.BARE)
-    return _entries[kind]
-
-
-def _open_stack(stack: Any) -> Any:
-    """Give the state, the row and the outputs. Compiled, it reads them from an address."""
-    return stack
-
-
-def advance(stack: Any, steps: int, y: float, w: float) -> bool:
-    """Take some steps of an event."""
-    model, row, out = _open_stack(stack)
-    if steps & PREDICT:
-        model.predict(row, out)
-    if steps == PREDICT:  # the caller's own prediction, and not one that only takes notes
-        decide(model, row, out)
-    if steps & OBSERVE:
-        model.observe(row)
-    if steps & LEARN:
-        model.learn(row, y, w)
-    if steps & LEARN_UNLABELED:
-        model.learn_unlabeled(row, w)
-    return True  # a C function that raises gives False
-
-
-def decide(model: Any, row: Row, out: np.ndarray) -> None:
-    """Let a sampler, which is a state with a method `decide`, say if it wants a row's label."""
-    if hasattr(model, "decide"):
-        row.set_declined(not model.decide(row, out))
-
-
-@overload(decide, strict=False, jit_options=jit.HELPER)
-def _compiled_decide(model: Any, row: Any, out: Any) -> Any:
-    if hasattr(model.instance_class, "decide"):
-        return lambda model, row, out: row.set_declined(not model.decide(row, out))
-    return lambda model, row, out: None
-
-
-def _describe(value: Any, classes: set[type]) -> Hashable:
-    """Say what `numba.typeof` would, far faster."""
-    if isinstance(value, tuple):
-        classes.add(type(value))
-        return type(value), *(_describe(field, classes) for field in value)
-    if isinstance(value, np.ndarray):
-        return value.dtype.char, value.ndim
-    if type(value) not in (bool, int, float):
-        classes.add(object)
-    return type(value).__name__
+# Flags that travel with the steps of an event.
+DONE, IN_PYTHON = 32, 64
+# What became of a row that was to be learnt.
+DECLINED, LEARNT, ALERTED = range(3)
 
 
 @jit.inline
-def settle(tag: int, steps: int) -> int:
-    """Give an untagged row its domain."""
-    if tag != UNTAGGED:
-        return tag
-    return SOURCE if steps & (OBSERVE | LEARN) else TARGET
+def settle(domain: int, steps: int) -> int:
+    """Give a row its domain if the caller did not."""
+    if domain != UNKNOWN:
+        return domain
+    return SOURCE if steps & NEW_ROW else TARGET
+
+
+@jit.inline
+def remaining(steps: int, declined: bool) -> int:
+    """Give the steps of learning. A row that was declined is unlabeled, and gets no late label."""
+    if not steps & LEARNING or (declined and not steps & PREDICT):
+        return 0
+    return LEARN_UNLABELED if declined else steps & (LEARNING | DONE)
+
+
+class TargetView(NamedTuple):
+    """What the drivers know of the labels."""
+
+    codes: int  # the address of the dict of classes, or 0 for numbers
+    labels: int  # and of their list
+    none: int
+    low: float
+    high: float
+    are_plain: np.ndarray  # no class hashes by a user's code, during which threads might switch
+
+    @classmethod
+    def of(cls, targets: Targets, are_plain: np.ndarray) -> TargetView:
+        codes = id(targets.codes) if isinstance(targets, Classes) else 0
+        return cls(codes, id(targets.labels), id(None), *targets.bounds, are_plain)
 
 
 @jit.state
 class Context(NamedTuple):
     """What the drivers know of a stack."""
 
-    entry: int  # the address of its C function
-    stack: int  # and of its handle
-    takes_notes: bool
-    reads_tags: bool
-    decides: bool
+    link: Link
+    alert: np.ndarray
+    asks: bool
     row: Row
     out: np.ndarray
     reader: Reader
-    codes: int  # the address of the dict of classes, or 0
+    targets: TargetView
+    notes: np.ndarray  # the address of each array of notes, and the bytes of one of its lines
+    lines: int
     room: int  # the updates that the buffers have room for
     updates: np.ndarray
-    predicted: np.ndarray  # the digest of the row whose notes are still valid, or 0
+    predicted: np.ndarray  # the gate's
 
-    def perform(self, steps: int, y: float, w: float, ticket: int, tag: int) -> None:
-        self.row.stamp(ticket, settle(tag, steps) if self.reads_tags else TARGET)
-        if steps & OBSERVE and self.takes_notes and not steps & PREDICT:
-            noted = ticket == 0 and self.predicted[0] == self.row.digest(self.stack)
-            steps |= 0 if noted else PREDICT
-        elif steps == PREDICT and self.takes_notes:
-            self.predicted[0] = self.row.digest(self.stack)
-        if steps != PREDICT:
-            self.predicted[0] = 0
-            self.updates[0] += 1
-        if not native.call_entry(self.entry, self.stack, steps, y, w):
-            raise RuntimeError("A compiled learner failed, and its state may be incomplete.")
+    def predict(self, domain: int, time: float) -> None:
+        row = self.row
+        row.stamp(0, settle(domain, PREDICT), time, False)
+        self.link.call(row, self.out, PREDICT | DECIDE, 0.0, 0.0)
+        if len(self.notes):
+            self.predicted[0], self.predicted[1] = row.digest(self.link.handle), row.domain_read()
 
-    def is_full(self) -> bool:
-        return self.updates[0] >= self.room
+    def learn(self, steps: int, y: float, w: float, line: int, domain: int, time: float) -> None:
+        domain = settle(domain, steps)
+        self.row.stamp(line, domain, time, steps & DONE != 0)
+        if steps & OBSERVE and len(self.notes) and not self.reuse_notes(line, domain):
+            steps |= PREDICT
+        self.predicted[0] = 0
+        self.updates[0] += 1
+        self.link.call(self.row, self.out, steps, y, w)
+
+    def reuse_notes(self, line: int, domain: int) -> bool:
+        """Give the row the notes of the last prediction, if they are what another would leave."""
+        is_swayed = self.predicted[1] != UNKNOWN and self.predicted[1] != domain
+        if is_swayed or self.predicted[0] != self.row.digest(self.link.handle):
+            return False
+        for i in range(len(self.notes) if line else 0):
+            first, size = self.notes[i, 0], self.notes[i, 1]
+            native.copy_bytes(first + line * size, first, size)
+        return True
+
+    def has_room(self, line: int) -> bool:
+        return self.updates[0] < self.room and line < self.lines
+
+    def answer(self, probabilities: int) -> int:
+        """Give a new reference to the prediction, or to a dict once it holds the probabilities."""
+        targets, out, answer = self.targets, self.out, probabilities
+        if probabilities != targets.none:
+            if not self.reader.write(out, targets.codes, probabilities):
+                return 0
+        elif not targets.codes:
+            return native.new_float(out[0])
+        elif native.list_size(targets.labels):
+            best = 0
+            for output in range(1, len(out)):
+                if out[output] > out[best]:
+                    best = output
+            answer = native.list_item(targets.labels, best)
+        native.retain(answer)
+        return answer
 
 
 def _example() -> Context:
-    counter = np.zeros(1, np.int64)
-    reader = Reader.build(Features(0), 0)
-    return Context(
-        0, 0, False, False, False, Row.build(0), np.zeros(1), reader, 0, 0, counter, counter
-    )
+    flag, counter, vector = np.zeros(1, np.int8), np.zeros(1, np.int64), np.zeros(1)
+    reader, targets = Reader.build(FeatureSlots(0), 0), TargetView.of(Numbers(), flag)
+    head = Link(0, 0, vector), flag, False, Row.build(0), vector, reader, targets
+    return Context(*head, counter[None], 0, 0, counter, counter)
 
 
 _unpack = unpacker(numba.typeof(_example()))
 
 
-def _predict_dict(address: int, x: Any, tag: int, probabilities: Any) -> int:
-    """Give the position of the greatest output, or -1 to leave the row to Python."""
-    context, sink = _unpack(address), native.address_of(probabilities)
-    if not context.reader.read(native.address_of(x), context.row, False):
-        return -1
-    context.perform(PREDICT, 0.0, 0.0, 0, tag)
-    is_wanted = context.codes and native.type_of(sink) == context.reader.types.of_dict
-    if is_wanted and not context.reader.write(context.out, context.codes, sink):
-        return -1
-    return _greatest(context.out)
+@jit.inline
+def _context_at(permit: int) -> int:
+    """Give the address of a context that may run now, or 0. `Session` describes a permit."""
+    is_open = native.word_at(native.word_at(permit)) == native.word_at(permit + 8)
+    return native.word_at(permit + 16) if is_open else 0
 
 
-def _learn_dict(address: int, x: Any, y: Any, w: Any, steps: int, ticket: int, tag: int) -> bool:
+@jit.inline
+def _pair(answer: int, asks: bool) -> int:
+    pair = native.new_tuple(2)
+    native.tuple_set(pair, 0, answer)
+    native.tuple_set(pair, 1, native.new_bool(np.int64(asks)))
+    return pair
+
+
+def _predict_dict(permit: int, x: Any, domain: int, time: Any, probabilities: Any) -> Any:
+    """Give the answer to a row, or else the row itself to leave it to Python."""
+    answer, cells, sink = 0, native.address_of(x), native.address_of(probabilities)
+    address = _context_at(permit)
+    if address:
+        context = _unpack(address)
+        reader, targets = context.reader, context.targets
+        moment = reader.number(native.address_of(time))
+        is_usual = sink == targets.none or (targets.codes != 0 and targets.are_plain[0] != 0)
+        if is_usual and not abs(moment) > MAX_MAGNITUDE and reader.read(cells, context.row, False):
+            context.predict(domain, moment)
+            answer = context.answer(sink)
+            if answer and context.asks:
+                answer = _pair(answer, not context.row.is_declined())
+    if not answer:
+        native.retain(cells)
+    return native.as_object(answer if answer else cells)
+
+
+def _learn_dict(
+    permit: int, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any
+) -> int:
     """Learn a row, or change nothing and leave it to Python."""
+    address = _context_at(permit)
+    if not address:
+        return DECLINED
     context = _unpack(address)
-    label = context.reader.label(native.address_of(y), context.codes)
-    weight = context.reader.number(native.address_of(w))
-    if context.is_full() or abs(label) > MAX_MAGNITUDE or not 0 < weight <= MAX_MAGNITUDE:
-        return False
-    if not context.reader.read(native.address_of(x), context.row, True):
-        return False
+    reader, targets = context.reader, context.targets
+    label = reader.label(native.address_of(y), targets.codes)
+    weight, moment = reader.number(native.address_of(w)), reader.number(native.address_of(time))
+    if label < targets.low or label > targets.high or abs(moment) > MAX_MAGNITUDE:
+        return DECLINED
+    if not (0 < weight <= MAX_MAGNITUDE and context.has_room(line)):
+        return DECLINED
+    if not reader.read(native.address_of(x), context.row, True):
+        return DECLINED
     unlabeled = steps & LEARN and math.isnan(label)
-    context.perform(LEARN_UNLABELED if unlabeled else steps, label, weight, ticket, tag)
-    return True
+    context.learn(LEARN_UNLABELED if unlabeled else steps, label, weight, line, domain, moment)
+    return ALERTED if context.alert[0] else LEARNT
 
 
 @functools.cache
-def dict_drivers() -> tuple[Callable[..., int], Callable[..., bool]]:
+def dict_drivers() -> tuple[Callable[..., Any], Callable[..., int]]:
     """Compile both, and skip Numba's dispatch: it would cost more than a small model's event."""
     word, anything = numba.int64, native.BORROWED
+    options: dict[str, Any] = {"no_cfunc_wrapper": True, **jit.BARE}
+    predicting = word, anything, word, anything, anything
+    learning = word, anything, anything, anything, word, word, word, anything
     return (
-        jit.cached(numba.njit, _predict_dict, **jit.BARE).compile((word, anything, word, anything)),
-        jit.cached(numba.njit, _learn_dict, **jit.BARE).compile(
-            (word, *[anything] * 3, word, word, word)
-        ),
+        jit.compiled(_predict_dict, **options).compile(predicting),
+        jit.compiled(_learn_dict, **options).compile(learning),
     )
 
 
@@ -192,23 +219,26 @@ class Program(NamedTuple):
     number_slots: np.ndarray
     codes: np.ndarray
     category_slots: np.ndarray
+    is_ambiguous: np.ndarray  # a key with no slot may be a known one in another kind
     rows: np.ndarray
     steps: np.ndarray
     y: np.ndarray
     w: np.ndarray
-    tickets: np.ndarray
-    tags: np.ndarray
+    lines: np.ndarray
+    domains: np.ndarray
+    times: np.ndarray
     declined: np.ndarray  # by row: a sampler did not ask for its label
+    made: np.ndarray  # how many of the calls
 
 
 @jit.kernel
 def run_program(
-    address: int, program: Program, start: int, stop: int, is_ready: bool, answers: np.ndarray
-) -> int:
-    """Make calls up to the first that needs room, a new key, or a new class."""
+    address: int, program: Program, stop: int, is_ready: bool, answers: np.ndarray
+) -> bool:
+    """Make calls until an alert, and tell whether it stopped at one that only Python can make."""
     context = _unpack(address)
     row, out = context.row, context.out
-    for call in range(start, stop):
+    for call in range(program.made[0], stop):
         steps, index = program.steps[call], program.rows[call]
         complete = row.put_all(program.number_slots, program.numbers[index])
         for column in range(program.codes.shape[1]):
@@ -218,38 +248,21 @@ def run_program(
                 if slot >= 0:
                     row.put(slot, 1.0)
         row.seal()
-        if steps & ~PREDICT and (not complete or context.is_full() or math.isinf(program.y[call])):
-            return call
-        y, w, tag = program.y[call], program.w[call], program.tags[call]
+        y, line = program.y[call], program.lines[call]
+        if steps & IN_PYTHON or (not complete and program.is_ambiguous[0]):
+            return True
+        if steps & LEARNING and (not complete or not context.has_room(line) or math.isinf(y)):
+            return True
+        domain, time = program.domains[call], program.times[call]
         if steps & PREDICT:
-            # Predict apart where the domain may differ from learning's, or a sampler has a say.
-            first = PREDICT if context.reads_tags or context.decides else steps
-            context.perform(first, y, w, program.tickets[call] if first != PREDICT else 0, tag)
-            program.declined[index] = context.decides and row.is_declined()
+            context.predict(domain, time)
+            program.declined[index] = row.is_declined()
             for output in range(len(out) if is_ready else 0):  # before any class there is no answer
                 answers[call, output] = out[output]
-            steps = remaining(steps & ~first, True, program.declined[index])
-        else:
-            steps = remaining(steps, False, program.declined[index])
+        steps = remaining(steps, program.declined[index])
         if steps:
-            context.perform(
-                steps, y, w, program.tickets[call] if steps != LEARN_UNLABELED else 0, tag
-            )
-    return stop
-
-
-@jit.inline
-def remaining(steps: int, arrives: bool, declined: bool) -> int:
-    """Make a row unlabeled if a sampler declined it, and drop its late label."""
-    if steps and declined:
-        return LEARN_UNLABELED if arrives else 0
-    return steps
-
-
-@jit.inline
-def _greatest(out: np.ndarray) -> int:
-    best = 0
-    for output in range(1, len(out)):
-        if out[output] > out[best]:
-            best = output
-    return best
+            context.learn(steps, y, program.w[call], line if steps & NEW_ROW else 0, domain, time)
+        program.made[0] = call + 1
+        if context.alert[0]:
+            break
+    return False

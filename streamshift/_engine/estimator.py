@@ -5,44 +5,127 @@ from __future__ import annotations
 import abc
 import contextlib
 import copy
-import functools
-import inspect
-from collections.abc import Hashable, Mapping
+import math
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
 from river import base
 
-from streamshift._engine import bulk
-from streamshift._engine.drivers import NEW_ROW
+from streamshift._engine import bulk, per_row
+from streamshift._engine.bulk import Calls
+from streamshift._engine.drivers import DONE, settle
 from streamshift._engine.layout import Sizes
-from streamshift._engine.row import UNTAGGED
+from streamshift._engine.links import NEW_ROW, PREDICT
+from streamshift._engine.migrations import restore_pickle_of_format_1
+from streamshift._engine.protocol import Traits
+from streamshift._engine.row import UNKNOWN, Row
+from streamshift._engine.saved import Saved, Snapshot, arguments_of, rebuild
 from streamshift._engine.session import Session
-from streamshift._engine.table import Table, as_column, frame_like, series_like
-from streamshift._engine.targets import Classes, Numbers, as_numbers, factorize
-from streamshift._engine.values import MAX_MAGNITUDE, clean_domain, clean_weight, is_missing
+from streamshift._engine.table import Table, series_like
+from streamshift._engine.targets import Classes, Numbers, Targets
+from streamshift._engine.values import UNSET, clean_domain, clean_row, show
 from streamshift._engine.workspace import Workspace
-
-FORMAT = 1
-"""The version of snapshots. Raise it, with a migration, when a state's arrays change."""
 
 Features = Mapping[Any, Any]
 
+restore = restore_pickle_of_format_1  # those pickles look for it here
 
-class Shell(base.Base):
-    """Owns a state, and copies and pickles it."""
 
+class Shell(Saved, base.Base):
+    """Owns a state, and copies and saves it.
+
+    A subclass stores its arguments, calls `_start`, and writes `_build`. The other methods with
+    one underscore are all that the packages above the engine know of how a model runs.
+    """
+
+    _traits = Traits()
     _session: Session
+    _owns_space = True
+
+    def _start(self, targets: Targets, *limits: int) -> None:
+        """Begin with a workspace of its own. The limits are `max_features` and `max_pending`."""
+        targets.admit(self._traits.classes)
+        self._session = Session(self, Workspace(targets, *limits))
 
     @abc.abstractmethod
     def _build(self, sizes: Sizes) -> Any:
-        """Make a fresh state. The engine copies a smaller one into the corners of its arrays."""
+        """Make a fresh `@layer`. The engine copies a smaller one into the corners of its arrays."""
+
+    def _check(self) -> None:
+        """Warn of what has been learnt. Every path calls this, when the state `alerts`."""
+
+    @property
+    def _state(self) -> Any:
+        """The state, to be read."""
+        return self._session.state
+
+    @property
+    def _space(self) -> Workspace:
+        """The features, classes and pending events."""
+        return self._session.space
+
+    @property
+    def _is_compiled(self) -> bool:
+        """Compile the stack if need be, and tell whether it could be."""
+        with self._session.turn():
+            return self._session.prepare() is not None
+
+    def _layers(self) -> list[Shell]:
+        """List the shells of the stack, from the innermost to this one."""
+        return [self]
+
+    def _nbytes(self) -> int:
+        """Give the size of the stack's arrays."""
+        with self._session.turn():
+            return self._session.nbytes()
+
+    @contextlib.contextmanager
+    def _visit(self, x: Features | None = None, domain: str | None = None) -> Iterator[Row]:
+        """Have the state to oneself, to call its kernels. Give x as a prediction sees it."""
+        with self._session.turn():
+            self._space.load(clean_row({} if x is None else x))
+            self._space.row.stamp_replayed(settle(clean_domain(domain), PREDICT))
+            yield self._space.row
+
+    def _outputs(self, x: Features) -> np.ndarray:
+        """Predict a row during a `_visit`, and give the outputs as the state wrote them."""
+        return self._session.predict_row(x, UNKNOWN, math.nan)
+
+    def _run(self, table: Table, calls: Calls, declined: np.ndarray | None = None) -> np.ndarray:
+        """Make many calls, and give the outputs of each. `bulk.run` says more."""
+        return bulk.run(self._session, table, calls, declined)
+
+    def _learn(
+        self,
+        x: Any,
+        y: Any = None,
+        w: Any = UNSET,
+        event_id: Hashable = None,
+        domain: Any = None,
+        time: Any = None,
+        done: bool = False,
+    ) -> None:
+        """Learn one event."""
+        domain, flags = UNKNOWN if domain is None else clean_domain(domain), DONE * done
+        if event_id is None:
+            self._session.learn(x, y, w, NEW_ROW | flags, 0, domain, time)
+        else:
+            self._session.learn_event(x, y, w, flags, event_id, domain, time)
+
+    def _check_row(self, x: Features) -> None:
+        """Raise what learning a row would, and change nothing."""
+        cells = clean_row(x)
+        self._session.check_room(self._space.features.locate(cells)[1], [])
+
+    def _check_label(self, y: Any) -> list[Hashable]:
+        """Raise what learning a label would, and list the classes that it would add."""
+        return self._session.check_room([], [self._space.targets.clean(y)])
 
     @property
     def dropped(self) -> dict[str, int]:
         """The feature values that `max_features` kept out, and the events that left the queue."""
-        space = self._session.space
-        return {"features": space.features.overflow, "pending": space.pending.expired}
+        return {"features": self._space.features.overflow, "pending": self._space.pending.expired}
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
@@ -50,32 +133,48 @@ class Shell(base.Base):
         """Make an untrained copy or, with `include_attributes`, a trained one."""
         if not include_attributes:
             return super().clone(new_params)
-        arguments = copy.deepcopy(arguments_of(self)) | (new_params or {})
-        return restore(type(self), arguments, self._session.snapshot(), FORMAT)
+        with self._holding():
+            arguments, snapshot = copy.deepcopy((arguments_of(self), self._snapshot()))
+        return rebuild(type(self), arguments | (new_params or {}), snapshot)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (type(self), arguments_of(self), self._session.snapshot(), FORMAT)
+    def _hold(self) -> Iterator[None]:
+        return self._session.hold()
+
+    _holding = contextlib.contextmanager(_hold)
+
+    def _snapshot(self) -> Snapshot:
+        arrays = self._session.arrays()
+        workspace = self._space.snapshot() if self._owns_space else None
+        return super()._snapshot() | {"workspace": workspace, "arrays": arrays}
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        """A stack that was in use can be restored too, from its innermost layer outwards."""
+        if self._owns_space:
+            self._space.restore(snapshot["workspace"])
+        self._session.reset()
+        self._session.fill(self._arrays_of(snapshot), snapshot.get("fresh", ()))
+
+    def _arrays_of(self, snapshot: Snapshot) -> dict[str, np.ndarray]:
+        """Give a snapshot's arrays as the state holds them."""
+        return snapshot["arrays"]
 
 
 class Estimator(Shell, base.Estimator):
-    """Gives a state the event contract. A subclass stores its arguments and writes `_build`.
+    """Gives a state the event contract.
 
-    A state is a `@state` NamedTuple with four methods:
-
-    - `predict(row, out)` writes the outputs, and changes only scratch and notes.
-    - `observe(row)` learns from the inputs of a row whose label is here or on its way.
-    - `learn(row, y, w)` learns the label. If the state has notes, `predict` has filled them.
-    - `learn_unlabeled(row, w)` learns from a row whose label will not come.
+    River asks that a wrapper's methods have `**kwargs`. Unknown keywords are still refused.
     """
 
     def learn_one(
         self,
-        x: Features,
+        x: Features | None,
         y: Any = None,
+        w: float = UNSET,
         *,
-        w: float = 1.0,
         event_id: Hashable = None,
         domain: str | None = None,
+        time: Any = None,
+        **kwargs: Any,
     ) -> None:
         """Learn from one row. A row that is refused changes nothing.
 
@@ -83,127 +182,152 @@ class Estimator(Shell, base.Estimator):
         ----------
         x
             Numbers on any scale, and strings as categories. None, NaN and absence mean missing.
+            A late label may leave it None or empty, for the row that was announced.
         y
             The label. None or NaN makes the row unlabeled.
         w
-            The row's weight, finite and not negative.
+            The row's weight, finite and not negative. It is 1 by default or, for a late label,
+            the weight that was announced.
         event_id
             With no label, says that one is on its way. A later call with this id adds it.
         domain
             "source" or "target", for models that adapt from one to the other. By default a row
             with a label, now or later, is source, and any other row is target.
+        time
+            When the event happened, as a number or a date. A layer with no clock pays it no heed.
 
         """
-        tag = UNTAGGED if domain is None else clean_domain(domain)
+        if kwargs:
+            raise _unknown(kwargs)
+        code = UNKNOWN if domain is None else clean_domain(domain)
         if event_id is None:
-            self._session.update(x, y, w, NEW_ROW, 0, tag)
+            self._session.learn(x, y, w, NEW_ROW, 0, code, time)
         else:
-            self._session.learn_event(x, y, w, event_id, tag)
+            self._session.learn_event(x, y, w, 0, event_id, code, time)
 
     def learn_many(
-        self, X: Any, y: Any = None, *, w: Any = 1.0, event_id: Any = None, domain: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        w: Any = UNSET,
+        *,
+        event_id: Any = None,
+        domain: Any = None,
+        time: Any = None,
+        **kwargs: Any,
     ) -> None:
         """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would.
 
-        The other arguments hold a value for each row; `w` and `domain` may also be one for all.
-        A batch with a row that is refused changes nothing.
+        The other arguments hold a value for each row; `w`, `domain` and `time` may also be one for
+        all. A batch with a row that is refused changes nothing.
         """
+        if kwargs:
+            raise _unknown(kwargs)
         table = Table.of(X)
-        self._learn_table(table, y, w, event_id, domain_tags(domain, len(table)))
+        self._run(table, self._lessons(len(table), y, w, event_id, domain, time))
 
-    def _learn_table(self, table: Table, y: Any, w: Any, event_id: Any, tags: np.ndarray) -> None:
-        count, labels = len(table), None
-        column = np.full(count, np.nan) if y is None else as_column("y", y, count)
-        if isinstance(targets := self._session.space.targets, Classes):
-            labels, positions = factorize(column, targets.clean)
-            column = np.where(positions < 0, np.nan, positions)
-        if event_id is not None:
-            ids = as_column("event_id", event_id, count).tolist()
-            event_id = np.fromiter((None if is_missing(each) else each for each in ids), object)
-            hash(tuple(event_id))  # fails now, not halfway
-        rows, every = np.arange(count), np.ones(count, bool)
-        y, w = as_numbers(column), row_weights(w, count)
-        bulk.run(
-            self._session, table, bulk.Calls(rows, ~every, every, y, w, labels, event_id, tags)
+    def _lessons(
+        self,
+        count: int,
+        y: Any,
+        w: Any = UNSET,
+        event_id: Any = None,
+        domain: Any = None,
+        time: Any = None,
+    ) -> Calls:
+        """Check the arguments of `learn_many`."""
+        y, labels = self._space.targets.read_column(y, count)
+        return Calls.learning(np.arange(count))._replace(
+            y=y,
+            labels=labels,
+            w=per_row.weights(w, count),
+            event_ids=per_row.event_ids(event_id, count),
+            domains=per_row.domains(domain, count),
+            times=per_row.times(time, count),
         )
 
-    def _outputs(self, X: Any, domain: Any = None, declined: Any = None) -> np.ndarray:
-        table = Table.of(X)
-        calls = bulk.Calls.predicting(len(table))._replace(tags=domain_tags(domain, len(table)))
-        return bulk.run(self._session, table, calls, declined)
+    # Evaluators and pipelines hand the keywords of `learn_one` to the predict methods too.
+    def predict_one(
+        self,
+        x: Features,
+        *,
+        w: float = UNSET,
+        event_id: Hashable = None,
+        domain: str | None = None,
+        time: Any = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Give the most probable class, or the predicted number.
 
-    def _predict_classes(self, X: Any, domain: Any = None, declined: Any = None) -> Any:
-        outputs, labels = self._outputs(X, domain, declined), self._session.space.targets.labels
-        return series_like(X, label_array(labels or [None])[outputs.argmax(axis=1)])
+        Before the first label, a classifier gives None and a regressor 0.
+        """
+        if kwargs:
+            raise _unknown(kwargs)
+        return self._session.predict(x, UNKNOWN if domain is None else clean_domain(domain), time)
 
-    def _predict_probabilities(self, X: Any, domain: Any = None, declined: Any = None) -> Any:
-        outputs = self._sorted_outputs(X, domain, declined)
-        return frame_like(X, sorted_labels(self._session.space.targets.labels), outputs)
+    def predict_many(self, X: Any, *, domain: Any = None, time: Any = None, **kwargs: Any) -> Any:
+        """Give the prediction for each row, in a series or array like X."""
+        return self._answer_many(X, self._space.targets.decode_many, domain, time, kwargs)
 
-    def _sorted_outputs(self, X: Any, domain: Any = None, declined: Any = None) -> np.ndarray:
-        outputs, labels = self._outputs(X, domain, declined), self._session.space.targets.labels
-        return outputs[:, [labels.index(label) for label in sorted_labels(labels)]]
-
-
-def arguments_of(instance: Any) -> dict[str, Any]:
-    return {name: getattr(instance, name) for name in _parameters(instance.__class__)}
-
-
-@functools.cache
-def _parameters(cls: type) -> list[str]:
-    return list(inspect.signature(cls).parameters)
-
-
-def restore(cls: type[Any], arguments: dict[str, Any], snapshot: Any, version: int) -> Any:
-    """Rebuild an estimator. Pickles name this function, so it stays where it is."""
-    if version > FORMAT:
-        raise ValueError("A newer streamshift wrote this model. Upgrade streamshift to read it.")
-    estimator = cls(**arguments)
-    estimator._session.restore(snapshot)
-    return estimator
+    def _answer_many(self, X: Any, decode: Any, domain: Any, time: Any, kwargs: Any) -> Any:
+        if kwargs:
+            raise _unknown(kwargs)
+        count = len(table := Table.of(X))
+        calls = Calls.predicting(np.arange(count))._replace(
+            domains=per_row.domains(domain, count), times=per_row.times(time, count)
+        )
+        declined = np.zeros(count, bool)
+        with self._space.gate.lock:  # or a class might come before its column is named
+            answers = decode(X, self._run(table, calls, declined))
+        return (answers, series_like(X, ~declined)) if self._traits.asks else answers
 
 
-class Classifier(Estimator, base.MiniBatchClassifier):
+class Probabilistic(Estimator):
+    """An estimator that may have classes, and then gives their probabilities."""
+
+    def predict_proba_one(
+        self,
+        x: Features,
+        *,
+        w: float = UNSET,
+        event_id: Hashable = None,
+        domain: str | None = None,
+        time: Any = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Give the probability of each class seen so far, in a dict."""
+        if kwargs:
+            raise _unknown(kwargs)
+        code = UNKNOWN if domain is None else clean_domain(domain)
+        return self._session.predict(x, code, time, {})
+
+    def predict_proba_many(
+        self, X: Any, *, domain: Any = None, time: Any = None, **kwargs: Any
+    ) -> Any:
+        """Give the probabilities for each row, in a frame or array like X."""
+        return self._answer_many(X, self._classes().by_class, domain, time, kwargs)
+
+    def _classes(self) -> Classes:
+        if not isinstance(targets := self._space.targets, Classes):
+            raise AttributeError(f"{self} is a regressor, so it has no classes. Use predict_one.")
+        return targets
+
+
+class Classifier(Probabilistic, base.MiniBatchClassifier):
     """A classifier of any number of classes, which it learns as they come."""
 
     def __init__(self, max_features: int, max_pending: int) -> None:
         self.max_features, self.max_pending = max_features, max_pending
-        self._session = Session(self._build, Workspace(Classes(), max_features, max_pending))
-        self._labels = self._session.space.targets.labels
+        self._start(Classes(), max_features, max_pending)
 
     @property
     def _multiclass(self) -> bool:
-        return True
+        return len(self._traits.classes) != 2
 
     @property
     def classes(self) -> list[Any]:
         """The classes seen so far, sorted. They are the columns of `predict_proba_many`."""
-        return sorted_labels(self._labels)
-
-    # Evaluators and pipelines hand the keywords of `learn_one` to these too.
-    def predict_one(  # type: ignore[override]
-        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
-    ) -> Any:
-        """Give the most probable class, or None before the first label."""
-        best = self._session.predict(x, UNTAGGED if domain is None else clean_domain(domain))
-        return self._labels[best] if self._labels else None
-
-    def predict_proba_one(  # type: ignore[override]
-        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
-    ) -> dict[Any, float]:
-        """Give the probability of each class seen so far."""
-        probabilities: dict[Any, float] = {}
-        tag = UNTAGGED if domain is None else clean_domain(domain)
-        self._session.predict(x, tag, probabilities)
-        return probabilities
-
-    def predict_many(self, X: Any, *, domain: Any = None) -> Any:
-        """Give the most probable class for each row, in a series or array like X."""
-        return self._predict_classes(X, domain)
-
-    def predict_proba_many(self, X: Any, *, domain: Any = None) -> Any:
-        """Give the probabilities for each row, in a frame or array like X."""
-        return self._predict_probabilities(X, domain)
+        return self._classes().sorted()
 
 
 class Regressor(Estimator, base.MiniBatchRegressor):
@@ -211,49 +335,20 @@ class Regressor(Estimator, base.MiniBatchRegressor):
 
     def __init__(self, max_features: int, max_pending: int) -> None:
         self.max_features, self.max_pending = max_features, max_pending
-        self._session = Session(self._build, Workspace(Numbers(), max_features, max_pending))
+        self._start(self._numbers(), max_features, max_pending)
 
-    def predict_one(
-        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
-    ) -> float:
-        """Give the prediction, which is 0 before the first label."""
-        session = self._session
-        session.predict(x, UNTAGGED if domain is None else clean_domain(domain))
-        return session.out.item()
-
-    def predict_many(self, X: Any, *, domain: Any = None) -> Any:
-        """Give the prediction for each row, in a series or array like X."""
-        return series_like(X, self._outputs(X, domain)[:, 0])
+    def _numbers(self) -> Numbers:
+        """Say which labels it takes."""
+        return Numbers()
 
 
-def session_of(model: Any) -> Session | None:
-    """Give the session of one of our estimators. `isinstance` would see through a pipeline."""
-    return model._session if issubclass(type(model), Shell) else None
+def is_ours(model: Any) -> bool:
+    """Tell one of our estimators. `isinstance` would see through a pipeline."""
+    return issubclass(type(model), Shell)
 
 
-def sorted_labels(labels: list[Any]) -> list[Any]:
-    with contextlib.suppress(TypeError):
-        return sorted(labels)
-    return sorted(labels, key=str)
-
-
-def label_array(labels: list[Any]) -> np.ndarray:
-    """Hold labels in an array of their own type if they share a numeric one."""
-    if {*map(type, labels)} in ({bool}, {int}, {float}):
-        return np.array(labels)
-    return np.fromiter(labels, object)
-
-
-def row_weights(w: Any, count: int) -> np.ndarray:
-    if not hasattr(w, "__len__"):
-        return np.full(count, clean_weight(w))
-    column = as_column("w", w, count)
-    if column.dtype.kind in "biuf" and (np.isfinite(column) & (column >= 0)).all():
-        return np.minimum(column.astype(float), MAX_MAGNITUDE)
-    return np.array([clean_weight(weight) for weight in column.tolist()], float)
-
-
-def domain_tags(domain: Any, count: int) -> np.ndarray:
-    if isinstance(domain, str) or not hasattr(domain, "__len__"):
-        return np.full(count, clean_domain(domain))
-    return np.array([clean_domain(each) for each in as_column("domain", domain, count)], np.int64)
+def _unknown(keywords: dict[str, Any]) -> TypeError:
+    return TypeError(
+        f"There is no keyword {show(next(iter(keywords)))}. An event has w, event_id, domain and "
+        "time."
+    )

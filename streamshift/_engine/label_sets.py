@@ -10,13 +10,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from river import base
 
-from streamshift._engine.estimator import Estimator, Features, sorted_labels
-from streamshift._engine.row import UNTAGGED
-from streamshift._engine.session import Session
-from streamshift._engine.table import as_columns, frame_like
+from streamshift._engine.estimator import Features, Probabilistic
+from streamshift._engine.table import as_columns
 from streamshift._engine.targets import MAX_CLASSES, Classes
-from streamshift._engine.values import as_number, clean_class, clean_domain, is_missing, show
-from streamshift._engine.workspace import Workspace
+from streamshift._engine.values import as_number, clean_class, is_missing, show
 
 HOLDS, UNOBSERVED, FAILS = 1, 0, -1
 SEVERAL = -1.0
@@ -86,59 +83,35 @@ class LabelSets(Classes):
             self.marks[int(self.codes[name])] = HOLDS if holds else FAILS
         return SEVERAL
 
+    def read_column(self, y: Any, count: int) -> tuple[np.ndarray, list[Any] | None]:
+        return super().read_column(as_label_sets(y), count)
 
-class MultiLabelClassifier(Estimator, base.MultiLabelClassifier):
-    """Says of each label whether it holds. It learns the labels as they come."""
+    def decode_many(self, X: Any, outputs: np.ndarray) -> Any:
+        return self.by_class(X, outputs > 0.5)
+
+
+class MultiLabelClassifier(Probabilistic, base.MultiLabelClassifier):
+    """Says of each label whether it holds. It learns the labels as they come.
+
+    `y` is `{label: bool}`, a set of true labels, or one of them. For many rows it may also have a
+    column for each label.
+    """
 
     def __init__(self, max_features: int, max_pending: int) -> None:
         self.max_features, self.max_pending = max_features, max_pending
         self._targets = LabelSets()
-        self._session = Session(self._build, Workspace(self._targets, max_features, max_pending))
+        self._start(self._targets, max_features, max_pending)
 
     @property
     def labels(self) -> list[Any]:
         """The labels seen so far, sorted. They are the columns of `predict_many`."""
-        return sorted_labels(self._targets.labels)
+        return self._targets.sorted()
 
-    def learn_one(
-        self,
-        x: Features,
-        y: Any = None,
-        *,
-        w: float = 1.0,
-        event_id: Hashable = None,
-        domain: str | None = None,
-    ) -> None:
-        """Learn from one row. `y` is `{label: bool}`, a set of true labels, or one of them."""
-        super().learn_one(x, clean_label_set(y), w=w, event_id=event_id, domain=domain)
-
-    def learn_many(
-        self, X: Any, y: Any = None, *, w: Any = 1.0, event_id: Any = None, domain: Any = None
-    ) -> None:
-        """Learn the rows in order. `y` holds each row's labels, or has a column for each label."""
-        super().learn_many(X, as_label_sets(y), w=w, event_id=event_id, domain=domain)
-
-    def predict_one(  # type: ignore[override]
-        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
-    ) -> dict[Any, bool]:
+    def predict_one(self, x: Features, **keywords: Any) -> dict[Any, bool]:
         """Say of each label seen so far whether it is more likely to hold than not."""
-        return {label: p > 0.5 for label, p in self._chances(x, domain).items()}
+        return {label: p > 0.5 for label, p in super().predict_proba_one(x, **keywords).items()}
 
-    def predict_proba_one(  # type: ignore[override]
-        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
-    ) -> dict[Any, dict[bool, float]]:
+    def predict_proba_one(self, x: Features, **keywords: Any) -> dict[Any, dict[bool, float]]:
         """Give `{label: {False: 1 - p, True: p}}` for each label seen so far."""
-        return {label: {False: 1 - p, True: p} for label, p in self._chances(x, domain).items()}
-
-    def predict_many(self, X: Any, *, domain: Any = None) -> Any:
-        """Say whether each label holds, in a frame or array like X with a column for each."""
-        return frame_like(X, self.labels, self._sorted_outputs(X, domain) > 0.5)
-
-    def predict_proba_many(self, X: Any, *, domain: Any = None) -> Any:
-        """Give the probability that each label holds, in a frame or array like X."""
-        return self._predict_probabilities(X, domain)
-
-    def _chances(self, x: Features, domain: str | None) -> dict[Any, float]:
-        chances: dict[Any, float] = {}
-        self._session.predict(x, UNTAGGED if domain is None else clean_domain(domain), chances)
-        return chances
+        chances = super().predict_proba_one(x, **keywords)
+        return {label: {False: 1 - p, True: p} for label, p in chances.items()}

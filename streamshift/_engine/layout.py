@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import functools
 import typing
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+
+from streamshift._engine.compiler.handle import STATES
 
 # A field that is annotated as a plain array is learnt: it survives growth, and is saved.
 Scratch = Annotated[np.ndarray, "scratch"]
@@ -14,7 +17,7 @@ Scratch = Annotated[np.ndarray, "scratch"]
 Fixed = Annotated[np.ndarray, "scratch"]
 """Settings, which the estimator's arguments give anew."""
 Note = Annotated[np.ndarray, "notes"]
-"""What `predict` leaves for `learn`, in the line `row.ticket()` of its first axis."""
+"""What `predict` leaves for `learn`, in the line `row.line()` of its first axis."""
 
 
 class Sizes(NamedTuple):
@@ -23,7 +26,7 @@ class Sizes(NamedTuple):
     features: int = 0
     outputs: int = 1  # the classes seen so far, or 1
     rows: int = 16  # at least the rows learnt so far; a buffer caps this at its own limit
-    tickets: int = 1  # lines of notes: one for the present row, and one for each pending event
+    lines: int = 1  # of notes: one for the present row, and one for each pending event
 
 
 class Layout(NamedTuple):
@@ -35,19 +38,19 @@ class Layout(NamedTuple):
     parts: list[Any]
 
     @classmethod
-    def of(cls, state: Any, without: Any = None) -> Layout:
-        """Lay out a state, less a base that has another owner."""
+    def of(cls, state: Any, without: Sequence[Any] = ()) -> Layout:
+        """Lay out a state, less the bases that have other owners."""
         layout = cls({}, {}, {}, [])
         layout._add(state, without, "")
         return layout
 
-    def _add(self, part: Any, without: Any, prefix: str) -> None:
+    def _add(self, part: Any, without: Sequence[Any], prefix: str) -> None:
         self.parts.append(part)
-        roles = _roles(part.__class__)
+        roles = roles_of(part.__class__)
         for name, value in zip(part._fields, part, strict=True):
             if isinstance(value, np.ndarray):
                 getattr(self, roles.get(name, "learnt"))[prefix + name] = value
-            elif isinstance(value, tuple) and value is not without:
+            elif isinstance(value, tuple) and not any(value is each for each in without):
                 self._add(value, without, f"{prefix}{name}.")
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -59,13 +62,9 @@ class Layout(NamedTuple):
         for path, old in (smaller.learnt | smaller.notes).items():
             arrays[path][tuple(map(slice, old.shape))] = old
 
-    def reads_tags(self) -> bool:
-        """Tell whether a part heeds `row.tag()`, which it declares with a method `_reads_tags`."""
-        return any(hasattr(part, "_reads_tags") for part in self.parts)
-
     def is_sound(self) -> bool:
         """Ask the parts that hold indices whether these are in bounds."""
-        return all(part._is_sound() for part in self.parts if hasattr(part, "_is_sound"))
+        return all(part._is_sound() for part in self.parts if type(part) in STATES)
 
 
 def within(indices: np.ndarray, start: int, stop: int) -> bool:
@@ -74,8 +73,8 @@ def within(indices: np.ndarray, start: int, stop: int) -> bool:
 
 
 @functools.cache
-def _roles(cls: type) -> dict[str, str]:
+def roles_of(cls: type) -> dict[str, str]:
+    """Say what each annotated field of a NamedTuple is for."""
     hints = typing.get_type_hints(cls, include_extras=True)
-    return {
-        name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")
-    }
+    annotated = (name for name in hints if typing.get_origin(hints[name]) is Annotated)
+    return {name: hints[name].__metadata__[0] for name in annotated}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine.jit import state
+from streamshift._engine.compiler.jit import state
 
 
 @state

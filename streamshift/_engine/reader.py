@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import native
-from streamshift._engine.features import Features
-from streamshift._engine.jit import state
+from streamshift._engine.compiler import native
+from streamshift._engine.compiler.jit import state
+from streamshift._engine.features import FeatureSlots
 from streamshift._engine.row import Row
 from streamshift._engine.values import MAX_MAGNITUDE
 
@@ -35,14 +35,14 @@ class Reader(NamedTuple):
     """Walks a dict through CPython's own functions, so its callers must hold the GIL."""
 
     types: Types
-    numbers: int  # the addresses of the two dicts of a `Features`
+    numbers: int  # the addresses of the two dicts of a `FeatureSlots`
     categories: int
     keys: np.ndarray  # the address of the key that was last seen at each position of a dict
     slots: np.ndarray  # and its slot as a number
     cursor: np.ndarray  # where PyDict_Next writes its position, key and value
 
     @classmethod
-    def build(cls, features: Features, capacity: int) -> Reader:
+    def build(cls, features: FeatureSlots, capacity: int) -> Reader:
         # The array of objects owns a reference to each key, so no other can take its address.
         owner = np.full(min(2 * capacity, _REMEMBERED_KEYS), _Addresses, object)
         return cls(
@@ -75,7 +75,8 @@ class Reader(NamedTuple):
                 if 0 <= slot < len(row.values):
                     row.put(slot, value)
                 else:
-                    usual = slot == -1 and not learning
+                    other_kind = self.numbers if is_text else self.categories
+                    usual = slot == -1 and not learning and not native.dict_get(other_kind, key)
             else:
                 usual = math.isnan(value)
             position += 1

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine.indices import indices
-from streamshift._engine.jit import state
+from streamshift._engine.compiler.indices import indices
+from streamshift._engine.compiler.jit import state
+from streamshift._engine.compiler.native import lowest_bit
 from streamshift._engine.layout import Scratch
-from streamshift._engine.native import lowest_bit
 
 TARGET, SOURCE = 0, 1
-"""The tags of the two domains."""
-UNTAGGED = -1
+"""The two domains."""
+UNKNOWN = -1
 """Makes a row SOURCE if it is learnt with a label, now or later, and else TARGET."""
+
+_RUNS, _LINE, _DOMAIN, _DOMAIN_READ, _DONE, _DECLINED = range(6)
 
 
 @state
@@ -35,7 +37,8 @@ class Row(NamedTuple):
 
     values: Scratch
     bounds: Scratch  # start and stop of each run
-    header: Scratch  # the number of runs, the ticket, the tag, and whether its label is declined
+    header: Scratch  # the number of runs, and what the event says of itself
+    clock: Scratch
     marks: Scratch  # a bit for each slot that was put, 32 to a word
     marked: Scratch  # a bit for each word of marks that is not zero
 
@@ -44,34 +47,58 @@ class Row(NamedTuple):
         return cls(
             values=np.zeros(features),
             bounds=np.zeros((features // 2 + 1, 2), np.uint32),
-            header=np.zeros(4, np.int64),
+            header=np.zeros(6, np.int64),
+            clock=np.full(1, math.nan),
             marks=np.zeros(features // 32 + 1, np.int64),
             marked=np.zeros(features // 1024 + 1, np.int64),
         )
 
     def runs(self) -> range:
-        return range(self.header[0])
+        return range(self.header[_RUNS])
 
     def slots(self, run: int) -> range:
         return indices(self.bounds[run, 0], self.bounds[run, 1], 1)
 
-    def ticket(self) -> int:
+    def line(self) -> int:
         """Give the line of every `Note` that belongs to this event."""
-        return self.header[1]
+        return self.header[_LINE]
 
-    def tag(self) -> int:
-        """Give what else the event says of itself: its domain, or that an episode ends."""
-        return self.header[2]
+    def domain(self) -> int:
+        """Give SOURCE or TARGET. The engine then knows that the answer may depend on it."""
+        self.header[_DOMAIN_READ] = self.header[_DOMAIN]
+        return self.header[_DOMAIN]
 
-    def stamp(self, ticket: int, tag: int) -> None:
-        self.header[1], self.header[2] = ticket, tag
+    def domain_read(self) -> int:
+        """Give the domain if it has been asked for since the row was stamped, and else UNKNOWN."""
+        return self.header[_DOMAIN_READ]
+
+    def time(self) -> float:
+        """Give when the event happened, or NaN. A date is in seconds since 1970."""
+        return self.clock[0]
+
+    def is_done(self) -> bool:
+        """Tell whether the event ends an episode."""
+        return bool(self.header[_DONE])
+
+    def stamp(self, line: int, domain: int, time: float, done: bool) -> None:
+        """Say whose row this is."""
+        self.header[_LINE], self.header[_DOMAIN], self.header[_DONE] = line, domain, done
+        self.header[_DOMAIN_READ], self.clock[0] = UNKNOWN, time
+
+    def stamp_replayed(self, domain: int) -> None:
+        """Make this a row that belongs to no event."""
+        self.stamp(0, domain, math.nan, False)
+
+    def stamp_like(self, other: Row) -> None:
+        """Make this a changed row of the same event."""
+        self.stamp(other.line(), other.domain(), other.time(), other.is_done())
 
     def is_declined(self) -> bool:
-        """Tell whether the sampler that last decided on this row does not want its label."""
-        return bool(self.header[3])
+        """Tell whether the layer that last decided on this row does not want its label."""
+        return bool(self.header[_DECLINED])
 
     def set_declined(self, declined: bool) -> None:
-        self.header[3] = declined
+        self.header[_DECLINED] = declined
 
     def put(self, slot: int, value: float) -> None:
         """Add a feature to the next row. `seal` completes it."""
@@ -116,12 +143,12 @@ class Row(NamedTuple):
                         count += 1
                     self.bounds[count - 1, 1] = 32 * word + lowest_bit(carried)
                     bits &= carried
-        self.header[0] = count
+        self.header[_RUNS] = count
 
     def digest(self, salt: int) -> int:
         """Hash the row to 64 bits, in compiled code."""
         bits = self.values.view(np.uint64)
-        total = np.uint64(salt + self.tag())
+        total = np.uint64(salt) + self.clock.view(np.uint64)[0]
         for run in self.runs():
             for slot in self.slots(run):
                 word = bits[slot] + np.uint64(slot + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -138,4 +165,4 @@ def fill(row: Row, cells: dict[int, float]) -> None:
     starts = [slot for slot in slots if slot - 1 not in cells]
     row.bounds[: len(starts), 0] = starts
     row.bounds[: len(starts), 1] = [slot + 1 for slot in slots if slot + 1 not in cells]
-    row.header[0] = len(starts)
+    row.header[_RUNS] = len(starts)

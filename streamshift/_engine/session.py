@@ -2,19 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from typing import Any
+import array
+import contextlib
+import dataclasses
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from streamshift._engine import drivers
-from streamshift._engine.drivers import LEARN, LEARN_UNLABELED, NEW_ROW, OBSERVE, PREDICT
-from streamshift._engine.handle import Handle
+from streamshift._engine.compiler.handle import Handle
+from streamshift._engine.drivers import ALERTED, DONE, LEARNT
+from streamshift._engine.features import Key
 from streamshift._engine.layout import Layout, Sizes
+from streamshift._engine.links import (
+    DECIDE,
+    LEARN,
+    LEARN_UNLABELED,
+    NEW_ROW,
+    OBSERVE,
+    PREDICT,
+    CompiledStack,
+    advance,
+    can_compile,
+)
+from streamshift._engine.pending import PendingEvent
+from streamshift._engine.protocol import Traits
 from streamshift._engine.reader import Reader
+from streamshift._engine.row import Row
 from streamshift._engine.targets import Classes
-from streamshift._engine.values import clean_row, clean_weight, is_missing, show
-from streamshift._engine.workspace import Workspace
+from streamshift._engine.values import UNSET, clean_row, clean_time, clean_weight, is_missing, show
+from streamshift._engine.workspace import ALL_ROWS, Workspace
+
+_GENERATION, _CONTEXT = 1, 2
+
+
+class Owner(Protocol):
+    """What a session needs of its shell."""
+
+    _traits: Traits
+
+    def _build(self, sizes: Sizes) -> Any: ...
+
+    def _check(self) -> None: ...
+
+
+@dataclasses.dataclass(eq=False)
+class Built:
+    """A state at one size. Growth makes a whole new one, and only then puts it in its place."""
+
+    basis: tuple[Any, ...]  # all that it was built from
+    state: Any
+    layout: Layout
+    notes: list[np.ndarray]  # of this layer, and of all below it that share its events
+    row: Row
+    out: np.ndarray
+    blank: dict[str, np.ndarray] | None = None  # its scratch as it was at first
+    is_prepared: bool = False
+    stack: CompiledStack | None = None  # these two are None while it is interpreted
+    context: Handle | None = None
 
 
 class Session:
@@ -22,221 +68,323 @@ class Session:
 
     Parameters
     ----------
-    build
-        Makes a fresh state of the given sizes.
+    owner
+        The shell, which builds the state.
     space
-        What the layers of the stack share.
-    inner
-        The session that owns the state's base, if that is one of our estimators.
+        The workspace. A base that has another is frozen, and is only followed.
+    bases
+        The sessions of our estimators whose states are within this one.
 
     """
 
-    # They are on the class, or River's count of a model's memory would walk through all of Numba.
-    _predict_dict: Any
-    _learn_dict: Any
+    # The drivers take their place once compiled. They are on the class, or River's count of a
+    # model's memory would walk through all of Numba.
+    _predict_dict: Any = staticmethod(lambda permit, x, *_: x)
+    _learn_dict: Any = staticmethod(lambda *_: drivers.DECLINED)
 
-    def __init__(
-        self, build: Callable[[Sizes], Any], space: Workspace, inner: Session | None = None
+    def __init__(self, owner: Owner, space: Workspace, bases: Sequence[Session] = ()) -> None:
+        self.owner, self.space, self.bases = owner, space, bases
+        sharing = [base for base in bases if base.space is space]
+        self._frozen = [base.space for base in bases if base.space is not space]
+        self._spaces: list[Workspace] = list(
+            {space, *(each for base in bases for each in base._spaces)}
+        )
+        self._owners: list[Owner] = [owner, *(each for base in sharing for each in base._owners)]
+        narrow = [each for each in self._owners if each._traits.width]
+        self.narrowest = min(narrow, key=lambda each: each._traits.width or 0, default=None)
+        self._replays = any(each._traits.replays for each in self._owners)
+        self._built: Built | None = None
+        self._generation = -1
+        self._are_plain = np.zeros(1, np.int8)
+        # What the drivers are given: the gate's address, the generation in which this layer may
+        # run, and the address of its context. So they never get one that has been freed.
+        self._permit = array.array("q", [space.gate.word.buffer_info()[0], -1, 0])
+        self._address = self._permit.buffer_info()[0]
+
+    def predict(self, x: Any, domain: int, time: Any, probabilities: Any = None) -> Any:
+        """Give the prediction or, if there is a dict to fill, the probabilities."""
+        answer = self._predict_dict(self._address, x, domain, time, probabilities)
+        if answer is not x:
+            return answer
+        targets = self.space.targets
+        with self.turn():
+            if probabilities is not None and not isinstance(targets, Classes):
+                raise AttributeError(f"{self.owner} has no classes. Use predict_one.")
+            out = self.predict_row(x, domain, clean_time(time))
+            if probabilities is None:
+                answer = targets.decode(out)
+            else:
+                answer = dict(zip(targets.labels, out.tolist(), strict=False))
+            return (answer, not self.space.row.is_declined()) if self.owner._traits.asks else answer
+
+    def learn(self, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any) -> None:
+        """Take some steps of learning on a row whose line is settled."""
+        outcome = self._learn_dict(self._address, x, y, w, steps, line, domain, time)
+        if outcome != LEARNT:
+            with self.turn():
+                if outcome != ALERTED:
+                    self.learn_row(x, y, w, steps, line, domain, clean_time(time))
+                self.attend()
+
+    def learn_event(
+        self, x: Any, y: Any, w: Any, flags: int, event_id: Hashable, domain: int, time: Any
     ) -> None:
-        self.space = space
-        self.out = np.zeros(1)
-        self.context: Handle | None = None  # None while the stack is interpreted, or not yet run
-        self._build = build
-        self._inner = inner
-        self._state: Any = None
-        self._layout = Layout({}, {}, {}, [])
-        self._blank: dict[str, np.ndarray] | None = None
-        self._notes: list[np.ndarray] = []
-        self._reads_tags = False
-        self._built: Sizes | None = None
-        self._prepared: Sizes | None = None
-        self._compiled: Sizes | None = None
+        """Announce a row, or add its label."""
+        if event_id.__hash__ is None:
+            raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
+        pending = self.space.pending
+        with self.space.gate.lock:
+            if is_missing(event_id):
+                self.learn(x, y, w, NEW_ROW | flags, 0, domain, time)
+            elif is_missing(y):
+                line, w, time = pending.free_line(), clean_weight(w), clean_time(time)
+                self.learn(x, None, w, OBSERVE, line, domain, time)
+                x = x.copy() if type(x) is dict else dict(x.items())  # now it is known to be good
+                pending.add(event_id, PendingEvent(line, x, w, domain, time))
+            else:
+                steps, line = NEW_ROW, 0
+                if x is None or (type(x) is dict and not x):
+                    x = pending.recall(event_id)
+                if event := pending.events.get(event_id):
+                    given = None if w is UNSET else clean_weight(w)
+                    steps, line, w, domain = event.join(given, domain)
+                self.learn(x, y, w, steps | flags, line, domain, time)
+                pending.remove(event_id)
 
     @property
     def state(self) -> Any:
         """The state, at the present sizes."""
-        self._grow()
-        return self._state
+        built, gate = self._built, self.space.gate
+        if built and gate.word[0] == self._generation:
+            return built.state
+        with gate.lock:
+            return self._catch_up().state
 
-    @property
-    def decides(self) -> bool:
-        """Whether this is a sampler, whose predictions also set `space.row.is_declined()`."""
-        return hasattr(self.state, "decide")
+    def hold(self) -> Iterator[None]:
+        """Keep all other threads out while this generator is under way, and leave the gate shut."""
+        with self.space.gate.lock:
+            self.space.gate.close()
+            self._catch_up()
+            yield
 
-    def predict(self, x: Any, tag: int, probabilities: dict[Any, float] | None = None) -> int:
-        """Write a row's outputs to `out`, and by class to a dict. Give the greatest's position."""
-        if self._compiled is self.space.sizes:
-            best = self._predict_dict(self._address, x, tag, probabilities)
-            if best >= 0:
-                return best
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """Work on the stack in Python, with no other thread in it. All methods below need that."""
+        gate = self.space.gate
+        with gate.lock:
+            gate.close()
+            self._catch_up()
+            yield
+            if context := self.built().context:
+                self._permit[_CONTEXT], self._permit[_GENERATION] = context.address, gate.generation
+            gate.predicted[0] = 0  # a batch may have left notes in a state that has since grown
+            gate.open()
+
+    def predict_row(self, x: Any, domain: int, time: float) -> np.ndarray:
+        """Check a row, and give its outputs."""
         self.space.load(clean_row(x))
-        self._advance(x, PREDICT, tag=drivers.settle(tag, PREDICT))
-        if probabilities is not None:
-            probabilities.update(zip(self.space.targets.labels, self.out.tolist(), strict=False))
-        return int(self.out.argmax())
+        self._advance(x, PREDICT | DECIDE, 0.0, 0.0, 0, drivers.settle(domain, PREDICT), time)
+        return self.built().out
 
-    def update(self, x: Any, y: Any, w: Any, steps: int, ticket: int, tag: int) -> None:
-        """Take some steps of learning on a row whose ticket is settled."""
-        if self._compiled is not self.space.sizes or not self._learn_dict(
-            self._address, x, y, w, steps, ticket, tag
-        ):
-            self._update_in_python(x, y, w, steps, ticket, tag)
-
-    def learn_event(self, x: Any, y: Any, w: Any, event_id: Hashable, tag: int) -> None:
-        """Announce a row, or add its label."""
-        if event_id.__hash__ is None:
-            raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
-        pending, w = self.space.pending, clean_weight(w)
-        if is_missing(event_id):
-            self.update(x, y, w, NEW_ROW, 0, tag)
-        elif is_missing(y):
-            self.update(x, None, w, OBSERVE, 0, tag)
-            ticket = pending.open(event_id, w, tag)  # only now is the row known to be good
-            if ticket >= self.space.sizes.tickets:
-                self.space.reserve(tickets=ticket + 1)
-            self.prepare()
-            for notes in self._notes:
-                notes[ticket] = notes[0]
-        else:
-            ticket, w, tag = pending.find(event_id, w, tag)
-            self.update(x, y, w, LEARN if ticket else NEW_ROW, ticket, tag)
-            pending.close(event_id)
-
-    def prepare(self) -> None:
-        """Bring the state up to size, and compile it if it can be."""
+    def learn_row(
+        self, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: float
+    ) -> None:
+        """Check a row and its label, make room for them, and learn them."""
         space = self.space
-        if self._prepared is space.sizes:
-            return
-        self.out = np.zeros(space.sizes.outputs)
-        stack = (self.state, space.row, self.out)
-        if entry := drivers.compile_entry(stack):
-            Session._predict_dict, Session._learn_dict = drivers.dict_drivers()
-            self._entry = entry.ctypes
-            self._stack = Handle(stack)
-            self._reader = Reader.build(space.features, space.sizes.features)
-            self.context = Handle(
-                drivers.Context(
-                    entry=entry.address,
-                    stack=self._stack.address,
-                    takes_notes=bool(self._notes),
-                    reads_tags=self._reads_tags,
-                    decides=self.decides,
-                    row=space.row,
-                    out=self.out,
-                    reader=self._reader,
-                    codes=id(space.targets.codes) if isinstance(space.targets, Classes) else 0,
-                    room=space.sizes.rows,
-                    updates=space.updates,
-                    predicted=space.predicted,
-                )
-            )
-            self._address = self.context.address
-            self._compiled = space.sizes
-        self._prepared = space.sizes
-
-    def _grow(self) -> Layout:
-        """Bring the state up to size, and give this layer's own arrays."""
-        if (sizes := self.space.sizes) is not self._built:
-            state = self._build(sizes)
-            layout = Layout.of(state, without=self._inner and self._inner.state)
-            layout.inherit(self._layout)
-            self._notes = [*layout.notes.values(), *(self._inner._notes if self._inner else ())]
-            self._reads_tags = layout.reads_tags() or bool(self._inner and self._inner._reads_tags)
-            self._state, self._layout, self._built = state, layout, sizes
-            self._blank = None
-        return self._layout
-
-    def _update_in_python(self, x: Any, y: Any, w: Any, steps: int, ticket: int, tag: int) -> None:
-        space = self.space
-        cells, w = clean_row(x), clean_weight(w)
-        label: Any = space.targets.clean(y)
+        cells, w, label = clean_row(x), clean_weight(w), space.targets.clean(y)
         if w == 0:
             return
-        if label is not None:
-            space.targets.newcomers([label])  # refuses one class too many while all is unchanged
-        elif steps & LEARN:
+        if label is None and steps & LEARN:
             steps = LEARN_UNLABELED
-        space.admit_row(cells, is_new=steps != LEARN)
-        tag = drivers.settle(tag, steps)
+        known, unknown = space.features.locate(cells)
+        classes = self.check_room(unknown, [] if label is None else [label])
+        self.make_room(1, line + 1)
+        left_out = space.admit_row(cells, known, unknown)
+        space.features.overflow += left_out if steps & (OBSERVE | LEARN_UNLABELED) else 0
+        space.updates[0] += 1
+        event = line, drivers.settle(domain, steps), time
         if steps & OBSERVE:
-            self.prepare()
-            self._advance(x, OBSERVE | (PREDICT if self._notes else 0), 0.0, w, ticket, tag)
+            self._advance(x, OBSERVE | (PREDICT if self.built().notes else 0), 0.0, w, *event)
         # A class is admitted between the row and its label, as it is when the label is late.
         if steps & LEARN:
-            space.admit_classes([label])
-            self._advance(x, LEARN, space.targets.encode(label), w, ticket, tag)
+            self._admit(classes)
+            self._advance(x, steps & (LEARN | DONE), space.targets.encode(label), w, *event)
         if steps & LEARN_UNLABELED:
-            self._advance(x, LEARN_UNLABELED, 0.0, w, 0, tag)
+            self._advance(x, LEARN_UNLABELED, 0.0, w, *event)
+
+    def check_room(self, keys: Iterable[Key], labels: Iterable[Any]) -> list[Hashable]:
+        """Refuse keys or clean labels that some layer cannot take. List the new classes."""
+        features, classes = self.space.features, self.space.targets.newcomers(labels)
+        if self.narrowest and (new := sum(features.find(*key) < 0 for key in keys)):
+            self.check_width(min(len(features.keys) + new, features.limit))
+        self.check_classes(classes, "Label {} is refused.")
+        return classes
+
+    def check_width(self, needed: int) -> None:
+        if self.narrowest and needed > (width := self.narrowest._traits.width or 0):
+            raise ValueError(
+                f"{type(self.narrowest).__name__} takes at most {width:,} features and categories, "
+                f"and these rows bring {needed:,}. Select fewer, or set max_features={width} to "
+                "drop the rest."
+            )
+
+    def check_classes(
+        self, labels: Iterable[Hashable], problem: str = "The model has learnt the label {}."
+    ) -> None:
+        traits = self.owner._traits
+        for label in labels if traits.classes else ():
+            if label not in traits.classes:
+                raise ValueError(f"{problem.format(show(label))} {traits.class_rule}")
+
+    def make_room(self, updates: int, lines: int = 0) -> None:
+        space = self.space
+        rows = ALL_ROWS if self._replays and updates else space.updates[0] + updates
+        if rows > space.sizes.rows or max(lines, space.pending.lines) > space.sizes.lines:
+            space.reserve(rows=rows, lines=lines)
+
+    def attend(self) -> None:
+        """Let each shell look at what has been learnt."""
+        if stack := self.built().stack:
+            stack.alert[0] = False
+        for owner in self._owners:
+            owner._check()
+
+    def prepare(self) -> Handle | None:
+        """Bring the state up to size and compile it. Give its context, or None if it cannot be."""
+        built = self.built()
+        if not built.is_prepared:
+            self.check_classes(self.space.targets.labels)
+            if can_compile(built.state):
+                Session._predict_dict, Session._learn_dict = drivers.dict_drivers()
+                built.stack = CompiledStack(built.state, built.row, built.out)
+                built.context = Handle(self._context(built, built.stack))
+            built.is_prepared = True
+        return built.context
+
+    def built(self) -> Built:
+        """Bring the state up to the workspace's sizes."""
+        space = self.space
+        if self._built and self._generation == space.gate.generation:
+            return self._built
+        below = [base.built() for base in self.bases]
+        if not self._built or self._built.basis != self._basis(below):
+            for frozen in self._frozen:
+                space.adopt(frozen)
+            self._built = self._grow(below)
+        self._are_plain[0] = {*map(type, space.targets.labels)} <= {str, int, bool, float}
+        self._generation = space.gate.generation
+        return self._built
+
+    def fill(self, arrays: dict[str, np.ndarray], fresh: Sequence[str] = ()) -> None:
+        """Put saved arrays in their places. Compiled code will trust them, so check all.
+
+        Arrays whose paths start with one of `fresh` stay as they were built.
+        """
+        layout, lines = self.built().layout, slice(1, len(self.space.pending.events) + 1)
+        places = layout.learnt | {path: notes[lines] for path, notes in layout.notes.items()}
+        for path in places.keys() | arrays.keys():
+            if path not in arrays and path.startswith(tuple(fresh)):
+                continue
+            place, given = places.get(path), arrays.get(path)
+            if place is None or given is None or _form(place) != _form(given):
+                raise ValueError(f"the array {show(path)} does not fit the model")
+            place[...] = given
+        if not layout.is_sound():
+            raise ValueError("an index is out of bounds")
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Give what this layer has learnt, and its notes on the pending events in their order."""
+        layout = self.built().layout
+        lines = np.array([event.line for event in self.space.pending.events.values()], np.intp)
+        return layout.learnt | {path: each.take(lines, 0) for path, each in layout.notes.items()}
+
+    def reset(self) -> None:
+        """Ready the layer to be filled. A state that has the right room is spared building anew."""
+        built, self._generation = self._built, -1
+        below = [base.built() for base in self.bases]
+        if not built or self._frozen or built.basis != self._basis(below):
+            self._built = None
+            return
+        if built.blank is None:
+            built.blank = self._lay_out(self.owner._build(self.space.sizes)).scratch
+        for path, blank in built.blank.items():
+            built.layout.scratch[path][...] = blank
+        if built.context:
+            built.context.value.reader._forget()  # type: ignore[attr-defined]
+
+    def nbytes(self) -> int:
+        own = sum(each.nbytes for each in self.built().layout.arrays().values())
+        return own + sum(base.nbytes() for base in self.bases)
+
+    def _basis(self, below: list[Built]) -> tuple[Any, ...]:
+        followed = [each.vocabulary() for each in self._frozen]
+        return self.space.sizes, id(self.space.row), below, followed
+
+    def _catch_up(self) -> Built:
+        """Finish whatever growth an interrupt has left undone."""
+        for space in self._spaces:
+            space.reserve()
+        return self.built()
+
+    def _admit(self, classes: Sequence[Hashable]) -> None:
+        if classes:
+            self.space.targets.admit(self.space.targets.newcomers(classes))
+            self.space.reserve()
+
+    def _lay_out(self, state: Any) -> Layout:
+        return Layout.of(state, [base.built().state for base in self.bases])
+
+    def _grow(self, below: list[Built]) -> Built:
+        space = self.space
+        state = self.owner._build(space.sizes)
+        layout = self._lay_out(state)
+        if self._built:
+            layout.inherit(self._built.layout)
+        notes = [*layout.notes.values(), *(n for b in below if not self._frozen for n in b.notes)]
+        out = np.zeros(space.sizes.outputs)
+        return Built(self._basis(below), state, layout, notes, space.row, out)
+
+    def _context(self, built: Built, stack: CompiledStack) -> drivers.Context:
+        space, sizes = self.space, self.space.sizes
+        notes = [(each.ctypes.data, each[:1].nbytes) for each in built.notes]
+        return drivers.Context(
+            link=stack.link,
+            alert=stack.alert,
+            asks=self.owner._traits.asks,
+            row=built.row,
+            out=built.out,
+            reader=Reader.build(space.features, sizes.features),
+            targets=drivers.TargetView.of(space.targets, self._are_plain),
+            notes=np.array(notes, np.int64).reshape(-1, 2),
+            lines=sizes.lines,
+            room=0 if self._replays and sizes.rows < ALL_ROWS else sizes.rows,
+            updates=space.updates,
+            predicted=space.gate.predicted,
+        )
 
     def _advance(
-        self, x: Any, steps: int, y: float = 0.0, w: float = 0.0, ticket: int = 0, tag: int = 0
+        self, x: Any, steps: int, y: float, w: float, line: int, domain: int, time: float
     ) -> None:
         """Take some steps on the loaded row."""
-        space = self.space
         self.prepare()
-        space.row.stamp(ticket, tag)
-        if self.context:
-            if not self._entry(self._stack.address, steps, y, w):
-                raise RuntimeError("A compiled learner failed, and its state may be incomplete.")
+        space, built = self.space, self.built()
+        space.gate.predicted[0] = 0
+        space.row.stamp(line, domain, time, bool(steps & DONE))
+        if built.stack:
+            built.stack.advance(steps, y, w)
             return
         space.x = x
         try:
-            if steps & PREDICT:
-                self._state.predict(space.row, self.out)
-            if space.strangers:
-                space.admit_classes(space.strangers)
+            advance(built.state, space.row, built.out, steps & PREDICT, y, w)
+            if strangers := space.strangers:
                 space.strangers = []
-                self._advance(x, steps, y, w, ticket, tag)
-            elif steps == PREDICT:
-                drivers.decide(self._state, space.row, self.out)
+                self._admit(strangers)
+                self._advance(x, steps, y, w, line, domain, time)
             else:
-                drivers.advance((self._state, space.row, self.out), steps & ~PREDICT, y, w)
+                advance(built.state, space.row, built.out, steps & ~PREDICT, y, w)
         finally:
             space.x = None
 
-    def layers(self) -> list[Session]:
-        """List the sessions of the stack, from the innermost to this one."""
-        return [*self._inner.layers(), self] if self._inner else [self]
 
-    def nbytes(self) -> int:
-        """Give the size of this layer's arrays."""
-        return sum(array.nbytes for array in self._grow().arrays().values())
-
-    def recycle(self) -> None:
-        """Ready a used stack to `restore` a snapshot of the same room and the same classes.
-
-        That spares building it again. Settings may depend on the classes, so those stay.
-        """
-        self.space.clear()
-        if self.context:
-            self._reader._forget()
-        for layer in self.layers():
-            scratch = layer._grow().scratch
-            if layer._blank is None:
-                inner = layer._inner and layer._inner.state
-                layer._blank = Layout.of(layer._build(self.space.sizes), inner).scratch
-            for path, array in layer._blank.items():
-                scratch[path][...] = array
-
-    def snapshot(self) -> dict[str, Any]:
-        """Copy what this layer has learnt. The innermost one adds the workspace."""
-        layout = self._grow()
-        tickets = np.array([event[0] for event in self.space.pending.events.values()], np.intp)
-        arrays = {path: array.copy() for path, array in layout.learnt.items()}
-        arrays |= {path: notes.take(tickets, axis=0) for path, notes in layout.notes.items()}
-        return {"workspace": None if self._inner else self.space.snapshot(), "arrays": arrays}
-
-    def restore(self, snapshot: dict[str, Any]) -> None:
-        """Fill an unused session. Compiled code will trust the result, so check all of it."""
-        if not self._inner:
-            self.space.restore(snapshot["workspace"])
-        layout, arrays = self._grow(), snapshot["arrays"]
-        lines = slice(1, len(self.space.pending.events) + 1)
-        places = layout.learnt | {path: notes[lines] for path, notes in layout.notes.items()}
-        for path in places.keys() | arrays.keys():
-            place, array = places[path], arrays[path]
-            if (place.shape, place.dtype) != (array.shape, array.dtype):
-                raise ValueError(f"the array {show(path)} does not fit the model")
-            place[...] = array
-        if not layout.is_sound():
-            raise ValueError("an index is out of bounds")
+def _form(array: np.ndarray) -> tuple[Any, ...]:
+    return array.shape, array.dtype

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from streamshift._engine.features import Key
-from streamshift._engine.values import MAX_MAGNITUDE, clean
+from streamshift._engine.values import MAX_MAGNITUDE, as_category, clean
 
 Columns = Mapping[Hashable, np.ndarray]
 
@@ -53,6 +54,17 @@ class Table:
         row: dict[Hashable, Any] = {name: value for name, value in numbers if value == value}
         row.update(self.categories[code] for code in self.codes[index].tolist() if code >= 0)
         return row
+
+    def take(self, rows: Sequence[int]) -> Table:
+        """Copy some rows, with only the categories that they have."""
+        part, codes = copy.copy(self), self.codes[rows]
+        used = np.unique(codes[codes >= 0])
+        part.numbers, part.categories = self.numbers[rows], [self.categories[c] for c in used]
+        part.codes = np.where(codes < 0, -1, np.searchsorted(used, codes)).astype(np.int32)
+        return part
+
+    def empty_rows(self, rows: np.ndarray) -> np.ndarray:
+        return np.isnan(self.numbers[rows]).all(axis=1) & (self.codes[rows] < 0).all(axis=1)
 
     def keys(self, rows: np.ndarray) -> list[Key]:
         """List the features and categories that some rows have."""
@@ -100,11 +112,17 @@ def _unmasked(array: np.ndarray) -> np.ndarray:
     return np.asarray(array)
 
 
-def as_columns(X: Any) -> dict[Hashable, np.ndarray]:
-    """Give the columns of a frame, or those of a matrix under the names 0, 1, ..."""
+def as_columns(X: Any, plain: Collection[Hashable] = ()) -> dict[Hashable, np.ndarray]:
+    """Give the columns of a frame, or those of a matrix under the names 0, 1, ...
+
+    They are read as features, but for those that are named in `plain`, such as the target.
+    """
     if nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)
-        return {series.name: _to_numpy(series) for series in frame.iter_columns()}
+        return {
+            series.name: _to_numpy(series) if series.name in plain else _as_feature(series)
+            for series in frame.iter_columns()
+        }
     if isinstance(X, np.ndarray) and X.ndim == 2:
         return dict(enumerate(_unmasked(X).T))
     raise TypeError(
@@ -130,9 +148,26 @@ def as_column(name: str, values: Any, length: int) -> np.ndarray:
 
 
 def _to_numpy(series: nw.Series[Any]) -> np.ndarray:
-    if series.dtype.is_numeric() or series.dtype.is_temporal() or not series.null_count():
+    if series.dtype.is_temporal() or not series.null_count():
         return series.to_numpy()
+    if series.dtype.is_numeric():  # a gap makes floats of integers, and large ones would merge
+        column = series.to_numpy()
+        if not series.dtype.is_integer() or not (np.abs(column) >= 2.0**53).any():
+            return column
     return np.fromiter(series.to_list(), object)  # some libraries lose the gaps of a category
+
+
+def _as_feature(series: nw.Series[Any]) -> np.ndarray:
+    """Read a sparse column's fill value as an absent key, and a categorical's values as text."""
+    if sparse := getattr(series.to_native(), "sparse", None):
+        values = np.asarray(sparse.sp_values)
+        column = np.full(len(series), np.nan, float if values.dtype.kind in "biuf" else object)
+        column[series.to_native().array.sp_index.indices] = values
+        return np.where(column == sparse.fill_value, np.nan, column)
+    column = _to_numpy(series)
+    if series.dtype not in (nw.Categorical, nw.Enum):
+        return column
+    return np.fromiter(map(as_category, column.tolist()), object, len(column))
 
 
 def series_like(X: Any, values: np.ndarray) -> Any:

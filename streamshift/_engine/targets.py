@@ -2,35 +2,90 @@
 
 from __future__ import annotations
 
+import abc
+import contextlib
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
+from streamshift._engine.table import as_column, frame_like, series_like
 from streamshift._engine.values import MAX_MAGNITUDE, clean_class, clean_number, show
 
 MAX_CLASSES = 1000
 
 
-class Classes:
+class Targets(abc.ABC):
+    """A kind of label: which values it allows, and how outputs are given back."""
+
+    bounds = -MAX_MAGNITUDE, MAX_MAGNITUDE  # of the floats that the compiled reader lets through
+
+    def __init__(self) -> None:
+        # Compiled code looks into these two, so they are only ever changed in place.
+        self.labels: list[Any] = []
+        self.codes: dict[Any, float] = {}
+
+    @abc.abstractmethod
+    def clean(self, y: Any) -> Any:
+        """Check a label, and give None where it is missing."""
+
+    @abc.abstractmethod
+    def clean_column(self, y: np.ndarray) -> tuple[np.ndarray, list[Any] | None]:
+        """Check many. Give floats, with NaN for none, and the classes whose positions they are."""
+
+    def read_column(self, y: Any, count: int) -> tuple[np.ndarray, list[Any] | None]:
+        """Clean the `y` of a batch, which may be a series, an array, a list or None."""
+        return self.clean_column(np.full(count, np.nan) if y is None else as_column("y", y, count))
+
+    @abc.abstractmethod
+    def encode(self, label: Any) -> float:
+        """Give the float that a learner sees of a clean label."""
+
+    @abc.abstractmethod
+    def decode(self, outputs: np.ndarray) -> Any:
+        """Give the prediction that a row's outputs stand for."""
+
+    @abc.abstractmethod
+    def decode_many(self, X: Any, outputs: np.ndarray) -> Any:
+        """Give the predictions for the rows of X, in a series, frame or array like it."""
+
+    def newcomers(self, labels: Iterable[Any]) -> list[Hashable]:
+        """List the classes that some clean labels would add."""
+        return []
+
+    def admit(self, labels: Iterable[Hashable]) -> None:
+        for label in labels:
+            code = len(self.labels)
+            # One statement whose stores Ctrl-C cannot part.
+            self.codes[label], self.labels[code:] = float(code), [label]
+
+    def clear(self) -> None:
+        self.labels.clear()
+        self.codes.clear()
+
+    def is_ready(self) -> bool:
+        """Tell whether there is anything to answer with."""
+        return True
+
+
+class Classes(Targets):
     """Numbers the classes in the order of their first labels."""
 
     clean = staticmethod(clean_class)
 
     def __init__(self, labels: Iterable[Hashable] = ()) -> None:
-        self.labels: list[Any] = []
-        self.codes: dict[Any, float] = {}  # the compiled reader looks into this
-        self.rule: str | None = None  # why no other class may come
+        super().__init__()
         self.admit(labels)
 
+    def clean_column(self, y: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+        labels, positions = factorize(y, self.clean)
+        return np.where(positions < 0, np.nan, positions), labels
+
     def newcomers(self, labels: Iterable[Hashable]) -> list[Hashable]:
-        """List the classes that some clean labels would add."""
         new: dict[Hashable, None] = {}
         for label in labels:
             if label in self.codes or label in new:
                 continue
-            if self.rule:
-                raise ValueError(f"Label {show(label)} is refused. {self.rule}")
             new[label] = None
             if isinstance(label, bool) and (not label) not in self.codes:
                 new.setdefault(not label)  # users look up both probabilities from the start
@@ -41,38 +96,65 @@ class Classes:
                 )
         return list(new)
 
-    def admit(self, labels: Iterable[Hashable]) -> None:
-        for label in labels:
-            self.codes[label] = float(len(self.labels))
-            self.labels.append(label)
-
     def encode(self, label: Hashable) -> float:
         return self.codes[label]
 
+    def decode(self, outputs: np.ndarray) -> Any:
+        return self.labels[outputs.argmax()] if self.labels else None
+
+    def decode_many(self, X: Any, outputs: np.ndarray) -> Any:
+        return series_like(X, label_array(self.labels or [None])[outputs.argmax(axis=1)])
+
+    def by_class(self, X: Any, outputs: np.ndarray) -> Any:
+        """Give a column for each class, sorted, in a frame or array like X."""
+        labels = self.sorted()
+        return frame_like(X, labels, outputs[:, [int(self.codes[label]) for label in labels]])
+
+    def sorted(self) -> list[Any]:
+        with contextlib.suppress(TypeError):
+            return sorted(self.labels)
+        return sorted(self.labels, key=str)
+
     def is_ready(self) -> bool:
-        """Tell whether there is anything to answer with."""
         return bool(self.labels)
 
 
-class Numbers:
-    """Takes regression targets as they are."""
+class Numbers(Targets):
+    """Takes regression targets as they are, within bounds that a sentence may explain."""
 
-    clean = staticmethod(clean_number)
+    def __init__(self, bounds: tuple[float, float] = Targets.bounds, rule: str = "") -> None:
+        super().__init__()
+        self.bounds, self._rule = bounds, rule
 
-    def __init__(self) -> None:
-        self.labels: list[Any] = []
+    def clean(self, y: Any) -> float | None:
+        number = clean_number(y)
+        if number is not None and not self.bounds[0] <= number <= self.bounds[1]:
+            raise ValueError(f"The label {number:g} is refused. {self._rule}")
+        return number
 
-    def newcomers(self, labels: Iterable[Any]) -> list[Hashable]:
-        return []
-
-    def admit(self, labels: Iterable[Hashable]) -> None:
-        pass
+    def clean_column(self, y: np.ndarray) -> tuple[np.ndarray, None]:
+        numbers = as_numbers(y)
+        for extreme in np.fmin, np.fmax:
+            self.clean(extreme.reduce(numbers, initial=np.nan))
+        return numbers, None
 
     def encode(self, label: float) -> float:
         return label
 
-    def is_ready(self) -> bool:
-        return True
+    def decode(self, outputs: np.ndarray) -> float:
+        return outputs.item()
+
+    def decode_many(self, X: Any, outputs: np.ndarray) -> Any:
+        return series_like(X, outputs[:, 0])
+
+
+def label_array(labels: list[Any]) -> np.ndarray:
+    """Hold labels in an array of their own type if they share a numeric one."""
+    if {*map(type, labels)} in ({bool}, {float}):
+        return np.array(labels)
+    if {*map(type, labels)} == {int} and max(map(abs, labels)) < 2**63:
+        return np.array(labels)
+    return np.fromiter(labels, object)
 
 
 def factorize(

@@ -12,10 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from streamshift._engine.row import SOURCE, TARGET, UNTAGGED
+from streamshift._engine.row import SOURCE, TARGET, UNKNOWN
 
 MAX_MAGNITUDE = 1e100
 
+UNSET = float(1)
+"""The default of `w`. It is told from a 1 that was given by its identity."""
+
+_EPOCH, _SECOND = np.datetime64(0, "us"), np.timedelta64(1, "s")
 _NUMBERS = (float, int, np.bool_, numbers.Real, decimal.Decimal)
 _DATES = (datetime.date, datetime.time, np.datetime64)
 
@@ -82,6 +86,14 @@ def clean(name: Hashable, value: Any) -> float | str | None:
     return _bounded(f"Feature {show(name)}", number)
 
 
+def as_category(value: Any) -> str | None:
+    """Spell 3 and 3.0 alike: a column of integers turns to floats at its first gap."""
+    if is_missing(value):
+        return None
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if is_whole else value)
+
+
 def clean_class(y: Any) -> Hashable:
     """Give a class label as a plain Python value, or None where it is missing."""
     if is_missing(y):
@@ -89,6 +101,8 @@ def clean_class(y: Any) -> Hashable:
     label = y.item() if isinstance(y, np.generic) else y
     if isinstance(label, float) and label.is_integer():
         return int(label)  # a column of integers turns to floats at its first gap
+    if isinstance(label, float | decimal.Decimal) and math.isinf(label):
+        raise ValueError(f"y is {label}, which is no class. Give None for a missing label.")
     if isinstance(label, Mapping) or not isinstance(label, Hashable):
         raise TypeError(f"y must be one class label, such as a string or a number, not {show(y)}.")
     return label
@@ -115,10 +129,23 @@ def clean_weight(w: Any) -> float:
 
 def clean_domain(domain: Any) -> int:
     if is_missing(domain):
-        return UNTAGGED
+        return UNKNOWN
     if not isinstance(domain, str) or domain not in ("source", "target"):
         raise ValueError(f'domain must be "source" or "target", not {show(domain)}.')
     return SOURCE if domain == "source" else TARGET
+
+
+def clean_time(time: Any) -> float:
+    """Give a time as a float, or NaN. A date is in seconds since 1970, in UTC if it has no zone."""
+    if is_missing(time):
+        return math.nan
+    if isinstance(time, datetime.datetime) and time.tzinfo:
+        return time.timestamp()
+    if isinstance(time, datetime.date | np.datetime64):
+        return float((np.asarray(time, "M8[us]") - _EPOCH) / _SECOND)
+    if (number := as_number(time)) is None:
+        raise TypeError(f"time must be a number or a date, not {show(time)}.")
+    return _bounded("time", number)
 
 
 def _bounded(subject: str, number: float) -> float:

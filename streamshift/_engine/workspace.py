@@ -2,74 +2,94 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from streamshift._engine.features import Cells, Features
+from streamshift._engine.features import Cells, FeatureSlots, Key
+from streamshift._engine.gate import Gate
 from streamshift._engine.layout import Sizes
-from streamshift._engine.pending import Pending
-from streamshift._engine.row import SOURCE, UNTAGGED, Row, fill
-from streamshift._engine.targets import Classes, Numbers
-from streamshift._engine.values import check_integer, clean_weight, show, without_missing
+from streamshift._engine.pending import PendingEvent, PendingEvents
+from streamshift._engine.row import SOURCE, UNKNOWN, Row, fill
+from streamshift._engine.targets import Targets
+from streamshift._engine.values import (
+    check_integer,
+    clean_row,
+    clean_time,
+    clean_weight,
+    without_missing,
+)
 
 MAX_FEATURES = 100_000
 MAX_PENDING = 5_000
-_ROW_SIZES = 16, 64, 256, 1024, 4096, 2**63 - 1
+ALL_ROWS = 2**63 - 1
+_ROW_SIZES = 16, 64, 256, 1024, 4096, ALL_ROWS
 
 
 class Workspace:
     """The features, classes and pending events of a stack, and the room that they need.
 
-    Growth replaces `sizes`. Each layer notices that, and rebuilds its state before it runs.
+    It holds what the events have brought. What a layer refuses is in that layer's `Traits`.
     """
 
     def __init__(
         self,
-        targets: Classes | Numbers,
+        targets: Targets,
         max_features: int = MAX_FEATURES,
         max_pending: int = MAX_PENDING,
+        *,
+        gate: Gate | None = None,
     ) -> None:
         self.targets = targets
-        self.features = Features(check_integer("max_features", max_features, 1))
-        self.pending = Pending(check_integer("max_pending", max_pending, 1))
+        self.features = FeatureSlots(check_integer("max_features", max_features, 1))
+        self.pending = PendingEvents(check_integer("max_pending", max_pending, 1))
+        self.gate = gate or Gate()
         self.sizes = Sizes()
         self.row = Row.build(0)
         self.updates = np.zeros(1, np.int64)
-        self.predicted = np.zeros(1, np.int64)
         # For a River model at the bottom: the caller's row, and the classes it knew before us.
         self.x: Any = None
         self.strangers: list[Hashable] = []
+        self._shape: Any = None
+
+    def reserve(self, features: int = 0, rows: int = 0, lines: int = 0) -> None:
+        """Make room for all that is here, and for so much more. It grows in leaps."""
+        old, keys = self.sizes, len(self.features.keys)
+        new = Sizes(
+            features=_grown(old.features, max(features, keys), self.features.limit),
+            outputs=max(len(self.targets.labels), 1),
+            rows=old.rows if rows <= old.rows else next(n for n in _ROW_SIZES if n >= rows),
+            lines=_grown(old.lines, max(lines, self.pending.lines), self.pending.limit + 2),
+        )
+        if (shape := (new, self.vocabulary())) != self._shape:
+            self.gate.close()
+            self.gate.generation += 1
+            row = self.row if new.features == len(self.row.values) else Row.build(new.features)
+            self.sizes, self.row, self._shape = new, row, shape
+
+    def vocabulary(self) -> tuple[int, int]:
+        """Give what changes whenever the features or the classes do."""
+        return self.features.changes, len(self.targets.labels)
+
+    def adopt(self, other: Workspace) -> None:
+        """Admit the features and classes of another workspace, in their order there."""
+        new = [key for key in other.features.keys if self.features.find(*key) < 0]
+        self.features.admit(new[: self.features.limit - len(self.features.keys)])
+        self.targets.admit(self.targets.newcomers(other.targets.labels))
+        self.reserve()
 
     def load(self, cells: Cells) -> None:
         """Make the known features of a clean row the row."""
         fill(self.row, self.features.locate(cells)[0])
-        self.predicted[0] = 0
 
-    def admit_row(self, cells: Cells, is_new: bool) -> None:
-        """Make room for an update with a clean row, give its new keys slots, and load it."""
-        known, unknown = self.features.locate(cells)
-        chosen = self.features.choose(unknown)
-        self.reserve(features=len(self.features.keys) + len(chosen), rows=self.updates[0] + 1)
-        self.features.admit(chosen)
-        self.features.overflow += is_new * (len(unknown) - len(chosen))
+    def admit_row(self, cells: Cells, known: dict[int, float], unknown: list[Key]) -> int:
+        """Give a row's new keys slots, and load it. Count the keys that found no room."""
+        if chosen := self.features.choose(unknown):
+            self.features.admit(chosen)
+            self.reserve()
         fill(self.row, self.features.locate(cells)[0] if chosen else known)
-        self.predicted[0] = 0
-        self.updates[0] += 1
-
-    def admit_classes(self, labels: Iterable[Hashable]) -> None:
-        self.targets.admit(self.targets.newcomers(labels))
-        if len(self.targets.labels) > self.sizes.outputs:
-            self.sizes = self.sizes._replace(outputs=len(self.targets.labels))
-
-    def fix_classes(self, labels: list[Hashable], rule: str) -> None:
-        """Admit some classes, and make any other an error that states the rule."""
-        assert isinstance(self.targets, Classes)
-        if others := [label for label in self.targets.labels if label not in labels]:
-            raise ValueError(f"The model has already learnt the label {show(others[0])}. {rule}")
-        self.admit_classes(labels)
-        self.targets.rule = rule
+        return len(unknown) - len(chosen)
 
     def spell(self, row: Row) -> dict[Any, Any]:
         """Give the caller's own row, or spell out one that a wrapper stored or changed."""
@@ -82,55 +102,52 @@ class Workspace:
                 x[name] = float(row.values[slot]) if category is None else category
         return x
 
-    def reserve(self, features: int = 0, rows: int = 0, tickets: int = 0) -> None:
-        """Grow in leaps, so that rebuilding costs little over time."""
-        old = self.sizes
-        new = old._replace(
-            features=_grown(old.features, features, self.features.limit),
-            rows=next(size for size in _ROW_SIZES if size >= max(old.rows, rows)),
-            tickets=_grown(old.tickets, tickets, self.pending.limit + 1),
-        )
-        if new.features != old.features:
-            self.row = Row.build(new.features)
-        if new != old:
-            self.sizes = new
-
-    def clear(self) -> None:
-        """Forget features and events. Compiled code looks into the tables, so they stay put."""
-        self.features.clear()
-        self.pending = Pending(self.pending.limit)
-        self.predicted[0] = 0
-
     def snapshot(self) -> dict[str, Any]:
+        keys = self.features.keys
         return {
-            "features": list(self.features.keys),
+            "names": [name for name, _ in keys],
+            "categories": [category for _, category in keys],
             "capacity": [self.sizes.features, self.sizes.rows],
             "overflow": self.features.overflow,
             "classes": list(self.targets.labels),
             "updates": int(self.updates[0]),
             "pending": [
-                (event_id, w, tag) for event_id, (_, w, tag) in self.pending.events.items()
+                [event_id, _clean(each.row()), each.w, each.domain, each.time, each.memo]
+                for event_id, each in self.pending.events.items()
             ],
             "expired": self.pending.expired,
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        """Fill an unused workspace."""
+        """Take the place of all that is here. The nth pending event gets line n of the notes."""
         features, rows = (check_integer("capacity", size) for size in snapshot["capacity"])
-        self.features.admit(snapshot["features"])
-        if features > 2 * len(self.features.keys):  # growth never gives that much
-            raise ValueError("it asks for more room than its features need")
+        keys = list(zip(snapshot["names"], snapshot["categories"], strict=True))
+        if not len(keys) <= features <= min(2 * len(keys), self.features.limit):
+            raise ValueError("its room does not fit its features")
+        self.features.clear()
+        self.features.admit(keys)
         self.features.overflow = check_integer("overflow", snapshot["overflow"])
-        self.admit_classes(snapshot["classes"])
-        for event_id, w, tag in snapshot["pending"]:
-            tag = min(check_integer("tag", tag, UNTAGGED), SOURCE)
-            self.pending.open(event_id, clean_weight(w), tag)
+        self.targets.clear()
+        self.targets.admit(self.targets.newcomers(snapshot["classes"]))
+        self.pending.clear()
+        self.pending.expires = False
+        for event_id, x, w, domain, time, memo in snapshot["pending"]:
+            domain = check_integer("domain", domain, UNKNOWN, SOURCE)
+            fields = _clean(x), clean_weight(w), domain, clean_time(time), memo
+            self.pending.add(event_id, PendingEvent(self.pending.free_line(), *fields))
+        self.pending.expires = True
         self.pending.expired = check_integer("expired", snapshot["expired"])
         self.updates[0] = check_integer("updates", snapshot["updates"])
-        self.reserve(features, rows, len(self.pending.events) + 1)
-        if len(self.features.keys) > self.sizes.features:
-            raise ValueError("there are more features than slots")
+        self.sizes, self._shape = Sizes(lines=self.sizes.lines), None
+        self.reserve(features, rows)
 
 
-def _grown(size: int, needed: int, limit: int) -> int:
-    return size if needed <= size else min(max(int(needed), 2 * size), limit)
+def _clean(x: Any) -> Cells | None:
+    return None if x is None else clean_row(x)
+
+
+def _grown(size: int, needed: int, usual_limit: int) -> int:
+    """Double a size, but stop at its usual limit unless more is needed."""
+    if needed <= size:
+        return size
+    return max(int(needed), min(2 * size, usual_limit if needed <= usual_limit else ALL_ROWS))

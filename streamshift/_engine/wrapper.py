@@ -1,40 +1,103 @@
-"""The River shell around a state that has another model as its base."""
+"""The River shells around a state that has another model as its base."""
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Sequence
 from typing import Any
 
 from river import base
 
 from streamshift._engine.adapter import Adapter, Teacher, asks, last_step
-from streamshift._engine.drivers import NEW_ROW
-from streamshift._engine.estimator import Estimator, Features, session_of, sorted_labels
-from streamshift._engine.row import UNTAGGED
+from streamshift._engine.estimator import Probabilistic, Shell, is_ours
+from streamshift._engine.frozen import FrozenModel
+from streamshift._engine.saved import Snapshot, refill
 from streamshift._engine.session import Session
-from streamshift._engine.table import series_like
 from streamshift._engine.targets import Classes, Numbers
-from streamshift._engine.values import check_integer, clean_domain, show
+from streamshift._engine.values import check_integer, show
 from streamshift._engine.workspace import Workspace
 
 
-class Wrapper(base.Wrapper[Any], Estimator):
-    """A layer on any classifier or regressor, and itself whichever of the two that is.
+class OuterLayer(Probabilistic):
+    """An estimator whose state holds `self._base()` in a field of the type `Base`.
 
-    The model is not copied: it goes on from what it has learnt, and stays usable by itself.
-    A subclass's `_build` makes a state with `self._base()` in one of its fields. Its methods
-    run in the interpreter around a River model, so only its other parts may have kernels.
+    The model is not copied: it goes on from what it has learnt, and stays usable by itself. The
+    state's methods run in the interpreter around a River model, so only its other parts may have
+    kernels.
     """
 
-    _tasks: tuple[type, ...] = (base.Classifier, base.Regressor)
+    model: Any = None
+    seed = 0
+    _clones: Sequence[Any] = ()
 
-    def __init__(self, model: Any, seed: int = 0) -> None:
-        self.model = model
-        self.seed = check_integer("seed", seed)
-        self._session = session_around(self, model, self._tasks)
+    def _wrap(self, *limits: int, clones: int = 0) -> None:
+        """Begin on `self.model`, and on so many fresh clones. The limits are for a River model."""
+        model = self.model
+        self._check_order()
+        self._clones = [model.clone() for _ in range(clones)]
+        if not is_ours(model):
+            self._start(Classes() if isinstance(model, base.Classifier) else Numbers(), *limits)
+            return
+        space = model._space
+        if self._traits.trains_base:
+            self._owns_space = False
+        else:
+            limits = space.features.limit, space.pending.limit
+            space = Workspace(copy.deepcopy(space.targets), *limits, gate=space.gate)
+        for each in self._clones:
+            each._session, each._owns_space = Session(each, space), False
+        self._session = Session(self, space, [each._session for each in [model, *self._clones]])
+        if not self._is_being_restored:  # by itself, a model may since have outgrown its wrapper
+            self._session.check_width(len(model._space.features.keys))
+            self._session.check_classes(space.targets.labels)
+        with space.gate.lock:
+            space.targets.admit(space.targets.newcomers(self._traits.classes))
+            space.reserve()
 
-    def _base(self) -> Any:
-        """Give the model's state."""
-        return base_state(self.model, self._session, self.seed)
+    def _check_order(self) -> None:
+        name, tasks, inner = type(self).__name__, self._traits.tasks, last_step(self.model)
+        if not isinstance(self.model, tasks):
+            served = " or ".join(task.__name__.lower() for task in tasks)
+            raise TypeError(f"{name} wraps a River {served}, not {show(self.model)}.")
+        reason = inner._traits.outermost if is_ours(inner) else None
+        if reason := "decides which labels come" if asks(inner) else reason:
+            kind, is_alike = type(inner).__name__, self._traits.asks or self._traits.outermost
+            raise TypeError(
+                f"{kind} {reason}, so it must be the only outermost layer. "
+                f"Write {kind}({'model' if is_alike else f'{name}(model)'})."
+            )
+
+    def _base(self, clone: int | None = None) -> Any:
+        """Give the state of the model, or of one of its clones."""
+        model = self.model if clone is None else self._clones[clone]
+        if not is_ours(model):
+            return Adapter(model, self._space, Teacher.of(model, self.seed))
+        if self._traits.trains_base:
+            return model._state
+        return FrozenModel.build(model._state, model._space, self._space)
+
+    def _layers(self) -> list[Shell]:
+        return [*self.model._layers(), self] if is_ours(self.model) else [self]
+
+    def _snapshot(self) -> Snapshot:
+        clones = [each._snapshot() if is_ours(each) else each for each in self._clones]
+        return super()._snapshot() | ({"clones": clones} if clones else {})
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        if not is_ours(self.model):
+            self._clones = snapshot.get("clones", self._clones)
+        elif self._clones:
+            for clone, own in zip(self._clones, snapshot["clones"], strict=True):
+                refill(clone, own)
+        super()._restore(snapshot)
+
+
+class Wrapper(base.Wrapper[Any], OuterLayer):
+    """A layer on any classifier or regressor, and itself whichever of the two that is."""
+
+    def __init__(self, model: Any, seed: int = 0, *, clones: int = 0) -> None:
+        self.model, self.seed = model, check_integer("seed", seed)
+        self._wrap(clones=clones)
 
     @property
     def _wrapped_model(self) -> Any:
@@ -48,82 +111,5 @@ class Wrapper(base.Wrapper[Any], Estimator):
     @property
     def classes(self) -> list[Any]:
         """The classes seen so far, sorted. They are the columns of `predict_proba_many`."""
-        return sorted_labels(self._classes().labels)
-
-    # River asks that a wrapper's methods have `**kwargs`. Unknown keywords are still refused.
-    def learn_one(self, x: Features, y: Any = None, **kwargs: Any) -> None:
-        """Learn from one row. The keywords are `w`, `event_id` and `domain`, as everywhere."""
-        if kwargs:
-            super().learn_one(x, y, **kwargs)
-        else:  # passing keywords on costs as much as a small model's update
-            self._session.update(x, y, 1.0, NEW_ROW, 0, UNTAGGED)
-
-    def learn_many(self, X: Any, y: Any = None, **kwargs: Any) -> None:
-        """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would."""
-        super().learn_many(X, y, **kwargs)
-
-    def predict_one(self, x: Features, **kwargs: Any) -> Any:
-        """Give the most probable class, or the predicted number."""
-        return self._predict(x, kwargs)
-
-    def _predict(self, x: Features, keywords: dict[str, Any]) -> Any:
-        session = self._session
-        best = session.predict(x, _tag(**keywords) if keywords else UNTAGGED)
-        targets = session.space.targets
-        if type(targets) is Numbers:
-            return session.out.item()
-        return targets.labels[best] if targets.labels else None
-
-    def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
-        """Give the probability of each class seen so far."""
-        self._classes()
-        probabilities: dict[Any, float] = {}
-        self._session.predict(x, _tag(**kwargs) if kwargs else UNTAGGED, probabilities)
-        return probabilities
-
-    def predict_many(self, X: Any, **kwargs: Any) -> Any:
-        """Give the prediction for each row, in a series or array like X."""
-        if isinstance(self._session.space.targets, Numbers):
-            return series_like(X, self._outputs(X, **kwargs)[:, 0])
-        return self._predict_classes(X, **kwargs)
-
-    def predict_proba_many(self, X: Any, **kwargs: Any) -> Any:
-        """Give the probabilities for each row, in a frame or array like X."""
-        self._classes()
-        return self._predict_probabilities(X, **kwargs)
-
-    def _classes(self) -> Classes:
-        targets = self._session.space.targets
-        if not isinstance(targets, Classes):
-            raise AttributeError(f"{self} is a regressor, so it has no classes. Use predict_one.")
-        return targets
-
-
-def session_around(outer: Estimator, model: Any, tasks: tuple[type, ...], *limits: int) -> Session:
-    """Start the session of a layer on a model. The workspace's limits are for a River model."""
-    name, kind = type(outer).__name__, type(last_step(model))
-    if not isinstance(model, tasks):
-        served = " or ".join(task.__name__.lower() for task in tasks)
-        raise TypeError(f"{name} wraps a River {served}, not {show(model)}.")
-    reason = "decides which labels come" if asks(model) else getattr(kind, "_outermost", None)
-    if reason:
-        is_alike = asks(outer) or hasattr(outer, "_outermost")
-        raise TypeError(
-            f"{kind.__name__} {reason}, so it must be the only outermost layer. "
-            f"Write {kind.__name__}({'model' if is_alike else f'{name}(model)'})."
-        )
-    if inner := session_of(model):
-        return Session(outer._build, inner.space, inner)
-    targets = Classes() if isinstance(model, base.Classifier) else Numbers()
-    return Session(outer._build, Workspace(targets, *limits))
-
-
-def base_state(model: Any, session: Session, seed: int) -> Any:
-    """Give the state of the model under a layer's session."""
-    if inner := session_of(model):
-        return inner.state
-    return Adapter(model, session.space, Teacher.of(model, seed))
-
-
-def _tag(w: Any = None, event_id: Any = None, domain: Any = None) -> int:
-    return clean_domain(domain)
+        with self._session.turn():  # a frozen model may have learnt more by itself
+            return self._classes().sorted()

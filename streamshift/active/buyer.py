@@ -10,8 +10,18 @@ import numpy as np
 from river import base
 
 from streamshift import tracking
-from streamshift._engine import Row, Sizes, Wrapper, check_number, show, state
-from streamshift._engine.values import clean, clean_row
+from streamshift._engine import (
+    Base,
+    Row,
+    Sizes,
+    Traits,
+    Wrapper,
+    check_number,
+    clean,
+    clean_row,
+    layer,
+    show,
+)
 from streamshift.active.guide import Guide
 
 _WARM_UP = 100  # labels, during which it buys at random
@@ -51,7 +61,7 @@ class FeatureBuyer(Wrapper):
 
     """
 
-    _tasks = (base.Classifier,)
+    _traits = Traits(tasks=(base.Classifier,))
 
     def __init__(
         self, model: Any, costs: Mapping[Any, float], budget: float, seed: int = 0
@@ -83,7 +93,7 @@ class FeatureBuyer(Wrapper):
 
         """
         row, left = dict(x or {}), self.budget * (1 + 1e-12)
-        guide, features = self._session.state.guide, self._session.space.features
+        guide, features = self._state.guide, self._space.features
         labels = int(guide.labels.sum())
         random = np.random.default_rng([self.seed, 4, labels])
         belief = guide._prior()
@@ -103,7 +113,7 @@ class FeatureBuyer(Wrapper):
         return row
 
     def _best(self, offers: list[Hashable], belief: np.ndarray) -> Hashable:
-        guide, features = self._session.state.guide, self._session.space.features
+        guide, features = self._state.guide, self._space.features
         p = np.exp(belief - belief.max())
         p /= p.sum()
         return max(
@@ -111,20 +121,11 @@ class FeatureBuyer(Wrapper):
         )
 
 
-@state
+@layer
 class Buyer(NamedTuple):
-    base: Any
+    base: Base
     guide: Guide
-
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        self.base.predict(row, out)
-
-    def observe(self, row: Row) -> None:
-        self.base.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
         self.guide.learn(row, int(y), w)
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.base.learn_unlabeled(row, w)

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Sizes, kernel, state
-from streamshift._engine.features import Features
-from streamshift.tracking.moments import Moments
-from streamshift.tracking.numerics import clip
-from streamshift.tracking.scaler import MEMORY
+from streamshift._engine import FeatureSlots, Row, Sizes, kernel, state
+from streamshift._parts.moments import Moments
+from streamshift._parts.numerics import clip
+from streamshift._parts.scaler import MEMORY
 
 _CLASS_MEMORY = 100.0
 _REACH = 6.0  # deviations, past which a value counts no further
@@ -56,7 +55,7 @@ class Guide(NamedTuple):
     def _prior(self) -> np.ndarray:
         return np.log(self.labels + 1)
 
-    def _evidence(self, features: Features, name: Hashable, value: Any) -> Any:
+    def _evidence(self, features: FeatureSlots, name: Hashable, value: Any) -> Any:
         """Give the log likelihood of a clean value under each class."""
         slot = -1 if value is None else features.find(name, value)
         if slot >= 0 and isinstance(value, str):
@@ -68,7 +67,7 @@ class Guide(NamedTuple):
         surprise = gaps**2 / (2 * self.variances[slot])
         return -np.minimum(surprise - surprise.min(), _MAX_EVIDENCE)
 
-    def _spread(self, features: Features, name: Hashable, p: np.ndarray) -> float:
+    def _spread(self, features: FeatureSlots, name: Hashable, p: np.ndarray) -> float:
         """Give how far the classes, of probabilities p, differ in a feature against its noise."""
         if name in features.categories:
             shares = self._shares(list(features.categories[name].values()))

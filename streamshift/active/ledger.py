@@ -36,7 +36,7 @@ class Ledger(NamedTuple):
     @classmethod
     def build(cls, sizes: Sizes, classifies: bool) -> Ledger:
         # Requests can outrun the rows learnt, so their room cannot follow `sizes.rows`.
-        requests, claimed = np.zeros((_MAX_OPEN, 4)), np.zeros((sizes.tickets, 2))
+        requests, claimed = np.zeros((_MAX_OPEN, 4)), np.zeros((sizes.lines, 2))
         return cls(classifies, np.zeros(5), np.zeros(2, np.int64), requests, claimed)
 
     def cover(self, chance: float) -> None:
@@ -76,7 +76,7 @@ class Ledger(NamedTuple):
                 found = i
                 if self.open[1] and i == self.open[0] - 1:
                     break
-        claimed = self.claimed[row.ticket()]
+        claimed = self.claimed[row.line()]
         claimed[0] = claimed[1] = 0.0
         self.open[1] = False
         if found >= 0:
@@ -84,7 +84,7 @@ class Ledger(NamedTuple):
             self.remove(found)
 
     def settle(self, row: Row, y: float) -> None:
-        chance, prediction = self.claimed[row.ticket(), 0], self.claimed[row.ticket(), 1]
+        chance, prediction = self.claimed[row.line(), 0], self.claimed[row.line(), 1]
         if chance > 0:
             loss = 1.0 * (prediction != y) if self.classifies else abs(prediction - y)
             self.sums[_AWAITED] -= 1 / chance

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamshift._engine import check_integer
-from streamshift._engine.adapter import asks
-from streamshift._engine.table import Table
+from streamshift._engine import Table, asks, check_integer
 from streamshift.active.sampler import BudgetSampler
 from streamshift.active.utility import PERIODIC
 
@@ -50,9 +48,6 @@ def select(
     judge = BudgetSampler(model, seed=seed, strategy=strategy)
     if judge._measure == PERIODIC:
         return np.linspace(0, len(rows), min(k, len(rows)), endpoint=False).astype(int).tolist()
-    utilities = np.zeros(len(rows))
-    for position in range(len(rows)):
-        judge.predict_one(rows[position])
-        utilities[position] = judge._session.state.utility.of(judge._session.out)
+    utilities = np.array([judge._utility(rows[position]) for position in range(len(rows))])
     shuffled = np.random.default_rng(seed).permutation(len(rows))
     return shuffled[np.argsort(-utilities[shuffled], kind="stable")][:k].tolist()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Random, kernel, state
-from streamshift.tracking.numerics import clip
+from streamshift._parts.numerics import clip
 
 _WINDOW = 128
 _RESERVE = 4.0  # labels that only random requests may use, so that these are hardly ever refused

@@ -11,13 +11,21 @@ from river import base
 from river.active.base import ActiveLearningClassifier
 
 from streamshift import tracking
-from streamshift._engine import Row, Sizes, Wrapper, check_integer, check_number, state
-from streamshift._engine.estimator import Features
-from streamshift._engine.table import series_like
+from streamshift._engine import (
+    Base,
+    Features,
+    Row,
+    Sizes,
+    Traits,
+    Wrapper,
+    check_integer,
+    check_number,
+    layer,
+)
+from streamshift._parts.numerics import argmax
 from streamshift.active.ledger import Estimate, Ledger
 from streamshift.active.purse import Purse
 from streamshift.active.utility import PERIODIC, RANDOM, Utility, choose_measure
-from streamshift.tracking.numerics import argmax
 
 _EXPLORATION = 0.2
 
@@ -63,7 +71,7 @@ class BudgetSampler(Wrapper):
 
     """
 
-    _asks = True
+    _traits = Traits(asks=True)
 
     def __init__(
         self,
@@ -97,12 +105,12 @@ class BudgetSampler(Wrapper):
     @property
     def rows(self) -> int:
         """How many rows have been predicted."""
-        return int(self._session.state.purse.rows[0])
+        return int(self._state.purse.rows[0])
 
     @property
     def asked(self) -> int:
         """How many labels have been asked for."""
-        return int(self._session.state.purse.asked[0])
+        return int(self._state.purse.asked[0])
 
     @property
     def estimate(self) -> Estimate | None:
@@ -111,26 +119,14 @@ class BudgetSampler(Wrapper):
         It is None, for undefined, before any label and under a strategy that gives some rows no
         chance: all but the default and "random".
         """
-        state = self._session.state
+        state = self._state
         return state.ledger._estimate() if state.purse.exploration and state.labels[0] else None
 
-    def predict_one(self, x: Features, **kwargs: Any) -> tuple[Any, bool]:
-        """Give the prediction, and whether its label is wanted."""
-        return self._predict(x, kwargs), not self._session.space.row.is_declined()
-
-    def predict_proba_one(self, x: Features, **kwargs: Any) -> tuple[dict[Any, float], bool]:  # type: ignore[override]
-        """Give the probabilities, and whether the label is wanted."""
-        return super().predict_proba_one(x, **kwargs), not self._session.space.row.is_declined()
-
-    def predict_many(self, X: Any, **kwargs: Any) -> tuple[Any, Any]:
-        """Give the predictions, and for each row whether its label is wanted."""
-        declined = np.zeros(len(X), bool)
-        return super().predict_many(X, declined=declined, **kwargs), series_like(X, ~declined)
-
-    def predict_proba_many(self, X: Any, **kwargs: Any) -> tuple[Any, Any]:
-        """Give the probabilities, and for each row whether its label is wanted."""
-        declined = np.zeros(len(X), bool)
-        return super().predict_proba_many(X, declined=declined, **kwargs), series_like(X, ~declined)
+    def _utility(self, x: Features) -> float:
+        """Give what a row's label is worth."""
+        with self._visit():
+            out = self._outputs(x)
+            return self._state.utility.of(out)
 
     @property
     def _last_step(self) -> Any:
@@ -147,16 +143,13 @@ class _Asking(ActiveLearningClassifier):
         raise NotImplementedError
 
 
-@state
+@layer
 class Sampler(NamedTuple):
-    base: Any
+    base: Base
     utility: Utility
     purse: Purse
     ledger: Ledger
     labels: np.ndarray
-
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        self.base.predict(row, out)
 
     def decide(self, row: Row, out: np.ndarray) -> bool:
         chance = self.purse.chance(self.utility.of(out))
@@ -188,6 +181,3 @@ class Sampler(NamedTuple):
         self.base.learn(row, y, w)
         self.ledger.settle(row, y)
         self.labels[0] += 1
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.base.learn_unlabeled(row, w)

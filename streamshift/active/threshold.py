@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from streamshift._engine import check_flag, check_number
-from streamshift._engine.values import MAX_MAGNITUDE
+from streamshift._engine import MAX_MAGNITUDE, check_flag, check_number
 
 
 class ThresholdLearner:

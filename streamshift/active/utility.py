@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import Scratch, kernel, show, state
-from streamshift._engine.estimator import session_of
+from streamshift._engine import Scratch, is_ours, kernel, show, state
+from streamshift.tracking.mixture import MixtureOfExperts
 
 STRATEGIES = "least_confidence", "margin", "entropy", "disagreement", "random", "periodic"
 LEAST_CONFIDENCE, MARGIN, ENTROPY, DISAGREEMENT, RANDOM, PERIODIC = range(len(STRATEGIES))
@@ -35,11 +35,8 @@ def choose_measure(model: Any, strategy: str | None) -> int:
 
 def _mixer_of(model: Any) -> Any:
     """Find the mixer at the bottom of a stack of our own."""
-    while session := session_of(model):
-        if hasattr(session.state, "mixer"):
-            return session.state.mixer
-        model = getattr(model, "model", None)
-    return None
+    innermost = model._layers()[0] if is_ours(model) else None
+    return innermost._state.mixer if isinstance(innermost, MixtureOfExperts) else None
 
 
 @state

@@ -16,14 +16,16 @@ from streamshift._engine import (
     check_flag,
     check_integer,
     kernel,
+    layer,
     state,
     within,
 )
-from streamshift.adapt.algebra import add_scaled, product, transposed
+from streamshift._parts.algebra import add_scaled, product, transposed
+from streamshift._parts.numerics import clear
+from streamshift._parts.sample import Domains, check_memory, input_samples, width_of
+from streamshift.adapt import migrations
 from streamshift.adapt.replay import Replay, Replaying
-from streamshift.adapt.sample import Domains, check_memory, input_samples, width_of
 from streamshift.adapt.scaler import Mapping, Scores, Transforming
-from streamshift.tracking.numerics import clear
 
 _SAMPLE_ROWS = 2000
 _FEWEST_ROWS = 50
@@ -31,6 +33,8 @@ _FEWEST_ROWS = 50
 
 class Aligning(Replaying, Transforming):
     """Standardizes each domain, maps it by a matrix, and replays the source as the maps change."""
+
+    _upgrades = migrations.ALIGNING
 
     def __init__(
         self, model: Any, scale: bool, memory: int | None, period: int, replay: int, seed: int
@@ -48,15 +52,15 @@ class Aligning(Replaying, Transforming):
         """
 
     def _mapping(self) -> Mapping:
-        return self._session.state.mapping
+        return self._state.base
 
     def refit(self) -> None:
         """Fit the maps now, as the batch method would if no more rows were to come."""
-        maps = self._mapping().map
-        if not maps.samples.source.size() or not maps.samples.target.size():
-            raise ValueError("refit needs source rows and target rows. Learn both first.")
-        _refit(maps, 0.0)
-        self._session.space.predicted[0] = 0
+        with self._visit():
+            maps = self._mapping().map
+            if not maps.samples.source.size() or not maps.samples.target.size():
+                raise ValueError("refit needs source rows and target rows. Learn both first.")
+            _refit(maps, 0.0)
 
     def _build(self, sizes: Sizes) -> Aligned:
         width = width_of(sizes)
@@ -92,7 +96,7 @@ class Maps(NamedTuple):
     @kernel
     def observe(self, row: Row) -> None:
         self.scores.observe(row)
-        self.samples[row.tag()].add(row, 0.0, 1.0)
+        self.samples[row.domain()].add(row, 0.0, 1.0)
         self.age[0] += 1
         fewest = min(self.samples.source.added[0], self.samples.target.added[0])
         if fewest >= _FEWEST_ROWS and (self.age[0] >= self.period or not self.used[0]):
@@ -105,7 +109,7 @@ class Maps(NamedTuple):
     @kernel
     def transform(self, row: Row, mapped: Row) -> None:
         self.scores.transform(row, mapped)
-        matrix = self.matrices[row.tag()]
+        matrix = self.matrices[row.domain()]
         clear(self.point)
         for run in mapped.runs():
             for slot in mapped.slots(run):
@@ -125,41 +129,35 @@ def _refit(maps: Maps, doubt: float) -> None:
     maps.age[0] = 0
     maps.used[0] = max(maps.samples.source.used[0], maps.samples.target.used[0])
     if maps.used[0]:
-        covariances = [_covariance(maps, tag) for tag in range(2)]
+        covariances = [_covariance(maps, domain) for domain in range(2)]
         maps.method.fit(covariances[1 - TARGET], covariances[TARGET], doubt, maps.matrices)
 
 
 @kernel
-def _covariance(maps: Maps, tag: int) -> np.ndarray:
-    sample = maps.samples[tag]
+def _covariance(maps: Maps, domain: int) -> np.ndarray:
+    sample = maps.samples[domain]
     points, unit = np.zeros((sample.size(), maps.used[0])), 1 / math.sqrt(sample.size())
     for position in range(sample.size()):
         for slot in range(maps.used[0]):
             value = sample.values[position, slot]
             if maps.is_mapped(slot) and not math.isnan(value):
-                points[position, slot] = unit * maps.scores.score(tag, slot, value)
+                points[position, slot] = unit * maps.scores.score(domain, slot, value)
     return product(transposed(points), points)
 
 
-@state
+@layer
 class Aligned(NamedTuple):
-    mapping: Mapping
+    base: Mapping
     replay: Replay
 
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        self.mapping.predict(row, out)
-
-    def observe(self, row: Row) -> None:
-        self.mapping.observe(row)
-
     def learn(self, row: Row, y: float, w: float) -> None:
-        self.mapping.learn(row, y, w)
+        self.base.learn(row, y, w)
         self.replay.add(row, y, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
-        mapping = self.mapping
+        mapping = self.base
         mapping.learn_unlabeled(row, w)
-        if row.tag() != TARGET or not mapping.map.used[0]:
+        if row.domain() != TARGET or not mapping.map.used[0]:
             return
         for _ in self.replay.turns():
             y, weight = self.replay.draw()

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Scratch, Sizes, kernel, state, within
+from streamshift._parts.sample import Sample, width_of
 from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.sample import Sample, width_of
 
 CENTERS = 100
 
@@ -45,10 +45,10 @@ class Basis(NamedTuple):
         for k in range(self.used[0]):
             self.values[k] = coordinates.similarity(point, self.centers[k], self.width[0])
 
-    def rate(self, tag: int, w: float) -> float:
+    def rate(self, domain: int, w: float) -> float:
         """Count a row, and give its share in a running mean over its domain."""
-        self.totals[tag] = (1 - 1 / self.memory) * self.totals[tag] + w
-        return w / self.totals[tag] if w else 0.0
+        self.totals[domain] = (1 - 1 / self.memory) * self.totals[domain] + w
+        return w / self.totals[domain] if w else 0.0
 
     def _is_sound(self) -> bool:
         return within(self.used, 0, CENTERS + 1)

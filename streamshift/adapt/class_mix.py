@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from streamshift._engine import Scratch, kernel, state
-from streamshift.adapt.algebra import add_scaled, dot, solve
-from streamshift.adapt.sample import Sample
-from streamshift.tracking.numerics import argmax, clear, normalize, softmax
+from streamshift._parts.algebra import add_scaled, dot, solve
+from streamshift._parts.numerics import argmax, clear, normalize, softmax
+from streamshift._parts.sample import Sample
 
 _TRUST = 0.8  # in the estimate, beside the source's mix
 _LEAST_SHARE = 1e-6
@@ -57,8 +57,6 @@ class ClassMix(NamedTuple):
             system=np.zeros((classes, classes)),
             p=np.zeros(classes),
         )
-
-    def _reads_tags(self) -> None: ...
 
     @kernel
     def temper(self, answer: np.ndarray, sharpness: float) -> None:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import inline, kernel, state
+from streamshift._parts.numerics import clip
 from streamshift.adapt.gaussians import Gaussians, fit, inner, scatter_of, score_all
-from streamshift.tracking.numerics import clip
 
 UNLABELED = -1
 _RECALLED_BOUNDS = 10

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, Scratch, Sizes, inline, kernel, state, within
-from streamshift.adapt.sample import Sample, width_of
-from streamshift.tracking.numerics import clear, clip
+from streamshift._parts.numerics import clear, clip
+from streamshift._parts.sample import Sample, width_of
 
 
 @state

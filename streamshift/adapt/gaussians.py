@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import kernel, state
-from streamshift.adapt.algebra import add_scaled, copy_corner, dot, eigen, product, transposed
+from streamshift._parts.algebra import add_scaled, copy_corner, dot, eigen, product, transposed
 
 _LEAST_COUNT = 1e-12
 _UNSEEN = -1e3  # the log prior of a class that came after the fit

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-import copy
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from river import base
 
-from streamshift._engine import TARGET, Row, Sizes, Wrapper, check_number, show, state
-from streamshift._engine.adapter import Adapter, Teacher
-from streamshift._engine.estimator import Features, restore, session_of
+from streamshift._engine import (
+    TARGET,
+    Row,
+    Scratch,
+    Sizes,
+    Wrapper,
+    check_number,
+    layer,
+    show,
+)
+from streamshift.adapt import migrations
 from streamshift.adapt.logistic_ratio import LogisticRatio
 from streamshift.adapt.ratio import DensityRatio, Ratio
 from streamshift.adapt.replay import Replay, Replaying
@@ -70,6 +77,9 @@ class ImportanceWeighted(Replaying):
 
     """
 
+    _upgrades = migrations.IMPORTANCE_WEIGHTED
+    __setstate__ = migrations.take_pickled_clones  # type: ignore[assignment]
+
     def __init__(
         self,
         model: Any,
@@ -96,10 +106,8 @@ class ImportanceWeighted(Replaying):
             )
         self.ratio, self.flattening = ratio, flattening
         self.max_weight = check_number("max_weight", max_weight, 1.0, 1e6, closed=True)
-        super().__init__(model, replay, seed)
+        super().__init__(model, replay, seed, clones=len(self._exponents()) - 1)
         self._ratio: DensityRatio = ratio or LogisticRatio(seed=seed)
-        needs_clones = flattening == "auto" and not session_of(model)
-        self._clones = [model.clone() for _ in EXPONENTS[1:]] if needs_clones else []
         self._has_warned = False
 
     @classmethod
@@ -113,96 +121,73 @@ class ImportanceWeighted(Replaying):
     def _build(self, sizes: Sizes) -> Weighted:
         weights = Weights.build(self._exponents(), self.max_weight)
         learner = self._contest(sizes) if self.flattening == "auto" else Single(self._base())
-        return Weighted(learner, self._ratio._build(sizes), weights, self._replay(sizes))
+        ratio, has_alerted = self._ratio._build(sizes), np.zeros(1, bool)
+        return Weighted(learner, ratio, weights, self._replay(sizes), has_alerted)
 
     def _contest(self, sizes: Sizes) -> Contest:
-        space, model = self._session.space, cast(Any, self.model)
-        others = [Adapter(each, space, Teacher.of(each, self.seed)) for each in self._clones]
-        others = others or [model._build(sizes) for _ in EXPONENTS[1:]]
         classifies = isinstance(self.model, base.Classifier)
-        return Contest.build(sizes, classifies, Rivals(self._base(), *others))
+        return Contest.build(sizes, classifies, Rivals(self._base(), self._base(0), self._base(1)))
 
     @property
     def effective_share(self) -> float:
         """The share of the source rows that their unflattened ratios are worth, from 0 to 1."""
-        return float(self._session.state.weights.effective_share[0])
+        return float(self._state.weights.effective_share[0])
 
     @property
     def overlap(self) -> float:
         """The probability mass that the domains have in common, from 0 to 1."""
-        return float(self._session.state.weights.overlap[0])
+        return float(self._state.weights.overlap[0])
 
     @property
     def chosen_flattening(self) -> float:
         """The exponent of the model that answers at present."""
-        return self._exponents()[self._session.state.learner.leader()]
+        return self._exponents()[self._state.base.leader()]
 
-    def learn_one(self, x: Features, y: Any = None, **kwargs: Any) -> None:
-        """Learn from one row, and warn once if the domains hardly overlap."""
-        super().learn_one(x, y, **kwargs)
-        self._check_overlap()
-
-    def learn_many(self, X: Any, y: Any = None, **kwargs: Any) -> None:
-        """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would."""
-        super().learn_many(X, y, **kwargs)
-        self._check_overlap()
-
-    def _check_overlap(self) -> None:
-        weights = self._session.state.weights
-        if weights.overlap[0] < LITTLE_OVERLAP and weights.is_settled() and not self._has_warned:
+    def _check(self) -> None:
+        if not self._has_warned and self._state.is_too_far():
             self._has_warned = True
             warnings.warn(
                 f"The source and the target hardly overlap ({self.overlap:.0%}), so weighting "
                 "cannot be trusted. Try DomainScaler, or label some target rows.",
-                stacklevel=3,
+                stacklevel=1,
             )
 
-    # The clones of a River model are neither arguments nor arrays, so copies carry them along.
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore, super().__reduce__()[1], self._clones or None
 
-    def __setstate__(self, clones: list[Any]) -> None:
-        for own, trained in zip(self._clones, clones, strict=True):
-            own.__dict__ = trained.__dict__
-
-    def clone(
-        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
-    ) -> Self:
-        """Make an untrained copy or, with `include_attributes`, a trained one."""
-        twin = super().clone(new_params, include_attributes)
-        if include_attributes:
-            twin.__setstate__(copy.deepcopy(self._clones))
-        return twin
-
-
-@state
+@layer
 class Weighted(NamedTuple):
-    learner: Any
+    base: Any  # a `Single` or a `Contest`
     ratio: Ratio
     weights: Weights
     replay: Replay
+    has_alerted: Scratch
 
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        self.learner.predict(row, out)
+    def is_too_far(self) -> bool:
+        return self.weights.overlap[0] < LITTLE_OVERLAP and self.weights.is_settled()
+
+    def alerts(self) -> bool:
+        if self.has_alerted[0] or not self.is_too_far():
+            return False
+        self.has_alerted[0] = True
+        return True
 
     def observe(self, row: Row) -> None:
         self.ratio.add(row, 1.0)
-        self.learner.observe(row)
+        self.base.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.weights.tick(self.ratio, self.replay)
         self.weights.weigh(self.ratio, row, 1.0)
-        self.learner.learn(row, y, w, self.weights)
+        self.base.learn(row, y, w, self.weights)
         self.replay.add(row, y, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         self.ratio.add(row, 1.0)
         self.weights.tick(self.ratio, self.replay)
-        self.learner.learn_unlabeled(row, w)
-        if row.tag() != TARGET or self.weights.effective_share[0] >= _NO_SHIFT:
+        self.base.learn_unlabeled(row, w)
+        if row.domain() != TARGET or self.weights.effective_share[0] >= _NO_SHIFT:
             return
         for _ in self.replay.turns():
             y, weight, priority = self.weights.draw(self.replay)
             self.weights.weigh(self.ratio, self.replay.row, priority)
-            self.learner.predict(self.replay.row, self.replay.out)
-            self.learner.learn(self.replay.row, y, weight, self.weights)
+            self.base.predict(self.replay.row, self.replay.out)
+            self.base.learn(self.replay.row, y, weight, self.weights)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import SOURCE, Sizes, state
+from streamshift._parts.sample import Domains
 from streamshift.adapt.basis import CENTERS, Basis
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import DensityRatio
-from streamshift.adapt.sample import Domains
 
 _LEAST_MASS = 1e-4  # a bump that no source row has touched must not get an endless ratio
 
@@ -58,9 +58,9 @@ class Likelihood(NamedTuple):
             ratio += self.term(k)
         return ratio
 
-    def teach(self, coordinates: Coordinates, tag: int, w: float, test_weight: float) -> None:
-        ratio, rate = self.evaluate(coordinates), self.basis.rate(tag, w)
-        if tag == SOURCE:
+    def teach(self, coordinates: Coordinates, domain: int, w: float, test_weight: float) -> None:
+        ratio, rate = self.evaluate(coordinates), self.basis.rate(domain, w)
+        if domain == SOURCE:
             for k in range(self.basis.used[0]):
                 self.masses[k] += rate * (self.basis.values[k] - self.masses[k])
         elif ratio > 0:

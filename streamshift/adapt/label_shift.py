@@ -12,17 +12,19 @@ from river import base
 from streamshift._engine import (
     SOURCE,
     TARGET,
+    Base,
     Note,
     Row,
     Scratch,
     Sizes,
+    Traits,
     Wrapper,
     check_choice,
     check_integer,
-    state,
+    layer,
 )
+from streamshift._parts.sample import MAX_WIDTH, Sample
 from streamshift.adapt.class_mix import ClassMix
-from streamshift.adapt.sample import Sample, limit_features
 from streamshift.tracking import LinearClassifier
 
 _SOURCE_ROWS, _FEWEST_SOURCE_ROWS = 1000, 50
@@ -61,13 +63,12 @@ class LabelShift(Wrapper):
 
     """
 
-    _tasks = (base.Classifier,)
+    _traits = Traits(tasks=(base.Classifier,), width=MAX_WIDTH)
 
     def __init__(self, model: Any, method: str = "em", *, memory: int = 100, seed: int = 0) -> None:
         self.method = check_choice("method", method, ("em", "bbse"))
         self.memory = check_integer("memory", memory, 10)
         super().__init__(model, seed)
-        limit_features(self)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -79,7 +80,7 @@ class LabelShift(Wrapper):
             ClassMix.build(sizes.outputs, _SOURCE_ROWS, self.method == "bbse", self.memory),
             Sample.build(sizes, _SOURCE_ROWS, True, [self.seed], classifies=True),
             Row.build(sizes.features),
-            forecast=np.zeros((sizes.tickets, sizes.outputs)),
+            forecast=np.zeros((sizes.lines, sizes.outputs)),
             is_stale=np.zeros(1, np.int8),
             age=np.full(1, math.inf),
             answer=np.zeros(sizes.outputs),
@@ -88,19 +89,19 @@ class LabelShift(Wrapper):
     @property
     def is_shifted(self) -> bool:
         """Whether the answers are being corrected at present."""
-        return bool(self._session.state.mix.is_shifted[0])
+        return bool(self._state.mix.is_shifted[0])
 
     @property
     def class_shares(self) -> dict[Any, float]:
         """The estimated share of each class in the target. It is empty until there is one."""
-        mix = self._session.state.mix
+        mix = self._state.mix
         shares = mix.mix.tolist() if mix.source_rows[0] else []
         return dict(zip(self._classes().labels, shares, strict=False))
 
 
-@state
+@layer
 class Shifted(NamedTuple):
-    base: Any
+    base: Base
     mix: ClassMix
     labeled: Sample
     row: Row
@@ -112,28 +113,25 @@ class Shifted(NamedTuple):
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.base.predict(row, out)
         for k in range(len(out)):
-            self.forecast[row.ticket(), k] = out[k]
-        if self.mix.is_shifted[0] and row.tag() == TARGET:
+            self.forecast[row.line(), k] = out[k]
+        if self.mix.is_shifted[0] and row.domain() == TARGET:
             self.mix.reweigh(out)
             for k in range(len(out)):
                 out[k] = self.mix.p[k]
 
-    def observe(self, row: Row) -> None:
-        self.base.observe(row)
-
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
         self.is_stale[0] = True
-        if row.tag() == TARGET:
+        if row.domain() == TARGET:
             self.add_target(row, y, w)
             return
         position = self.labeled.add(row, y, w)
         for k in range(len(self.answer)):
-            self.mix.forecasts[position, k] = self.forecast[row.ticket(), k]
+            self.mix.forecasts[position, k] = self.forecast[row.line(), k]
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         self.base.learn_unlabeled(row, w)
-        if row.tag() == TARGET:
+        if row.domain() == TARGET:
             self.add_target(row, math.nan, w)
 
     def add_target(self, row: Row, y: float, w: float) -> None:

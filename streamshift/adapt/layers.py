@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Scratch, kernel, state
-from streamshift.adapt.algebra import add_scaled
-from streamshift.tracking.numerics import clip
+from streamshift._parts.algebra import add_scaled
+from streamshift._parts.numerics import clip
 
 _CEILING = 20.0  # a bounded activation keeps every gradient, and so every weight, finite
 

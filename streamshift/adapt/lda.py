@@ -13,25 +13,25 @@ from streamshift._engine import (
     SOURCE,
     TARGET,
     Classifier,
+    Features,
     Row,
     Scratch,
     Sizes,
+    Traits,
     check_flag,
     check_integer,
     check_number,
     kernel,
-    state,
+    layer,
     within,
 )
-from streamshift._engine.estimator import Features
-from streamshift._engine.values import clean_domain, clean_row
-from streamshift.adapt.algebra import dot
+from streamshift._parts.algebra import dot
+from streamshift._parts.moments import WILD
+from streamshift._parts.numerics import softmax
+from streamshift._parts.sample import Sample, width_of
 from streamshift.adapt.contrast import UNLABELED, Problem, maximize, worst_gain
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.gaussians import Gaussians, fit, scatter_of, score_all
-from streamshift.adapt.sample import Sample, limit_features, width_of
-from streamshift.tracking.moments import WILD
-from streamshift.tracking.numerics import softmax
 
 MAX_WIDTH = 256
 _SOURCE_ROWS = 5000
@@ -86,6 +86,8 @@ class TargetContrastiveLDA(Classifier):
 
     """
 
+    _traits = Traits(width=MAX_WIDTH)
+
     def __init__(
         self,
         window: int = 500,
@@ -100,7 +102,6 @@ class TargetContrastiveLDA(Classifier):
         self.floor = check_number("floor", floor, 1e-12, closed=True)
         self.scale, self.seed = check_flag("scale", scale), check_integer("seed", seed)
         super().__init__(max_features, max_pending)
-        limit_features(self, MAX_WIDTH)
 
     def _build(self, sizes: Sizes) -> Contrastive:
         sizes = sizes._replace(features=min(sizes.features, MAX_WIDTH))
@@ -123,11 +124,15 @@ class TargetContrastiveLDA(Classifier):
 
     def solve(self, tolerance: float = 1e-6) -> None:
         """Refit the source model, and adapt to the window until `gap` is within the tolerance."""
-        tolerance, contrastive = check_number("tolerance", tolerance), self._session.state
-        if not contrastive.source_rows.size() or not contrastive.window.size():
-            raise ValueError("solve needs labeled source rows and target rows. Learn both first.")
-        _fit_source(contrastive)
-        _adapt(contrastive, tolerance, _MAX_ROUNDS)
+        tolerance = check_number("tolerance", tolerance)
+        with self._visit():
+            contrastive = self._state
+            if not contrastive.source_rows.size() or not contrastive.window.size():
+                raise ValueError(
+                    "solve needs labeled source rows and target rows. Learn both first."
+                )
+            _fit_source(contrastive)
+            _adapt(contrastive, tolerance, _MAX_ROUNDS)
 
     @property
     def gain(self) -> float:
@@ -135,32 +140,31 @@ class TargetContrastiveLDA(Classifier):
 
         It is never negative. It is no test for a shift, since any sample has its quirks.
         """
-        return max(float(self._session.state.gain()), 0.0)
+        return max(float(self._state.gain()), 0.0)
 
     @property
     def gap(self) -> float:
         """How much more gain any model could guarantee. It is infinite once a new row has come."""
-        return max(float(self._session.state.upper_bound[0]) - self.gain, 0.0)
+        return max(float(self._state.upper_bound[0]) - self.gain, 0.0)
 
     @property
     def priors(self) -> dict[Any, float]:
         """The adapted model's share of each class."""
-        shares = np.exp(self._session.state.adapted.log_priors).tolist()
-        return dict(zip(self._labels, shares, strict=False))
+        shares = np.exp(self._state.adapted.log_priors).tolist()
+        return dict(zip(self._space.targets.labels, shares, strict=False))
 
     def log_likelihood_one(self, x: Features, *, domain: str | None = None) -> dict[Any, float]:
         """Give log p(x, y) for each class y, by the adapted model or else by the source's.
 
         With `scale`, it is the density of the standardized row.
         """
-        space, contrastive = self._session.space, self._session.state
-        space.load(clean_row(x))
-        scores = np.zeros(space.sizes.outputs)
-        contrastive.score(space.row, clean_domain(domain) == SOURCE, scores)
-        return dict(zip(self._labels, scores.tolist(), strict=False))
+        with self._visit(x, domain) as row:
+            scores = np.zeros(self._space.sizes.outputs)
+            self._state.score(row, row.domain() == SOURCE, scores)
+            return dict(zip(self._space.targets.labels, scores.tolist(), strict=False))
 
 
-@state
+@layer
 class Contrastive(NamedTuple):
     floor: float
     coordinates: Coordinates
@@ -176,20 +180,15 @@ class Contrastive(NamedTuple):
     white: Scratch
     gains: Scratch
 
-    def _reads_tags(self) -> None: ...
-
     def predict(self, row: Row, out: np.ndarray) -> None:
-        self.score(row, row.tag() == SOURCE, out)
+        self.score(row, row.domain() == SOURCE, out)
         softmax(out)
-
-    def observe(self, row: Row) -> None:
-        pass  # a row enters the window once it is known whether it has a label
 
     def learn(self, row: Row, y: float, w: float) -> None:
         _add(self, row, y, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
-        if row.tag() != SOURCE:
+        if row.domain() != SOURCE:
             _add(self, row, float(UNLABELED), w)
 
     @kernel
@@ -228,16 +227,18 @@ class Contrastive(NamedTuple):
 
 @kernel
 def _add(model: Contrastive, row: Row, y: float, w: float) -> None:
-    tag = row.tag()
-    if tag == SOURCE:
+    domain = row.domain()
+    if domain == SOURCE:
         model.source_rows.add(row, y, w)
     else:
         model.add_target(row, int(y), w)
-    model.ages[tag] += 1
-    sample = model.source_rows if tag == SOURCE else model.window
-    if model.ages[tag] < _STALE_SHARE * sample.size() and (tag == SOURCE or model.gain() >= 0):
+    model.ages[domain] += 1
+    sample = model.source_rows if domain == SOURCE else model.window
+    if model.ages[domain] < _STALE_SHARE * sample.size() and (
+        domain == SOURCE or model.gain() >= 0
+    ):
         return
-    if tag == SOURCE:
+    if domain == SOURCE:
         _fit_source(model)
     needed = min(_ROWS_PER_FEATURE * model.coordinates.used[0], len(model.labels))
     if model.window.size() >= needed > 0:

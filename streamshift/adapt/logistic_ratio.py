@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import TARGET, Scratch, Sizes, kernel, state
-from streamshift.adapt.algebra import add_scaled, dot
+from streamshift._parts.algebra import add_scaled, dot
+from streamshift._parts.numerics import clear, clip, sigmoid
+from streamshift._parts.sample import Domains, width_of
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import DensityRatio
-from streamshift.adapt.sample import Domains, width_of
-from streamshift.tracking.numerics import clear, clip, sigmoid
 
 _WAVES = 50
 _PRIOR_DEVIATION = 2.0  # of the intercept, and of the waves together
@@ -159,11 +159,11 @@ class Mixture(NamedTuple):
             waves[k] = _PRIOR_DEVIATION * math.sqrt(2 / _WAVES) * math.cos(waves[k])
 
     @kernel
-    def teach(self, coordinates: Coordinates, tag: int, w: float, test_weight: float) -> None:
+    def teach(self, coordinates: Coordinates, domain: int, w: float, test_weight: float) -> None:
         self.spread(coordinates)
         forgetting = (5 / self.memory) ** 2  # a filter's memory goes as the root of its noise
         for e in range(len(self.losses)):
-            loss = self.experts[e].learn(coordinates.used[0], tag == TARGET, w, forgetting)
+            loss = self.experts[e].learn(coordinates.used[0], domain == TARGET, w, forgetting)
             self.losses[e] = (1 - 1 / self.memory) * self.losses[e] + test_weight * loss
 
     def evaluate(self, coordinates: Coordinates) -> float:

@@ -16,10 +16,10 @@ from streamshift._engine import (
     state,
     within,
 )
-from streamshift.adapt.algebra import dot, solve
+from streamshift._parts.algebra import dot, solve
+from streamshift._parts.sample import Domains, input_samples, width_of
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import WARM_UP, DensityRatio
-from streamshift.adapt.sample import Domains, input_samples, width_of
 
 _MAX_ROUNDS = 50
 
@@ -71,24 +71,24 @@ class Matching(NamedTuple):
 
     def start(self, coordinates: Coordinates, samples: Domains) -> None:
         self.width[0] = coordinates.typical_distance()
-        for tag in range(2):
-            sample = samples[tag]
-            self.counts[tag], total = sample.size(), 0.0
+        for domain in range(2):
+            sample = samples[domain]
+            self.counts[domain], total = sample.size(), 0.0
             for k in range(sample.size()):
-                coordinates.recall(sample, k, self.points[tag, k])
+                coordinates.recall(sample, k, self.points[domain, k])
                 total += sample.weights[k]
             for k in range(sample.size()):
-                self.factors[tag, k] = samples.source.size() * (sample.weights[k] / total)
+                self.factors[domain, k] = samples.source.size() * (sample.weights[k] / total)
         _match(self, coordinates)
 
-    def teach(self, coordinates: Coordinates, tag: int, w: float, test_weight: float) -> None:
+    def teach(self, coordinates: Coordinates, domain: int, w: float, test_weight: float) -> None:
         pass
 
-    def kernel_sum(self, coordinates: Coordinates, point: np.ndarray, tag: int) -> float:
+    def kernel_sum(self, coordinates: Coordinates, point: np.ndarray, domain: int) -> float:
         total = 0.0
-        for k in range(self.counts[tag]):
-            similarity = coordinates.similarity(point, self.points[tag, k], self.width[0])
-            total += self.factors[tag, k] * similarity
+        for k in range(self.counts[domain]):
+            similarity = coordinates.similarity(point, self.points[domain, k], self.width[0])
+            total += self.factors[domain, k] * similarity
         return total
 
     def evaluate(self, coordinates: Coordinates) -> float:

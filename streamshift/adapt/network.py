@@ -17,20 +17,22 @@ from streamshift._engine import (
     Row,
     Scratch,
     Sizes,
+    Traits,
     check_choice,
     check_flag,
     check_integer,
     check_number,
     kernel,
+    layer,
     state,
     within,
 )
+from streamshift._parts.moments import Moments
+from streamshift._parts.numerics import clear, clip, softmax
+from streamshift._parts.sample import MAX_WIDTH, Sample, check_memory, width_of
 from streamshift.adapt.layers import Layer
 from streamshift.adapt.penalties import Critic, Recent
 from streamshift.adapt.replay import Replay
-from streamshift.adapt.sample import Sample, check_memory, limit_features, width_of
-from streamshift.tracking.moments import Moments
-from streamshift.tracking.numerics import clear, clip, softmax
 
 _ALIGNMENTS = ("reversal", "adda", "mmd", "coral")
 _REVERSAL, _ADDA, _MMD, _CORAL = range(4)
@@ -83,6 +85,8 @@ class AlignedNetwork(Classifier):
 
     """
 
+    _traits = Traits(width=MAX_WIDTH)
+
     def __init__(
         self,
         alignment: str = "reversal",
@@ -104,7 +108,6 @@ class AlignedNetwork(Classifier):
         self.ramp, self.seed = check_integer("ramp", ramp, 1), check_integer("seed", seed)
         self.scale, self.memory = check_flag("scale", scale), check_memory(memory)
         super().__init__(max_features, max_pending)
-        limit_features(self)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -174,16 +177,16 @@ class Encoder(NamedTuple):
                 if slot < self.used[0]:
                     self.inputs[slot] = self.input(slot, row.values[slot])
         self.features.forward(self.inputs, self.used[0])
-        if self.corrects and row.tag() == TARGET:
+        if self.corrects and row.domain() == TARGET:
             self.correction.forward(self.inputs, self.used[0])
             for k in range(len(self.features.outputs)):
                 self.features.outputs[k] += self.correction.outputs[k]
         self.features.rectify()
 
     @kernel
-    def descend(self, tag: int, rate: float) -> None:
+    def descend(self, domain: int, rate: float) -> None:
         self.features.gate()
-        layer = self.correction if self.corrects and tag == TARGET else self.features
+        layer = self.correction if self.corrects and domain == TARGET else self.features
         for k in range(len(layer.errors)):
             layer.errors[k] = self.features.errors[k]
         layer.descend(self.inputs, self.used[0], rate)
@@ -192,7 +195,7 @@ class Encoder(NamedTuple):
         return within(self.used, 0, len(self.inputs) + 1)
 
 
-@state
+@layer
 class Network(NamedTuple):
     alignment: int
     strength: float
@@ -205,8 +208,6 @@ class Network(NamedTuple):
     targets: Sample
     steps: np.ndarray  # those that had both domains
 
-    def _reads_tags(self) -> None: ...
-
     @kernel
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.encoder.encode(row)
@@ -217,7 +218,7 @@ class Network(NamedTuple):
 
     def observe(self, row: Row) -> None:
         self.encoder.observe(row)
-        if row.tag() == TARGET:
+        if row.domain() == TARGET:
             self.targets.add(row, 0.0, 1.0)
 
     def learn(self, row: Row, y: float, w: float) -> None:
@@ -226,7 +227,7 @@ class Network(NamedTuple):
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         self.encoder.observe(row)
-        if row.tag() == TARGET:
+        if row.domain() == TARGET:
             self.targets.add(row, 0.0, w)
         self.train()
 
@@ -240,12 +241,14 @@ class Network(NamedTuple):
             push = self.strength * math.tanh(5 * progress)
             y, w = self.replay.draw()
             self.classify(row, y, min(w, _MAX_WEIGHT), rate)
-            self.align(row.tag(), push if row.tag() == SOURCE else 0.0, rate)
+            self.align(row.domain(), push if row.domain() == SOURCE else 0.0, rate)
             if push:
                 position = self.targets.draw()
                 self.targets.recall(position, row, TARGET)
                 self.encoder.encode(row)
-                self.align(row.tag(), push, rate * min(self.targets.weights[position], _MAX_WEIGHT))
+                self.align(
+                    row.domain(), push, rate * min(self.targets.weights[position], _MAX_WEIGHT)
+                )
 
     def classify(self, row: Row, y: float, w: float, rate: float) -> None:
         """Learn a label in the head, and leave its gradient at the features."""
@@ -257,16 +260,16 @@ class Network(NamedTuple):
         head.descend(features.outputs, len(features.outputs), rate)
 
     @kernel
-    def align(self, tag: int, push: float, rate: float) -> None:
+    def align(self, domain: int, push: float, rate: float) -> None:
         """Add the alignment's gradient at the features of the present row, and descend."""
         features = self.encoder.features
         if push and self.alignment == _MMD:
-            self.recent.match_embeddings(features, tag, push)
+            self.recent.match_embeddings(features, domain, push)
         elif push and self.alignment == _CORAL:
-            self.recent.match_covariances(features, tag, push)
+            self.recent.match_covariances(features, domain, push)
         elif push:
             is_adda = self.alignment == _ADDA
             self.critic.contest(
-                features, tag, 0.0 if is_adda and tag == SOURCE else push, is_adda, rate
+                features, domain, 0.0 if is_adda and domain == SOURCE else push, is_adda, rate
             )
-        self.encoder.descend(tag, rate)
+        self.encoder.descend(domain, rate)

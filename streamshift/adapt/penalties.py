@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import TARGET, Scratch, kernel, state, within
-from streamshift.adapt.algebra import add_scaled, dot
+from streamshift._parts.algebra import add_scaled, dot
+from streamshift._parts.numerics import clear, sigmoid
 from streamshift.adapt.layers import Layer
-from streamshift.tracking.numerics import clear, sigmoid
 
 _CRITIC_UNITS = 32
 _RECENT_ROWS = 32
@@ -29,13 +29,15 @@ class Critic(NamedTuple):
         return cls(*(Layer.build(random.normal(0, shape[0] ** -0.5, shape)) for shape in shapes))
 
     @kernel
-    def contest(self, features: Layer, tag: int, push: float, inverts: bool, rate: float) -> None:
+    def contest(
+        self, features: Layer, domain: int, push: float, inverts: bool, rate: float
+    ) -> None:
         """Push the features up the critic's loss, or down its loss for the wrong domain."""
         self.hidden.forward(features.outputs, len(features.outputs))
         self.hidden.rectify()
         self.verdict.forward(self.hidden.outputs, _CRITIC_UNITS)
         p = sigmoid(self.verdict.outputs[0])
-        error, inverted = p - (tag == TARGET), p - (tag != TARGET)
+        error, inverted = p - (domain == TARGET), p - (domain != TARGET)
         self.verdict.errors[0] = 1.0  # the two losses differ only by a factor
         self.verdict.backward(1.0, self.hidden)
         self.hidden.gate()
@@ -58,10 +60,10 @@ class Recent(NamedTuple):
         points, means = np.zeros((2, _RECENT_ROWS, features)), np.zeros((2, features))
         return cls(np.zeros(2, np.int64), points, means, np.zeros(features))
 
-    def add(self, features: Layer, tag: int) -> None:
+    def add(self, features: Layer, domain: int) -> None:
         for k in range(len(self.offset)):
-            self.points[tag, self.counts[tag] % _RECENT_ROWS, k] = features.outputs[k]
-        self.counts[tag] += 1
+            self.points[domain, self.counts[domain] % _RECENT_ROWS, k] = features.outputs[k]
+        self.counts[domain] += 1
 
     def subtract(self, a: np.ndarray, b: np.ndarray) -> None:
         for k in range(len(self.offset)):
@@ -73,39 +75,39 @@ class Recent(NamedTuple):
         size, total = len(self.offset), 0.0
         if min(self.counts[0], self.counts[1]) < _RECENT_ROWS:
             return 0.0
-        for tag in range(2):
-            clear(self.means[tag])
+        for domain in range(2):
+            clear(self.means[domain])
             for i in range(_RECENT_ROWS):
-                add_scaled(self.means[tag], 1 / _RECENT_ROWS, self.points[tag, i], size)
+                add_scaled(self.means[domain], 1 / _RECENT_ROWS, self.points[domain, i], size)
             for i in range(_RECENT_ROWS):
-                self.subtract(self.points[tag, i], self.means[tag])
+                self.subtract(self.points[domain, i], self.means[domain])
                 total += dot(self.offset, self.offset, size)
         return total / (2 * _RECENT_ROWS)
 
     @kernel
-    def match_embeddings(self, features: Layer, tag: int, push: float) -> None:
+    def match_embeddings(self, features: Layer, domain: int, push: float) -> None:
         """Add the gradient of the squared MMD: away from one's own domain, towards the other."""
         size, spread = len(self.offset), self.spread()
-        for domain in range(2 if spread > 1e-12 else 0):
-            factor = (-4 if domain == tag else 4) * push / (spread * _RECENT_ROWS)
+        for side in range(2 if spread > 1e-12 else 0):
+            factor = (-4 if side == domain else 4) * push / (spread * _RECENT_ROWS)
             for i in range(_RECENT_ROWS):
-                self.subtract(features.outputs, self.points[domain, i])
+                self.subtract(features.outputs, self.points[side, i])
                 similarity = math.exp(-dot(self.offset, self.offset, size) / spread)
                 add_scaled(features.errors, factor * similarity, self.offset, size)
-        self.add(features, tag)
+        self.add(features, domain)
 
     @kernel
-    def match_covariances(self, features: Layer, tag: int, push: float) -> None:
+    def match_covariances(self, features: Layer, domain: int, push: float) -> None:
         """Add the gradient of the squared distance between the covariances, over their trace."""
         size, spread = len(self.offset), self.spread()
-        for domain in range(2 if spread > 1e-12 else 0):
-            factor = (4 if domain == tag else -4) * push / (spread**2 * _RECENT_ROWS)
+        for side in range(2 if spread > 1e-12 else 0):
+            factor = (4 if side == domain else -4) * push / (spread**2 * _RECENT_ROWS)
             for i in range(_RECENT_ROWS):
-                self.subtract(self.points[domain, i], self.means[domain])
+                self.subtract(self.points[side, i], self.means[side])
                 along = dot(self.offset, features.outputs, size)
-                along -= dot(self.offset, self.means[tag], size)
+                along -= dot(self.offset, self.means[domain], size)
                 add_scaled(features.errors, factor * along, self.offset, size)
-        self.add(features, tag)
+        self.add(features, domain)
 
     def _is_sound(self) -> bool:
         return within(self.counts, 0, 2**62)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import math
-from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,20 +13,17 @@ from streamshift._engine import (
     SOURCE,
     TARGET,
     Estimator,
+    Numbers,
     Row,
     Sizes,
+    Traits,
     check_integer,
+    is_missing,
     kernel,
-    state,
+    layer,
 )
-from streamshift._engine.estimator import Features
-from streamshift._engine.session import Session
-from streamshift._engine.table import Table, as_column, series_like
-from streamshift._engine.targets import Numbers
-from streamshift._engine.values import clean_domain, is_missing
-from streamshift._engine.workspace import Workspace
+from streamshift._parts.sample import MAX_WIDTH, Domains, check_memory, input_samples
 from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.sample import Domains, check_memory, input_samples, limit_features
 
 WARM_UP = 30
 """The rows of each domain that an estimate needs. Before that, the ratio is 1."""
@@ -41,21 +37,27 @@ _MAX_WEIGHT = 1e4
 class _AnyLabels(Numbers):
     """A label only marks a row as source."""
 
-    @staticmethod
-    def clean(y: Any) -> float | None:
+    def clean(self, y: Any) -> float | None:
         return None if is_missing(y) else 0.0
+
+    def clean_column(self, y: np.ndarray) -> tuple[np.ndarray, None]:
+        return np.array([self.clean(label) for label in y.tolist()], float), None
 
 
 class DensityRatio(Estimator):
-    """Estimates how much likelier a row is in the target domain than in the source."""
+    """Estimates how much likelier a row is in the target domain than in the source.
+
+    `predict_one` gives that ratio of the target's density to the source's.
+    """
+
+    _traits = Traits(width=MAX_WIDTH)
 
     def __init__(
         self, *, memory: int | None = None, max_features: int = MAX_FEATURES, seed: int = 0
     ) -> None:
         self.memory = check_memory(memory)
         self.max_features, self.seed = max_features, check_integer("seed", seed)
-        self._session = Session(self._build, Workspace(_AnyLabels(), max_features))
-        limit_features(self)
+        self._start(_AnyLabels(), max_features)
 
     @abc.abstractmethod
     def _method(self, sizes: Sizes) -> Any:
@@ -79,28 +81,12 @@ class DensityRatio(Estimator):
     def _horizon(self) -> float:
         return float(self.memory or math.inf)
 
-    def _learn_table(self, table: Table, y: Any, w: Any, event_id: Any, tags: np.ndarray) -> None:
-        if y is not None:
-            y = [_AnyLabels.clean(label) for label in as_column("y", y, len(table)).tolist()]
-        super()._learn_table(table, y, w, event_id, tags)
 
-    def predict_one(
-        self, x: Features, *, w: float = 1.0, event_id: Hashable = None, domain: str | None = None
-    ) -> float:
-        """Give the ratio of the target's density to the source's at a row."""
-        self._session.predict(x, clean_domain(domain))
-        return self._session.out.item()
-
-    def predict_many(self, X: Any, *, domain: Any = None) -> Any:
-        """Give the ratio at each row, in a series or array like X."""
-        return series_like(X, self._outputs(X, domain)[:, 0])
-
-
-@state
+@layer
 class Ratio(NamedTuple):
     """Teaches a method both domains in equal numbers, whatever the order in which they come.
 
-    A method has `start(coordinates, samples)`, `teach(coordinates, tag, w, test_weight)` and
+    A method has `start(coordinates, samples)`, `teach(coordinates, domain, w, test_weight)` and
     `evaluate(coordinates)`, the last two at the present point, and `is_stale(age, growth)`,
     which asks for a new start. A row with a test weight is fit to compare models on.
     """
@@ -114,13 +100,8 @@ class Ratio(NamedTuple):
     age: np.ndarray  # the rows since the start
     targets_at_start: np.ndarray
 
-    def _reads_tags(self) -> None: ...
-
     def predict(self, row: Row, out: np.ndarray) -> None:
         out[0] = self.evaluate(row)
-
-    def observe(self, row: Row) -> None:
-        pass  # a row counts once its weight is known
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.add(row, w)
@@ -140,8 +121,8 @@ class Ratio(NamedTuple):
 
     @kernel
     def add(self, row: Row, w: float) -> None:
-        tag, source, target = row.tag(), self.samples.source, self.samples.target
-        self.samples[tag].add(row, 0.0, w)
+        domain, source, target = row.domain(), self.samples.source, self.samples.target
+        self.samples[domain].add(row, 0.0, w)
         if min(source.size(), target.size()) < WARM_UP:
             return
         self.age[0] += 1
@@ -152,9 +133,9 @@ class Ratio(NamedTuple):
         if self.age[0] % _NEW_FEATURE_PERIOD == 0:
             self.coordinates.complete(source, target)
         self.coordinates.read(row)
-        self.teach(tag, w, True)
-        if self.taught[tag] > self.taught[1 - tag] + _SLACK:
-            self.replay(1 - tag)
+        self.teach(domain, w, True)
+        if self.taught[domain] > self.taught[1 - domain] + _SLACK:
+            self.replay(1 - domain)
 
     def start(self) -> None:
         source, target = self.samples.source, self.samples.target
@@ -166,19 +147,19 @@ class Ratio(NamedTuple):
             self.replay(SOURCE if turn % 2 == 0 else TARGET)
 
     @kernel
-    def replay(self, tag: int) -> None:
-        sample = self.samples[tag]
+    def replay(self, domain: int) -> None:
+        sample = self.samples[domain]
         position = sample.draw()
         self.coordinates.recall(sample, position, self.coordinates.point)
-        self.teach(tag, sample.weights[position], self.taught[tag] < sample.size())
+        self.teach(domain, sample.weights[position], self.taught[domain] < sample.size())
 
-    def teach(self, tag: int, w: float, is_new: bool) -> None:
-        self.taught[tag] += 1
+    def teach(self, domain: int, w: float, is_new: bool) -> None:
+        self.taught[domain] += 1
         # Repeating the rows of the smaller domain must not pass for more evidence.
         distinct = min(self.samples.source.added[0], self.samples.target.added[0])
-        novelty = min(distinct / min(self.taught[tag], self.memory), 1.0)
+        novelty = min(distinct / min(self.taught[domain], self.memory), 1.0)
         # Nor may it pass for a test, unless the method has forgotten them by now.
-        is_test = self.memory < math.inf or (is_new and self.lead[0] * (2 * tag - 1) < _SLACK)
-        self.lead[0] += is_test * (2 * tag - 1)
+        is_test = self.memory < math.inf or (is_new and self.lead[0] * (2 * domain - 1) < _SLACK)
+        self.lead[0] += is_test * (2 * domain - 1)
         w = min(w, _MAX_WEIGHT)
-        self.method.teach(self.coordinates, tag, novelty * w, is_test * w)
+        self.method.teach(self.coordinates, domain, novelty * w, is_test * w)

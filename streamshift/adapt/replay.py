@@ -14,12 +14,13 @@ from streamshift._engine import (
     Row,
     Scratch,
     Sizes,
+    Traits,
     Wrapper,
     check_integer,
     kernel,
     state,
 )
-from streamshift.adapt.sample import Domains, Sample, limit_features
+from streamshift._parts.sample import MAX_WIDTH, Domains, Sample
 from streamshift.tracking import LinearClassifier
 
 SOURCE_ROWS, _TARGET_ROWS = 2000, 500
@@ -44,7 +45,7 @@ class Replay(NamedTuple):
         return cls(at_a_time, samples, Row.build(sizes.features), np.zeros(sizes.outputs))
 
     def add(self, row: Row, y: float, w: float) -> None:
-        self.samples[row.tag()].add(row, y, w)
+        self.samples[row.domain()].add(row, y, w)
 
     def turns(self) -> range:
         is_empty = self.samples.source.size() + self.samples.target.size() == 0
@@ -55,26 +56,26 @@ class Replay(NamedTuple):
         odds = _TARGET_WORTH * target.size()
         return TARGET if target.random.below(odds + source.size()) < odds else SOURCE
 
-    def recall(self, tag: int, position: int) -> tuple[float, float]:
+    def recall(self, domain: int, position: int) -> tuple[float, float]:
         """Write a stored row to `row`, and give its label and weight."""
-        sample = self.samples[tag]
-        sample.recall(position, self.row, tag)
+        sample = self.samples[domain]
+        sample.recall(position, self.row, domain)
         return sample.labels[position], sample.weights[position]
 
     @kernel
     def draw(self) -> tuple[float, float]:
-        tag = self.draw_domain()
-        return self.recall(tag, self.samples[tag].draw())
+        domain = self.draw_domain()
+        return self.recall(domain, self.samples[domain].draw())
 
 
 class Replaying(Wrapper):
     """A wrapper that teaches its model stored rows."""
 
-    def __init__(self, model: Any, replay: int, seed: int) -> None:
+    _traits = Traits(replays=True, width=MAX_WIDTH)
+
+    def __init__(self, model: Any, replay: int, seed: int, clones: int = 0) -> None:
         self.replay = check_integer("replay", replay, 0, 1000)
-        super().__init__(model, seed)
-        limit_features(self)
-        self._session.space.reserve(rows=4096)  # the base's buffers grow only with real events
+        super().__init__(model, seed, clones=clones)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

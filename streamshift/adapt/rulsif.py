@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import MAX_FEATURES, TARGET, Scratch, Sizes, check_number, kernel, state
-from streamshift.adapt.algebra import add_scaled, dot, solve
+from streamshift._parts.algebra import add_scaled, dot, solve
+from streamshift._parts.sample import Domains
 from streamshift.adapt.basis import CENTERS, Basis
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import DensityRatio
-from streamshift.adapt.sample import Domains
 
 _RIDGE = 0.01
 _PERIOD = 20  # rows between two solutions
@@ -81,14 +81,14 @@ class LeastSquares(NamedTuple):
         return max(dot(self.coefficients, self.basis.values, self.basis.used[0]), 0.0)
 
     @kernel
-    def teach(self, coordinates: Coordinates, tag: int, w: float, test_weight: float) -> None:
+    def teach(self, coordinates: Coordinates, domain: int, w: float, test_weight: float) -> None:
         self.basis.read(coordinates)
-        count, values, rate = self.basis.used[0], self.basis.values, self.basis.rate(tag, w)
+        count, values, rate = self.basis.used[0], self.basis.values, self.basis.rate(domain, w)
         for i in range(count):
-            line, value = self.products[tag, i], values[i]
+            line, value = self.products[domain, i], values[i]
             for j in range(count):
                 line[j] += rate * (value * values[j] - line[j])
-            if tag == TARGET:
+            if domain == TARGET:
                 self.target_means[i] += rate * (value - self.target_means[i])
         self.taught[0] += 1
         if self.taught[0] % _PERIOD == 0:
@@ -98,8 +98,8 @@ class LeastSquares(NamedTuple):
         for i in range(count):
             for j in range(count):
                 self.system[i, j] = _RIDGE * (i == j)
-            for tag in range(2):
-                share = self.alpha if tag == TARGET else 1 - self.alpha
-                add_scaled(self.system[i], share, self.products[tag, i], count)
+            for domain in range(2):
+                share = self.alpha if domain == TARGET else 1 - self.alpha
+                add_scaled(self.system[i], share, self.products[domain, i], count)
             self.coefficients[i] = self.target_means[i]
         solve(self.system, self.coefficients, count)

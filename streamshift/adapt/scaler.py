@@ -8,14 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import SOURCE, Row, Sizes, Wrapper, check_flag, kernel, state
-from streamshift._engine.drivers import PREDICT, settle
-from streamshift._engine.estimator import Features
-from streamshift._engine.values import clean_domain, clean_row
-from streamshift.adapt.sample import Domains, check_memory
+from streamshift._engine import (
+    SOURCE,
+    Base,
+    Features,
+    Row,
+    Sizes,
+    Wrapper,
+    check_flag,
+    kernel,
+    layer,
+    state,
+)
+from streamshift._parts.moments import WILD, Moments
+from streamshift._parts.numerics import clip
+from streamshift._parts.sample import Domains, check_memory
 from streamshift.tracking import LinearClassifier
-from streamshift.tracking.moments import WILD, Moments
-from streamshift.tracking.numerics import clip
 
 _FEWEST_VALUES = 10  # with fewer, the target borrows the source's statistics
 
@@ -24,15 +32,13 @@ class Transforming(Wrapper):
     """A wrapper that shows its model changed rows."""
 
     def _mapping(self) -> Mapping:
-        return self._session.state
+        return self._state
 
     def transform_one(self, x: Features, *, domain: str | None = None) -> dict[Hashable, Any]:
         """Give a row as the model would see it, by default as a target row."""
-        space, mapping = self._session.space, self._mapping()
-        space.load(clean_row(x))
-        space.row.stamp(0, settle(clean_domain(domain), PREDICT))
-        mapping.transform(space.row)
-        return space.spell(mapping.mapped)
+        with self._visit(x, domain) as row:
+            (mapping := self._mapping()).transform(row)
+            return self._space.spell(mapping.mapped)
 
 
 class DomainScaler(Transforming):
@@ -94,11 +100,9 @@ class Scores(NamedTuple):
         target = Moments.build(sizes.features, float(memory or math.inf))
         return cls(scales, Domains(target, Moments.build(sizes.features, math.inf)))
 
-    def _reads_tags(self) -> None: ...
-
     @kernel
     def observe(self, row: Row) -> None:
-        moments = self.moments[row.tag()]
+        moments = self.moments[row.domain()]
         for run in row.runs():
             for slot in row.slots(run):
                 moments.add(slot, row.values[slot])
@@ -112,10 +116,10 @@ class Scores(NamedTuple):
         )
         return low >= 1 >= high
 
-    def score(self, tag: int, slot: int, value: float) -> float:
+    def score(self, domain: int, slot: int, value: float) -> float:
         target, source = self.moments
         borrows = target.counts[slot] < _FEWEST_VALUES <= source.counts[slot]
-        own = source if tag == SOURCE or borrows else target
+        own = source if domain == SOURCE or borrows else target
         if self.scales:  # a deviation from few values may be far too small
             return own.standardize(slot, value, min(math.sqrt(own.counts[slot]), WILD))
         return clip(value - own.mean[slot], -1e50, 1e50)
@@ -126,17 +130,17 @@ class Scores(NamedTuple):
             for slot in row.slots(run):
                 value = row.values[slot]
                 mapped.put(
-                    slot, value if self.is_flag(slot) else self.score(row.tag(), slot, value)
+                    slot, value if self.is_flag(slot) else self.score(row.domain(), slot, value)
                 )
         mapped.seal()
-        mapped.stamp(row.ticket(), row.tag())
+        mapped.stamp_like(row)
 
 
-@state
+@layer
 class Mapping(NamedTuple):
     """A model that sees each row through a map."""
 
-    base: Any
+    base: Base
     map: Any  # has `observe(row)` and `transform(row, mapped)`
     mapped: Row
 

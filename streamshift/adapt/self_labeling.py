@@ -7,9 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import TARGET, Row, Scratch, Sizes, check_number, kernel, state
+from streamshift._engine import (
+    TARGET,
+    Base,
+    Row,
+    Scratch,
+    Sizes,
+    Traits,
+    check_number,
+    kernel,
+    layer,
+    state,
+)
+from streamshift._parts.numerics import argmax, clip, normalize
+from streamshift._parts.sample import MAX_WIDTH
 from streamshift.adapt.replay import Replay, Replaying
-from streamshift.tracking.numerics import argmax, clip, normalize
 
 _LEAST_RATE = 0.05
 _RAMP_START, _RAMP_LENGTH = 30.0, 300.0
@@ -40,7 +52,7 @@ class SelfLabeling(Replaying):
 
     """
 
-    _tasks = (base.Classifier,)
+    _traits = Traits(tasks=(base.Classifier,), replays=True, width=MAX_WIDTH)
 
     def __init__(
         self, model: Any, *, threshold: float = 0.7, replay: int = 1, seed: int = 0
@@ -62,8 +74,6 @@ class Guesser(NamedTuple):
     steering: np.ndarray  # the log factor on each class's probability
     p: Scratch
 
-    def _reads_tags(self) -> None: ...
-
     @kernel
     def guess(self) -> tuple[float, float]:
         """Turn the probabilities into a label and its weight, which is 0 if it is unsure."""
@@ -84,17 +94,11 @@ class Guesser(NamedTuple):
         return float(best), trust if p[best] >= self.threshold else 0.0
 
 
-@state
+@layer
 class SelfLabeled(NamedTuple):
-    base: Any
+    base: Base
     guesser: Guesser
     replay: Replay
-
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        self.base.predict(row, out)
-
-    def observe(self, row: Row) -> None:
-        self.base.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
@@ -103,7 +107,7 @@ class SelfLabeled(NamedTuple):
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         self.base.learn_unlabeled(row, w)
-        if row.tag() != TARGET:
+        if row.domain() != TARGET:
             return
         self.base.predict(row, self.guesser.p)
         y, trust = self.guesser.guess()

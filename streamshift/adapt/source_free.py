@@ -10,21 +10,25 @@ import numpy as np
 from river import base
 
 from streamshift._engine import (
+    Base,
     Note,
     Row,
     Scratch,
     Sizes,
+    Traits,
     Wrapper,
     check_integer,
     kernel,
+    layer,
     state,
     within,
 )
-from streamshift.adapt.algebra import add_scaled, dot, eigen, product, transposed
+from streamshift._parts.algebra import add_scaled, dot, eigen, product, transposed
+from streamshift._parts.numerics import clip, normalize
+from streamshift._parts.sample import MAX_WIDTH, Sample, width_of
+from streamshift.adapt import migrations
 from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.sample import Sample, limit_features, width_of
 from streamshift.tracking import LinearClassifier
-from streamshift.tracking.numerics import clip, normalize
 
 _FEWEST_LABELS = 5
 _STALE_SHARE = 0.05
@@ -61,10 +65,12 @@ class SourceFree(Wrapper):
 
     """
 
+    _traits = Traits(trains_base=False, width=MAX_WIDTH)
+    _upgrades = migrations.SOURCE_FREE
+
     def __init__(self, model: Any, *, window: int = 300) -> None:
         self.window = check_integer("window", window, _FEWEST_LABELS, 2000)
         super().__init__(model)
-        limit_features(self)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -85,7 +91,7 @@ class SourceFree(Wrapper):
             factors=np.zeros((rows, outputs)),
             opinion=np.zeros(outputs),
         )
-        return Corrected(self._base(), correction, np.zeros((sizes.tickets, outputs)))
+        return Corrected(self._base(), correction, np.zeros((sizes.lines, outputs)))
 
 
 @state
@@ -188,23 +194,17 @@ def _best_ridge_fit(gram: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return best
 
 
-@state
+@layer
 class Corrected(NamedTuple):
-    base: Any
+    model: Base
     correction: Correction
     answers: Note
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        self.base.predict(row, out)
+        self.model.predict(row, out)
         for k in range(len(out)):
-            self.answers[row.ticket(), k] = out[k]
+            self.answers[row.line(), k] = out[k]
         self.correction.apply(row, out)
 
-    def observe(self, row: Row) -> None:
-        pass
-
     def learn(self, row: Row, y: float, w: float) -> None:
-        self.correction.add(row, self.answers[row.ticket()], y, w)
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        pass
+        self.correction.add(row, self.answers[row.line()], y, w)

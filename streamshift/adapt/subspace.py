@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import SOURCE, TARGET, check_integer, kernel, state
-from streamshift.adapt.algebra import compose, copy_corner, eigen, product
+from streamshift._parts.algebra import compose, copy_corner, eigen, product
 from streamshift.adapt.alignment import Aligning
 
 

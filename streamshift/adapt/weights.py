@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from streamshift._engine import (
     SOURCE,
     TARGET,
+    Base,
     Fixed,
     Note,
     Row,
     Scratch,
     Sizes,
     kernel,
+    layer,
     state,
     within,
 )
@@ -69,7 +71,7 @@ class Weights(NamedTuple):
     @kernel
     def weigh(self, ratio: Ratio, row: Row, priority: float) -> None:
         """Give a row its weights, less what it gains by being drawn so much more often."""
-        if row.tag() == SOURCE and self.surveyed[0]:
+        if row.domain() == SOURCE and self.surveyed[0]:
             self.flatten(max(ratio.evaluate(row), _LEAST_RATIO), priority)
         else:
             for k in range(len(self.values)):
@@ -129,34 +131,25 @@ class Weights(NamedTuple):
         return within(self.surveyed, 0, SOURCE_ROWS + 1)
 
 
-@state
+@layer
 class Single(NamedTuple):
     """One model, with one exponent."""
 
-    base: Any
+    base: Base
 
     def leader(self) -> int:
         return 0
 
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        self.base.predict(row, out)
-
-    def observe(self, row: Row) -> None:
-        self.base.observe(row)
-
     def learn(self, row: Row, y: float, w: float, weights: Weights) -> None:
         self.base.learn(row, y, w * weights.values[0])
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.base.learn_unlabeled(row, w)
 
 
 class Rivals(NamedTuple):
     """The fields hold exponents, or the models that learn with them."""
 
-    half: Any
-    none: Any
-    full: Any
+    half: Base
+    none: Base
+    full: Base
 
 
 EXPONENTS = Rivals(half=0.5, none=0.0, full=1.0)
@@ -173,7 +166,7 @@ class Contest(NamedTuple):
 
     @classmethod
     def build(cls, sizes: Sizes, classifies: bool, rivals: Rivals) -> Contest:
-        answers = np.zeros((sizes.tickets, len(rivals), sizes.outputs))
+        answers = np.zeros((sizes.lines, len(rivals), sizes.outputs))
         return cls(classifies, rivals, np.zeros(len(rivals)), answers)
 
     def leader(self) -> int:
@@ -183,7 +176,7 @@ class Contest(NamedTuple):
         return best
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        answers, leader = self.answers[row.ticket()], self.leader()
+        answers, leader = self.answers[row.line()], self.leader()
         for k in range(len(self.losses)):
             self.rivals[k].predict(row, answers[k])
         for output in range(len(out)):
@@ -194,7 +187,7 @@ class Contest(NamedTuple):
             self.rivals[k].observe(row)
 
     def learn(self, row: Row, y: float, w: float, weights: Weights) -> None:
-        answers = self.answers[row.ticket()]
+        answers = self.answers[row.line()]
         for k in range(len(self.losses)):
             loss = 0.0
             for output in range(answers.shape[1]):

@@ -54,7 +54,7 @@ def adapt(
     json: options.Json = False,
 ) -> None:
     """Say what moved between two files, and adapt a model from the first to the second."""
-    from streamshift._engine.jit import on_first_compile
+    from streamshift._engine import on_first_compile
     from streamshift.evaluate.adaptation import study
     from streamshift.evaluate.domains import read_pair
 

@@ -183,7 +183,7 @@ def _say_what_is_inferred(source: Any, task: Task | None, roles: dict[str, Any])
 
 def _find_label(source: Any, typed: str) -> Any:
     """Give the class that was typed, in any letter case or spelling of a number."""
-    from streamshift._engine.targets import Classes, factorize
+    from streamshift._engine import Classes, factorize
     from streamshift.stream.messages import listing
 
     classes, found = Classes(), set()
@@ -231,7 +231,7 @@ def _say_what_was_left_out(result: Result) -> None:
     dropped: Counter[str] = Counter()
     for model in [result.model, *result.models.values()]:
         dropped.update(model.dropped)
-    limits = result.model._session.space
+    limits = result.model._space
     if result.unlabeled:
         say(f"Rows with no label are not scored: {result.unlabeled:,} of {result.rows:,}.")
     if dropped["features"]:

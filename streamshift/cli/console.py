@@ -48,7 +48,7 @@ def friendly(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from streamshift._engine.jit import on_first_compile
+        from streamshift._engine import on_first_compile
 
         notice = "Compiling for this machine. It takes about 20 seconds, the first time only."
         try:

@@ -30,8 +30,10 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path] = (
         real = Path(os.path.realpath(path))
         if (user := taken.setdefault(str(real), flag)) != flag:
             raise ValueError(f"{flag} {path} would overwrite {user}. Choose another path.")
-        if real.exists() and not real.is_file():
-            raise ValueError(f"{flag} needs the path of a plain file, which {path} is not.")
+        if real.is_dir():
+            raise ValueError(f"{flag} needs the path of a file, but {path} is a folder.")
+        if path.exists() and not path.is_file():  # a pipe or a device is written to as it is
+            continue
         try:
             tempfile.TemporaryFile(dir=real.parent).close()
         except OSError as error:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamshift import adapt, tracking
-from streamshift._engine import SOURCE, TARGET, bulk
-from streamshift._engine.table import Table
-from streamshift._engine.values import show
+from streamshift._engine import SOURCE, TARGET, Calls, Table, show
+from streamshift._parts import sample
 from streamshift._spelling import warn_of_twins
-from streamshift.adapt import lda, sample
+from streamshift.adapt import lda
 from streamshift.adapt.importance import LITTLE_OVERLAP
 from streamshift.adapt.ratio import WARM_UP
 from streamshift.evaluate.comparison import infer_task
@@ -265,7 +265,10 @@ class _Rows:
         rows = random.permutation(np.r_[chosen[0], sources + chosen[1]])
         columns = {name: np.r_[self.source[name], self.target[name]][rows] for name in self.source}
         y, tags = np.r_[self.labels, [None] * targets], np.where(rows < sources, SOURCE, TARGET)
-        model._learn_table(Table(columns, len(rows)), y[rows], 1.0, None, tags)
+        lessons = model._lessons(len(rows), y[rows])._replace(domains=tags)
+        with warnings.catch_warnings():  # the verdict has its own word on the overlap
+            warnings.filterwarnings("ignore", "The source and the target hardly overlap")
+            model._run(Table(columns, len(rows)), lessons)
 
     def overlap(self) -> float | None:
         if min(self.counts) < WARM_UP:
@@ -283,7 +286,7 @@ class _Rows:
             model = method.make(plain(), seed=self.seed)
             self.teach(model, shuffle)
             outputs = _outputs(model, self.target, self.counts[1]) / shuffles
-            labels = model._session.space.targets.labels or [None]
+            labels = model._space.targets.labels or [None]
             for label, column in zip(labels, outputs.T, strict=True):
                 totals[label] = totals.get(label, 0) + column
         if task == "regression":
@@ -292,4 +295,4 @@ class _Rows:
 
 
 def _outputs(model: Any, columns: Columns, count: int) -> np.ndarray:
-    return bulk.run(model._session, Table(columns, count), bulk.Calls.predicting(count))
+    return model._run(Table(columns, count), Calls.predicting(np.arange(count)))

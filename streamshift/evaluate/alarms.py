@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 
 from streamshift import monitor
-from streamshift._engine.table import Table
+from streamshift._engine import Table
 from streamshift.evaluate import times
 from streamshift.evaluate.chunk import Chunk
 

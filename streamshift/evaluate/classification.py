@@ -8,10 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from streamshift._engine import kernel
-from streamshift._engine.bulk import Calls
-from streamshift._engine.estimator import label_array
-from streamshift._engine.targets import MAX_CLASSES, Classes, clean_class, factorize
+from streamshift._engine import (
+    MAX_CLASSES,
+    Calls,
+    Classes,
+    clean_class,
+    factorize,
+    kernel,
+    label_array,
+    show,
+)
 from streamshift.evaluate.chunk import Chunk
 from streamshift.evaluate.players import Answers
 from streamshift.evaluate.ranking import Ranking, f1
@@ -56,7 +62,6 @@ class PositiveOnly(Classification):
 
     def __init__(self, positive: Hashable) -> None:
         self.classes = Classes([False, True])
-        self.classes.rule = "With positive=, a model must answer True or False."
         self._positive = clean_class(positive)
 
     def encode(self, chunk: Chunk) -> Chunk:
@@ -66,6 +71,13 @@ class PositiveOnly(Classification):
 
     def may_show(self, y: np.ndarray) -> np.ndarray:
         return y == 1
+
+    def codes(self, labels: list[Any]) -> np.ndarray:
+        for label in self.classes.newcomers(each for each in labels if each is not None):
+            raise ValueError(
+                f"With positive=, a model must answer True or False, not {show(label)}."
+            )
+        return super().codes(labels)
 
 
 class _Hits(Scores):

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamshift._engine import check_choice, check_flag, show
-from streamshift._engine.values import clean_class
+from streamshift._engine import check_choice, check_flag, clean_class, show
 from streamshift.evaluate.alarms import watching
 from streamshift.evaluate.curve import Difference
 from streamshift.evaluate.feeds import Feed, open_feed

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import stats
 
 from streamshift import stream
-from streamshift._engine.values import clean_class, show
+from streamshift._engine import clean_class, show
 from streamshift.evaluate.roles import Columns, Roles
 from streamshift.stream.messages import listing
 from streamshift.stream.source import _open

@@ -12,9 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from streamshift import stream
-from streamshift._engine.label_sets import as_label_sets
-from streamshift._engine.table import as_column, as_columns
-from streamshift._engine.values import clean_weight, show
+from streamshift._engine import as_column, as_columns, as_label_sets, clean_weight, show
 from streamshift.evaluate import times
 from streamshift.evaluate.chunk import Chunk
 from streamshift.evaluate.roles import Columns, Roles
@@ -49,7 +47,7 @@ def open_feed(data: Any, roles: Roles) -> Feed:
         return _from_source(data, roles)
     if _is_table(data) and not isinstance(data, np.ndarray):
         _target(roles, "a frame")
-        return _from_columns(as_columns(data), None, roles)
+        return _from_columns(as_columns(data, _not_features(data, roles)), None, roles)
     if isinstance(data, tuple) and len(data) == 2 and _is_table(data[0]):
         return _from_pair(*data, roles)
     if isinstance(data, Iterable) and not isinstance(data, np.ndarray | Mapping):
@@ -58,6 +56,13 @@ def open_feed(data: Any, roles: Roles) -> Feed:
         "data must be a path, an eager frame, a pair (X, y) of arrays, or an iterable of (x, y), "
         f"not {type(data).__name__}."
     )
+
+
+def _not_features(table: Any, roles: Roles) -> set[Hashable]:
+    if isinstance(table, np.ndarray):
+        return set()
+    roles = roles.resolve(nw.from_native(table, eager_only=True).columns)
+    return {roles.target, *roles.not_features()}
 
 
 def _target(roles: Roles, kind: str) -> Hashable:
@@ -103,7 +108,8 @@ def _from_pair(X: Any, y: Any, roles: Roles) -> Feed:
     if is_matrix and not roles.not_features() and not roles.categorical:
         roles = roles.resolve(range(X.shape[1]))
         return _sliced(roles.split({}, y, np.ones(len(y)))._replace(x=X), X.shape[1], roles)
-    return _from_columns(as_columns(X), y, dataclasses.replace(roles, target=None))
+    roles = dataclasses.replace(roles, target=None)
+    return _from_columns(as_columns(X, _not_features(X, roles)), y, roles)
 
 
 def _from_columns(columns: Columns, y: np.ndarray | None, roles: Roles) -> Feed:

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from streamshift._engine import show
-from streamshift._engine.estimator import session_of
+from streamshift._engine import is_ours, show
 from streamshift.evaluate.feeds import Feed
 
 _FEWEST_VALUES, _MOST_ROWS = 1000, 200_000
@@ -23,7 +22,7 @@ def screen(feed: Feed, models: Iterable[Any], *, may_drop: bool) -> Feed:
             f"The key {show(feed.roles.key)} has a new value in nearly every row, so no model "
             "would live to learn. Name a coarser column in key= / --key."
         )
-    if not ids or not all(map(session_of, models)):  # River's models may read it as free text
+    if not ids or not all(map(is_ours, models)):  # River's models may read it as free text
         return feed
     outcome = "is left out" if may_drop else "only costs time and memory. Name it in ignore="
     for name in ids:

@@ -10,9 +10,14 @@ from typing import Any, NamedTuple
 
 from river import base
 
-from streamshift._engine import check_flag, check_integer, check_number, show
-from streamshift._engine.features import NumbersAsTextWarning
-from streamshift._engine.table import Table
+from streamshift._engine import (
+    NumbersAsTextWarning,
+    Table,
+    check_flag,
+    check_integer,
+    check_number,
+    show,
+)
 from streamshift._spelling import warn_of_twins
 from streamshift.evaluate.classification import Classification, PositiveOnly
 from streamshift.evaluate.feeds import Feed, open_feed

@@ -5,10 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Any
 
-from streamshift._engine import show
-from streamshift._engine.adapter import last_step
-from streamshift._engine.estimator import session_of
-from streamshift._engine.layout import Sizes
+from streamshift._engine import Sizes, is_ours, last_step, show
 
 MAX_MODEL_BYTES = 2**31
 MAX_KEYED_BYTES = 2**32
@@ -25,13 +22,13 @@ class Memory:
 
     def check(self, model: Any) -> None:
         """Weigh a model if it has grown."""
-        if not (session := session_of(last_step(model))):
+        if not is_ours(learner := last_step(model)):
             return
-        space = session.space
+        space = learner._space
         sizes, before = self._weighed.get(id(model), (None, 0))
-        if sizes is space.sizes:
+        if sizes == space.sizes:
             return
-        weight = _OBJECT_BYTES + sum(layer.nbytes() for layer in session.layers())
+        weight = _OBJECT_BYTES + learner._nbytes()
         with self._lock:
             self._weighed[id(model)] = space.sizes, weight
             self._total += weight - before

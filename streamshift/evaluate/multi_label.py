@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamshift._engine.bulk import Calls
-from streamshift._engine.label_sets import LabelSets, clean_label_set, pairs_of
-from streamshift._engine.targets import MAX_CLASSES, factorize
+from streamshift._engine import MAX_CLASSES, Calls, LabelSets, clean_label_set, factorize, pairs_of
 from streamshift.evaluate.chunk import Chunk
 from streamshift.evaluate.curve import UNSCORED
 from streamshift.evaluate.players import Answers

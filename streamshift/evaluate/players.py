@@ -12,16 +12,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import bulk
-from streamshift._engine.adapter import Teacher, asks, class_probabilities, last_step
-from streamshift._engine.bulk import Calls
-from streamshift._engine.estimator import session_of
-from streamshift._engine.label_sets import pairs_of
-from streamshift._engine.table import Table
-from streamshift._engine.values import without_missing
+from streamshift._engine import (
+    Calls,
+    Table,
+    Teacher,
+    asks,
+    class_probabilities,
+    is_ours,
+    last_step,
+    pairs_of,
+    without_missing,
+)
 from streamshift.evaluate.chunk import groups
 from streamshift.evaluate.curve import Curve
 from streamshift.evaluate.memory import Memory
+from streamshift.tracking.mixture import MixtureOfExperts
 
 MAX_KEYS = 100_000
 _CALLS_A_JOB = 256  # of a keyed model: enough to be worth a thread
@@ -70,13 +75,13 @@ class Player:
         self._declined: set[Hashable] = set()
         self._is_multi_label = isinstance(model, base.MultiLabelClassifier)
         self._known_labels: dict[Hashable, bool] = {}
-        is_foreign = not isinstance(model, NoChange) and not session_of(last_step(model))
+        is_foreign = not isinstance(model, NoChange) and not is_ours(last_step(model))
         self._teacher = Teacher.of(model, seed) if is_foreign else None
 
     def prepare(self) -> None:
         """Compile now, so that it is not timed."""
-        if session := session_of(last_step(self.model)):
-            bulk.run(session, Table({}, 0), Calls.predicting(0))
+        if is_ours(learner := last_step(self.model)):
+            learner._run(Table({}, 0), Calls.predicting(np.arange(0)))
 
     def start(
         self, rows: Any, keys: Any, calls: Calls, total: int | None, pool: Executor | None
@@ -93,8 +98,7 @@ class Player:
 
         jobs = self._keyed_jobs(keys[calls.rows]) if self._is_keyed else [self._job(calls, total)]
         # Only the compiled loop lets go of the GIL, so only it gains from a thread.
-        session = session_of(self.model)
-        is_compiled = session and session.context and isinstance(rows, Table)
+        is_compiled = is_ours(self.model) and isinstance(rows, Table) and self.model._is_compiled
         outcomes = pool.map(play, jobs) if pool and is_compiled else map(play, jobs)
 
         def finish() -> list[Answers]:
@@ -134,7 +138,7 @@ class Player:
         return list(jobs.values())
 
     def _job(self, calls: Calls, total: int | None) -> Iterator[tuple[Any, Any]]:
-        if hasattr(type(last_step(self.model)), "expert_weights"):
+        if issubclass(type(last_step(self.model)), MixtureOfExperts):
             # Stop now and then to note the weights: about 200 times, whatever the length.
             size = max(50, (total or self._rows) // 200)
             for start in range(0, len(calls.rows), size):
@@ -160,8 +164,8 @@ class Player:
     ) -> tuple[list[Any], np.ndarray]:
         if isinstance(model, NoChange):
             return model.play(calls)
-        if (session := session_of(model)) and isinstance(rows, Table):
-            return session.space.targets.labels, bulk.run(session, rows, calls, declined)
+        if is_ours(model) and isinstance(rows, Table):
+            return model._space.targets.labels, model._run(rows, calls, declined)
         answers = [
             self._call(model, rows, calls, call, declined) for call in range(len(calls.rows))
         ]
@@ -174,7 +178,7 @@ class Player:
     def _call(self, model: Any, rows: Any, calls: Calls, call: int, declined: np.ndarray) -> Any:
         row = calls.rows[call]
         x = rows[row]
-        if isinstance(x, Mapping) and not session_of(model):
+        if isinstance(x, Mapping) and not is_ours(model):
             x = without_missing(x)
         y, w = calls.label(call), float(calls.w[call])
         event_id = None if calls.event_ids is None else calls.event_ids[call]

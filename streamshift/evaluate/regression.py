@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from streamshift._engine.targets import as_numbers
+from streamshift._engine import as_numbers
 from streamshift.evaluate.chunk import Chunk
 from streamshift.evaluate.curve import UNSCORED
 from streamshift.evaluate.players import Answers

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from streamshift._engine.values import as_number, clean_class, is_missing, show
+from streamshift._engine import as_category, as_number, clean_class, show
 from streamshift.evaluate import times
 from streamshift.evaluate.chunk import Chunk
 
@@ -83,7 +83,7 @@ class Roles:
             if name in hidden:
                 continue
             if name in self.categorical:
-                features[name] = np.fromiter(map(_as_category, column), object, len(column))
+                features[name] = np.fromiter(map(as_category, column), object, len(column))
             elif times.holds_dates(column):
                 features |= times.calendar(name, times.as_times(name, column))
             else:
@@ -124,11 +124,6 @@ class Roles:
 
 def _microseconds(duration: Any) -> float:
     return float(np.timedelta64(duration) / np.timedelta64(1, "us"))
-
-
-def _as_category(value: Any) -> str | None:
-    """Spell 3 and 3.0 alike: a column of integers turns to floats at its first gap."""
-    return None if is_missing(value) else str(clean_class(value))
 
 
 def _find(option: str, wanted: Hashable, names: Collection[Hashable], hint: str = "") -> Hashable:

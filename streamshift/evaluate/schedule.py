@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine.bulk import Calls
-from streamshift._engine.values import as_number
+from streamshift._engine import Calls, as_number
 from streamshift.evaluate.chunk import Chunk
 
 

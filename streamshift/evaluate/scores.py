@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamshift._engine.bulk import Calls
+from streamshift._engine import Calls
 from streamshift.evaluate.chunk import Chunk
 from streamshift.evaluate.curve import Curve
 from streamshift.evaluate.players import Answers, NoChange

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamshift._engine.values import as_number, is_missing, show
+from streamshift._engine import as_number, is_missing, show
 from streamshift.stream.dates import parse_dates
 
 _MICROSECOND = np.timedelta64(1, "us")

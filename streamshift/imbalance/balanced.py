@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamshift._engine import Random, Row, Sizes, Wrapper, check_integer, show
+from streamshift._engine import Random, Row, Sizes, Traits, Wrapper, check_integer, show
 from streamshift.imbalance.copiers import Clones, Invariance, Smote
 from streamshift.imbalance.correction import Calibrator, Corrected
 from streamshift.imbalance.costs import check_costs, savings
@@ -64,8 +64,6 @@ class Balanced(Wrapper):
 
     """
 
-    _tasks = (base.Classifier,)
-
     def __init__(
         self,
         model: Any,
@@ -86,9 +84,8 @@ class Balanced(Wrapper):
         self.method = method
         self.costs = None if costs is None else check_costs(costs)
         self.memory = check_integer("memory", memory, 10)
+        self._traits = Traits((base.Classifier,), replays=callable(method) or method in _COPIERS)
         super().__init__(model, seed)
-        if callable(method) or method in _COPIERS:
-            self._session.space.reserve(rows=2**62)  # the base's buffers grow only with events
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -105,7 +102,7 @@ class Balanced(Wrapper):
         if self.method == "undersample":
             return UnderSampled(model, shares, random)
         if callable(self.method):
-            copier = Invariance(self.method, self._session.space)
+            copier = Invariance(self.method, self._space)
         else:
             copier = _COPIERS[self.method].build(sizes)
         copy, out = Row.build(sizes.features), np.zeros(sizes.outputs)
@@ -114,17 +111,17 @@ class Balanced(Wrapper):
     @property
     def seen(self) -> dict[Any, int]:
         """How many labeled rows of each class have come."""
-        return self._by_class(self._session.state.shares.seen)
+        return self._by_class(self._state.shares.seen)
 
     @property
     def trained(self) -> dict[Any, int]:
         """How many rows of each class the model has been taught, copies included."""
-        return self._by_class(self._session.state.shares.trained)
+        return self._by_class(self._state.shares.trained)
 
     @property
     def class_shares(self) -> dict[Any, float]:
         """The share of each class among the recent labels."""
-        recent = self._session.state.shares.recent
+        recent = self._state.shares.recent
         return self._by_class(recent / (recent.sum() or 1.0))
 
     def _by_class(self, values: np.ndarray) -> dict[Any, Any]:

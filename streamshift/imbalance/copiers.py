@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Row, Scratch, Sizes, inline, kernel, state
-from streamshift._engine.row import fill
-from streamshift._engine.values import clean_row
-from streamshift.tracking.labeled_rows import LabeledRows
-from streamshift.tracking.moments import WILD, Moments
-from streamshift.tracking.numerics import argmax, clip
-from streamshift.tracking.scaler import MEMORY
+from streamshift._engine import Random, Row, Scratch, Sizes, clean_row, fill, inline, kernel, state
+from streamshift._parts.labeled_rows import LabeledRows
+from streamshift._parts.moments import WILD, Moments
+from streamshift._parts.numerics import argmax, clip
+from streamshift._parts.scaler import MEMORY
 
 _NOISE = 0.3  # in deviations
 _NEIGHBORS = 5

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Note, Row, Scratch, Sizes, kernel, state
+from streamshift._engine import Base, Fixed, Note, Row, Scratch, Sizes, kernel, layer, state
+from streamshift._parts.adagrad import MAX_WEIGHT, Trust, adagrad_linear
+from streamshift._parts.linear import Linear
+from streamshift._parts.numerics import normalize, softmax
 from streamshift.imbalance.shares import Shares
-from streamshift.tracking.adagrad import MAX_WEIGHT, Trust, adagrad_linear
-from streamshift.tracking.linear_state import Linear
-from streamshift.tracking.numerics import normalize, softmax
 
 _DOUBT = 0.002  # spread over the classes, so that a probability of 0 has a logarithm
 
@@ -33,13 +33,13 @@ class Calibrator(NamedTuple):
     @classmethod
     def build(cls, sizes: Sizes) -> Calibrator:
         linear = adagrad_linear(sizes.features, sizes.outputs)
-        advice = np.zeros((sizes.tickets, sizes.outputs))
+        advice = np.zeros((sizes.lines, sizes.outputs))
         return cls(linear, Trust.build(1), advice, np.zeros(sizes.outputs))
 
     @kernel
     def correct(self, row: Row, shares: Shares, is_even: bool, out: np.ndarray) -> None:
         """Turn the model's probabilities into those for even classes, or for the real ones."""
-        advice = self.advice[row.ticket()]
+        advice = self.advice[row.line()]
         for k in range(len(out)):
             advice[k] = out[k] / shares.size(k)
         normalize(advice)
@@ -54,7 +54,7 @@ class Calibrator(NamedTuple):
         softmax(out)
 
     def evidence(self, row: Row, k: int) -> float:
-        return math.log(self.advice[row.ticket(), k] + _DOUBT / len(self.scores))
+        return math.log(self.advice[row.line(), k] + _DOUBT / len(self.scores))
 
     def is_free(self, k: int) -> bool:
         """With two classes, one line is enough."""
@@ -76,9 +76,9 @@ class Calibrator(NamedTuple):
         self.trust.update(0, gain)
 
 
-@state
+@layer
 class Corrected(NamedTuple):
-    base: Any
+    base: Base
     shares: Shares
     calibrator: Calibrator
     savings: Fixed  # by true and answered class, against the worst answer; empty without costs
@@ -105,6 +105,3 @@ class Corrected(NamedTuple):
         self.calibrator.learn(row, self.shares, int(y), w)
         self.shares.add(int(y), w)
         self.shares.trained[int(y)] += 1
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.base.learn_unlabeled(row, w)

@@ -6,34 +6,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Row, Scratch, Sizes, kernel, state
+from streamshift._engine import Base, Random, Row, Scratch, Sizes, kernel, layer, state
+from streamshift._parts.labeled_rows import LabeledRows
 from streamshift.imbalance.shares import Shares
-from streamshift.tracking.labeled_rows import LabeledRows
 
 _MAX_DEBT = 1000.0
 _MAX_COPIES = 10  # after one row
 
 
-@state
+@layer
 class UnderSampled(NamedTuple):
-    base: Any
+    base: Base
     shares: Shares
     random: Random
-
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        self.base.predict(row, out)
-
-    def observe(self, row: Row) -> None:
-        self.base.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.shares.add(int(y), w)
         if self.random.uniform() < self.shares.quota(int(y)):
             self.base.learn(row, y, w)
             self.shares.trained[int(y)] += 1
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.base.learn_unlabeled(row, w)
 
 
 @state
@@ -88,23 +79,17 @@ class Debts(NamedTuple):
         return -1
 
 
-@state
+@layer
 class OverSampled(NamedTuple):
     """Its copier studies each labeled row, and puts one like a stored row in `copy`."""
 
-    base: Any
+    base: Base
     shares: Shares
     random: Random
     debts: Debts
     copier: Any
     copy: Row
     out: Scratch
-
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        self.base.predict(row, out)
-
-    def observe(self, row: Row) -> None:
-        self.base.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
@@ -116,10 +101,7 @@ class OverSampled(NamedTuple):
             position = self.debts.due[i]
             stored.recall(position)
             self.copier.imitate(stored, position, self.copy, self.random)
-            self.copy.stamp(0, row.tag())
+            self.copy.stamp_replayed(row.domain())
             self.base.predict(self.copy, self.out)  # for its notes
             self.base.learn(self.copy, float(stored.labels[position]), stored.weights[position])
             self.shares.trained[stored.labels[position]] += 1
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.base.learn_unlabeled(row, w)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import state
-from streamshift.tracking.adagrad import MAX_WEIGHT
+from streamshift._parts.adagrad import MAX_WEIGHT
 
 
 @state

@@ -32,6 +32,7 @@ class Event(msgspec.Struct, gc=False):
     x: dict[str, Any] | None
     y: Any  # ABSENT if a label may come, and None if it will not
     keywords: dict[str, Any]  # for `learn_one`
+    size: int  # of its line, in bytes
     ignored: tuple[str, ...] = ()
 
 
@@ -53,9 +54,9 @@ def parse(line: bytes) -> Event:
         raise ValueError("The line is longer than the limit of 1 MiB.")
     try:
         usual = _decode_usual(line)
-        event = Event(usual.id, usual.key, usual.x, usual.y, {})
+        event = Event(usual.id, usual.key, usual.x, usual.y, {}, len(line))
     except _DECODE_ERRORS:
-        event = _as_event(_decode(line))
+        event = _as_event(_decode(line), len(line))
     if event.x is None and event.y is ABSENT:
         raise ValueError('The line needs "x", an object of features, or "y", a late label.')
     return event
@@ -97,7 +98,7 @@ def _decode(line: bytes) -> Any:
     return record
 
 
-def _as_event(record: Any) -> Event:
+def _as_event(record: Any, size: int) -> Event:
     if type(record) is not dict:
         raise ValueError(f'An event is an object like {{"id": 7, "x": {{}}}}, not {show(record)}.')
     ignored = tuple(name for name in record if name not in _FIELDS)
@@ -115,5 +116,6 @@ def _as_event(record: Any) -> Event:
         x,
         y if y == y else None,
         {name: record[name] for name in ("w", "domain") if record.get(name) is not None},
+        size,
         ignored,
     )

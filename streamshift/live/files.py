@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from streamshift._engine import show
+from streamshift._store import sync_folder
 from streamshift.live.events import MAX_LINE_BYTES
 
 _BLOCK = 2**16
@@ -149,10 +150,7 @@ class Output:
     def __enter__(self) -> Output:
         self._file = open(self.path, "ab", buffering=0)
         self._file.truncate(self.mark.length)
-        if os.name == "posix":  # so that a new file keeps its name through a power cut
-            folder = os.open(self.path.parent, os.O_RDONLY)
-            os.fsync(folder)
-            os.close(folder)
+        sync_folder(self.path.parent)
         self._synced = self.mark
         return self
 

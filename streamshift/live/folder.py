@@ -51,13 +51,14 @@ class Folder:
             )
             folder = cls(database)
             if is_new:
-                folder._create(template)
+                folder._create()
             elif not template.is_saved_in(folder._fact("template")):
                 raise ValueError(
                     f"The state folder {show(str(path))} was started with another template, a "
                     f"{folder.template().model}. Give the same model with the same settings and "
                     "training, or start a new folder."
                 )
+            folder._claim(template)
             yield folder
 
     @classmethod
@@ -97,13 +98,18 @@ class Folder:
         execute("COMMIT")
         execute("BEGIN IMMEDIATE")
 
-    def _create(self, template: Template) -> None:
+    def _create(self) -> None:
         execute = self._database.execute
         execute(f"PRAGMA application_id={_APPLICATION}")
-        execute(f"PRAGMA user_version={FORMAT}")
         execute("CREATE TABLE facts (name TEXT PRIMARY KEY, value)")
         execute("CREATE TABLE keys (key TEXT PRIMARY KEY, state BLOB NOT NULL)")
-        execute("INSERT INTO facts VALUES ('template', ?), ('progress', '{}')", [template.content])
+        execute("INSERT INTO facts VALUES ('template', NULL), ('progress', '{}')")
+
+    def _claim(self, template: Template) -> None:
+        """Mark the folder as this version's. Each key's state is upgraded when it is next used."""
+        execute = self._database.execute
+        execute(f"PRAGMA user_version={FORMAT}")
+        execute("UPDATE facts SET value = ? WHERE name = 'template'", [template.content])
 
     def _fact(self, name: str) -> Any:
         return next(self._database.execute("SELECT value FROM facts WHERE name = ?", [name]))[0]

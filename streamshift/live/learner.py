@@ -4,37 +4,39 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections import OrderedDict
+from collections.abc import Hashable
 from typing import Any
 
-import msgspec
-
-from streamshift._engine import show
-from streamshift._engine.adapter import asks
-from streamshift._engine.label_sets import LabelSets, clean_label_set, pairs_of
-from streamshift._engine.targets import Numbers
-from streamshift._engine.values import clean_row, clean_weight
+from streamshift._engine import (
+    LabelSets,
+    Numbers,
+    PendingEvent,
+    asks,
+    clean_label_set,
+    clean_weight,
+    pairs_of,
+    show,
+)
 from streamshift._spelling import warn_of_twins
-from streamshift.live.events import ABSENT, Event, Name
+from streamshift.live.events import ABSENT, Event
 from streamshift.live.summary import Summary
 
 MAX_PENDING_BYTES = 2**26
 
-Waiting = tuple[bytes, Any]
-"""A row and its keywords as JSON, which is smaller than a dict, and the prediction that it got."""
-
 
 class Learner:
-    """Answers and learns the events of one key. An event that is refused changes nothing."""
+    """Answers and learns the events of one key. An event that is refused changes nothing.
 
-    def __init__(
-        self, model: Any, events: int = 0, pending: dict[Name, Waiting] | None = None
-    ) -> None:
+    Events wait in the model's own table. The memo of each is the prediction that it got and the
+    bytes of its line, or None for one that was the template's.
+    """
+
+    def __init__(self, model: Any, events: int = 0) -> None:
         self.model = model
         self.events = events
-        self.pending = OrderedDict(pending or {})
-        self.pending_bytes = sum(len(row) for row, _ in self.pending.values())
-        self.space = model._session.space
+        self.space = model._space
+        self.pending = self.space.pending
+        self.pending_bytes = sum(each.memo[1] for each in self.pending.events.values() if each.memo)
         self._asks = asks(model)
         self._names: list[str] = []
         targets = self.space.targets
@@ -61,8 +63,8 @@ class Learner:
             self._check_label(y)
         if keywords:
             clean_weight(keywords.get("w", 1.0))
-        if self._asks and (features := self.space.features).ceiling:
-            features.check_room(features.locate(clean_row(x))[1])
+        if self._asks:
+            self.model._check_row(x)
         answer = self._predict(event)
         if self._asks and not answer["ask"]:
             self.model.learn_one(x, None, **keywords)
@@ -95,21 +97,24 @@ class Learner:
         return answer
 
     def _announce(self, event: Event, prediction: Any, summary: Summary) -> None:
-        self.model.learn_one(event.x, None, event_id=event.id, **event.keywords)
-        if event.id in self.pending:  # it starts anew, as it does in the model
-            self._remove(event.id, summary)
-        row = msgspec.json.encode((event.x, event.keywords))
-        self.pending[event.id] = row, prediction
-        self.pending_bytes += len(row)
+        pending, earlier = self.pending, self.pending.events.get(event.id)
+        pending.expires = False  # an event that expires here is learnt as an unlabeled row
+        try:
+            self.model.learn_one(event.x, None, event_id=event.id, **event.keywords)
+        finally:
+            pending.expires = True
+        if earlier:
+            self._count_out(earlier, summary)
+        pending.events[event.id].memo = [prediction, event.size]
+        self.pending_bytes += event.size
         summary.pending += 1
-        while (
-            len(self.pending) > self.space.pending.limit or self.pending_bytes > MAX_PENDING_BYTES
-        ):
-            self._give_up(next(iter(self.pending)), summary)
-            summary.expired += 1
+        while len(pending.events) > pending.limit or self.pending_bytes > MAX_PENDING_BYTES:
+            pending.expired += 1
+            summary.expired += self._give_up(pending.oldest(), summary)
 
     def _join(self, event: Event, summary: Summary) -> None:
-        if (waiting := self.pending.get(event.id)) is None:
+        waiting = self.pending.events.get(event.id)
+        if not (waiting and waiting.memo):
             raise ValueError(
                 f"No event with the id {show(event.id)} waits for a label under this key. It never "
                 "came, has had its label, has expired, or was not asked for."
@@ -118,25 +123,23 @@ class Learner:
             self._give_up(event.id, summary)
             return
         self._check_label(event.y)
-        row, prediction = waiting
-        self.model.learn_one(
-            msgspec.json.decode(row)[0], event.y, event_id=event.id, **event.keywords
-        )
-        self._remove(event.id, summary)
-        summary._scores.append(self._score(prediction, event.y))
+        self.model.learn_one(None, event.y, event_id=event.id, **event.keywords)
+        self._count_out(waiting, summary)
+        summary._scores.append(self._score(waiting.memo[0], event.y))
         summary.late_labels += 1
 
-    def _give_up(self, event_id: Name, summary: Summary) -> None:
-        """Learn a pending event as a row whose label will not come."""
-        x, keywords = msgspec.json.decode(self._remove(event_id, summary))
-        self.space.pending.close(event_id)
-        self.model.learn_one(x, None, **keywords)
+    def _give_up(self, event_id: Hashable, summary: Summary) -> bool:
+        """Learn an event as a row whose label will not come. Tell whether it was the feed's."""
+        waiting = self.pending.remove(event_id)
+        if waiting.memo:
+            self._count_out(waiting, summary)
+            self.model.learn_one(waiting.x, None, waiting.w, domain=waiting.domain_name())
+        return bool(waiting.memo)
 
-    def _remove(self, event_id: Name, summary: Summary) -> bytes:
-        row, _ = self.pending.pop(event_id)
-        self.pending_bytes -= len(row)
-        summary.pending -= 1
-        return row
+    def _count_out(self, waiting: PendingEvent, summary: Summary) -> None:
+        if waiting.memo:
+            self.pending_bytes -= waiting.memo[1]
+            summary.pending -= 1
 
     def _check_label(self, y: Any) -> None:
         targets = self.space.targets
@@ -145,7 +148,7 @@ class Learner:
         elif type(y) in (list, dict) or y not in targets.codes:
             if isinstance(y, list) and not all(type(label) in (str, int) for label in y):
                 raise TypeError(f"y holds something that is not a label: {show(y)}.")
-            for label in targets.newcomers([targets.clean(y)]):
+            for label in self.model._check_label(y):
                 _check_newcomer(label, targets.labels)
 
     def _score(self, prediction: Any, y: Any) -> float:

@@ -72,7 +72,11 @@ class Residents:
 
     def _weigh(self, key: Key, resident: _Resident) -> None:
         learner = resident.learner
-        shape = learner.space.sizes, len(learner.pending) // 16, learner.pending_bytes // 2**14
+        shape = (
+            learner.space.sizes,
+            len(learner.pending.events) // 16,
+            learner.pending_bytes // 2**14,
+        )
         if shape != resident.weighed:
             size = weigh(learner) + sys.getsizeof(key)
             self._size += size - resident.size

@@ -6,13 +6,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from streamshift._engine.values import as_number, is_missing, show
+from streamshift._engine import Saved, as_number, is_missing, show
 from streamshift.live.events import parse
 from streamshift.live.summary import Summary
 from streamshift.live.template import Template
 
 
-class KeyedStep:
+class KeyedStep(Saved):
     """A function from a key's state and its events to its new state and the answers.
 
     The result does not depend on how a key's events are split between calls. Threads need a step
@@ -36,6 +36,7 @@ class KeyedStep:
 
     def __init__(self, template: Any) -> None:
         self._template = Template(template)
+        self.template = self._template.model
 
     def __call__(
         self, state: bytes | None, events: Iterable[Mapping[str, Any] | str | bytes]
@@ -69,9 +70,6 @@ class KeyedStep:
     def model(self, state: bytes | None) -> Any:
         """Give a copy of the model that a state holds."""
         return self._template.unpack(state).model
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return KeyedStep, (self._template.model,)
 
 
 def _as_line(event: Any) -> bytes:

@@ -8,9 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import Note, Row, Scratch, Sizes, Wrapper, check_integer, state, within
+from streamshift._engine import (
+    Base,
+    Note,
+    Row,
+    Scratch,
+    Sizes,
+    Traits,
+    Wrapper,
+    check_integer,
+    layer,
+    state,
+    within,
+)
+from streamshift._parts.numerics import argmax
 from streamshift.tracking import LinearClassifier
-from streamshift.tracking.numerics import argmax
 
 _BINS = 10
 _FEWEST_ROWS, _MAX_WINDOW = 100, 1_000_000
@@ -49,7 +61,7 @@ class AccuracyEstimator(Wrapper):
 
     """
 
-    _tasks = (base.Classifier,)
+    _traits = Traits(tasks=(base.Classifier,))
 
     def __init__(self, model: Any, *, window: int = 1000, seed: int = 0) -> None:
         self.window = check_integer("window", window, 1, _MAX_WINDOW)
@@ -65,8 +77,8 @@ class AccuracyEstimator(Wrapper):
             outcomes=Window.build(self.window),
             confidences=Window.build(self.window),
             quiet=np.zeros(1, np.int64),
-            guess=np.zeros(sizes.tickets),
-            confidence=np.zeros(sizes.tickets),
+            guess=np.zeros(sizes.lines),
+            confidence=np.zeros(sizes.lines),
             labeled_confidences=Window.build(self.window),
             out=np.zeros(sizes.outputs),
         )
@@ -77,7 +89,7 @@ class AccuracyEstimator(Wrapper):
 
         It is None, for undefined, before the first label.
         """
-        state = self._session.state
+        state = self._state
         if self.last_known is None:
             return None
         right, weights = state.outcomes._latest()
@@ -91,13 +103,13 @@ class AccuracyEstimator(Wrapper):
     @property
     def last_known(self) -> float | None:
         """The accuracy on the latest labels, or None before the first."""
-        right, weights = self._session.state.outcomes._latest()
+        right, weights = self._state.outcomes._latest()
         return float(np.average(right, weights=weights)) if len(right) else None
 
     @property
     def rows_since_label(self) -> int:
         """How many rows have come since the last label."""
-        return int(self._session.state.quiet[0])
+        return int(self._state.quiet[0])
 
 
 def _bins(confidences: np.ndarray) -> np.ndarray:
@@ -130,9 +142,9 @@ class Window(NamedTuple):
         return within(self.added, 0, 2**62)
 
 
-@state
+@layer
 class Estimated(NamedTuple):
-    base: Any
+    base: Base
     outcomes: Window  # of the labeled rows: whether the model was right
     labeled_confidences: Window
     confidences: Window  # of all rows
@@ -144,20 +156,20 @@ class Estimated(NamedTuple):
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.base.predict(row, out)
         best = argmax(out)
-        self.guess[row.ticket()], self.confidence[row.ticket()] = best, out[best]
+        self.guess[row.line()], self.confidence[row.line()] = best, out[best]
 
     def observe(self, row: Row) -> None:
         self.base.observe(row)
         self.add_row(row, 1.0)
 
     def add_row(self, row: Row, w: float) -> None:
-        self.confidences.add(self.confidence[row.ticket()], w)
+        self.confidences.add(self.confidence[row.line()], w)
         self.quiet[0] += 1
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
-        self.outcomes.add(self.guess[row.ticket()] == y, w)
-        self.labeled_confidences.add(self.confidence[row.ticket()], w)
+        self.outcomes.add(self.guess[row.line()] == y, w)
+        self.labeled_confidences.add(self.confidence[row.line()], w)
         self.quiet[0] = 0
 
     def learn_unlabeled(self, row: Row, w: float) -> None:

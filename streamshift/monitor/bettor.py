@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import state
-from streamshift.tracking.numerics import clear, sigmoid
+from streamshift._parts.numerics import clear, sigmoid
 
 _STEPS = (0.03, 0.2, 1.0)
 _STAKE, _FADE = 0.9, 0.999

@@ -9,14 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import Shell, Sizes, bulk, check_integer, check_number, show
-from streamshift._engine.drivers import NEW_ROW
-from streamshift._engine.row import UNTAGGED
-from streamshift._engine.session import Session
-from streamshift._engine.table import Table
-from streamshift._engine.targets import Numbers
-from streamshift._engine.values import as_number, is_missing
-from streamshift._engine.workspace import Workspace
+from streamshift._engine import (
+    Calls,
+    Numbers,
+    Shell,
+    Sizes,
+    Table,
+    as_number,
+    check_integer,
+    check_number,
+    is_missing,
+    show,
+)
 from streamshift.monitor.gauge import ASPECTS
 from streamshift.monitor.watch import QUIET_ROWS, Watch
 
@@ -77,7 +81,7 @@ class ShiftDetector(Shell, base.DriftDetector):
             raise ValueError(f'block must be a number of rows or "auto", not {show(block)}.')
         self.block = block if isinstance(block, str) else check_integer("block", block, 1)
         self.max_features = max_features
-        self._session = Session(self._build, Workspace(Numbers(), max_features))
+        self._start(Numbers(), max_features)
 
     def _build(self, sizes: Sizes) -> Watch:
         block = 0 if isinstance(self.block, str) else self.block
@@ -87,7 +91,7 @@ class ShiftDetector(Shell, base.DriftDetector):
         """Watch one row. A lone number, as River's detectors take it, is the feature "value"."""
         if type(x) is not dict and (as_number(x) is not None or is_missing(x)):
             x = {"value": x}
-        self._session.update(x, None, 1.0, NEW_ROW, 0, UNTAGGED)
+        self._learn(x)
 
     def update_many(self, X: Any) -> list[Alarm]:
         """Watch the rows of a frame or matrix in order, and give the alarms that they raise."""
@@ -96,27 +100,25 @@ class ShiftDetector(Shell, base.DriftDetector):
     def _update_table(self, table: Table) -> list[Alarm]:
         alarms, rows = [], np.arange(len(table))
         for start in range(0, len(rows), QUIET_ROWS):
-            part, before = rows[start : start + QUIET_ROWS], self._session.state.alarm[0]
-            every = np.ones(len(part), bool)
-            calls = bulk.Calls.predicting(len(part))
-            bulk.run(self._session, table, calls._replace(rows=part, predicts=~every, learns=every))
-            if self._session.state.alarm[0] != before:
+            part, before = rows[start : start + QUIET_ROWS], self._state.alarm[0]
+            self._run(table, Calls.learning(part))
+            if self._state.alarm[0] != before:
                 alarms.append(self._alarm())
         return alarms
 
     @property
     def drift_detected(self) -> bool:
         """Whether the last row raised an alarm."""
-        watch = self._session.state
+        watch = self._state
         return bool(0 < watch.alarm[0] == watch.rows[0])
 
     @property
     def last_alarm(self) -> Alarm | None:
         """The latest alarm, or None if there has been none."""
-        return self._alarm() if self._session.state.alarm[0] else None
+        return self._alarm() if self._state.alarm[0] else None
 
     def _alarm(self) -> Alarm:
-        watch, keys = self._session.state, self._session.space.features.keys
+        watch, keys = self._state, self._space.features.keys
         evidence = watch.evidence[: len(keys)]
         # About the greatest evidence that so many features would show by chance, and a margin.
         noise = math.sqrt(2 * math.log(ASPECTS * np.count_nonzero(evidence) + 1)) + 1

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, Sizes, state
-from streamshift.tracking.moments import Moments
-from streamshift.tracking.numerics import clear, clip
+from streamshift._parts.moments import Moments
+from streamshift._parts.numerics import clear, clip
 
 ROWS = 200
 ASPECTS = 3

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Sizes, state, within
+from streamshift._engine import Row, Sizes, layer, within
+from streamshift._parts.numerics import clear
 from streamshift.monitor import gauge
 from streamshift.monitor.bettor import Bettor
 from streamshift.monitor.gauge import ASPECTS, Gauge
 from streamshift.monitor.witness import Witness
-from streamshift.tracking.numerics import clear
 
 _QUEUE, _SHORTEST_QUEUE = 500, 40
 QUIET_ROWS = gauge.ROWS + _QUEUE // 2
 """No two alarms are closer than this."""
 
 
-@state
+@layer
 class Watch(NamedTuple):
     """Blocks of rows first fill a queue. Then one is tested against the oldest, and the next
     takes that one's place. So no block is used twice, which the bound needs.
@@ -98,16 +98,6 @@ class Watch(NamedTuple):
         self.gauge.reset()
         self.bettor.reset()
         self.witness.reset()
-
-    # A detector is never asked to predict, and gets no labels.
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        pass
-
-    def observe(self, row: Row) -> None:
-        pass
-
-    def learn(self, row: Row, y: float, w: float) -> None:
-        pass
 
     def _is_sound(self) -> bool:
         return (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import state
-from streamshift.tracking.numerics import clear
+from streamshift._parts.numerics import clear
 
 _FADES = (1 - 1 / 16, 1 - 1 / 64, 1 - 1 / 256)
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, Sizes, kernel, state
+from streamshift._parts.adagrad import MAX_WEIGHT, Trust, adagrad_linear
+from streamshift._parts.linear import Linear
+from streamshift._parts.numerics import clip, sigmoid
 from streamshift.positive.reporting import ReportShare, Tail, unreported_chance
-from streamshift.tracking.adagrad import MAX_WEIGHT, Trust, adagrad_linear
-from streamshift.tracking.linear_state import Linear
-from streamshift.tracking.numerics import clip, sigmoid
 
 METHODS = "em", "unbiased", "elkan_noto", "assume_negative"
 EM, UNBIASED, ELKAN_NOTO, ASSUME_NEGATIVE = range(4)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import inline, state
-from streamshift.tracking.numerics import clip
+from streamshift._parts.numerics import clip
 
 _BINS, _LOWEST_SCORE, _BINS_PER_UNIT = 100, -10.0, 7.0
 _PERIOD = 50  # rows between two estimates

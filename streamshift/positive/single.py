@@ -8,22 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import (
+    FAILS,
+    HOLDS,
+    MAX_CLASSES,
     MAX_FEATURES,
     MAX_PENDING,
+    SEVERAL,
+    UNOBSERVED,
     MultiLabelClassifier,
     Row,
     Scratch,
     Sizes,
     check_choice,
     check_number,
-    state,
+    layer,
 )
-from streamshift._engine.label_sets import FAILS, HOLDS, SEVERAL, UNOBSERVED
-from streamshift._engine.targets import MAX_CLASSES
+from streamshift._parts.adagrad import MAX_WEIGHT, adagrad_linear
+from streamshift._parts.linear import Linear
+from streamshift._parts.numerics import sigmoid
 from streamshift.positive.reporting import ReportShare, unreported_chance
-from streamshift.tracking.adagrad import MAX_WEIGHT, adagrad_linear
-from streamshift.tracking.linear_state import Linear
-from streamshift.tracking.numerics import sigmoid
 
 _DOWN_WEIGHTED, _EXPECTED_POSITIVES, _EM, _SMOOTHED, _ASSUME_NEGATIVE, _IGNORE = range(6)
 _LOSSES = {
@@ -114,7 +117,7 @@ class SinglePositive(MultiLabelClassifier):
         )
 
 
-@state
+@layer
 class Labeler(NamedTuple):
     """One logistic model for each label."""
 
@@ -164,6 +167,3 @@ class Labeler(NamedTuple):
         if self.loss == _IGNORE and not reported:
             return -p if mark == FAILS else 0.0
         return reported - p
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        pass

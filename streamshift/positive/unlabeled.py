@@ -12,20 +12,23 @@ from river import base
 from streamshift._engine import (
     MAX_FEATURES,
     MAX_PENDING,
+    Base,
+    Classes,
     Classifier,
     Note,
+    OuterLayer,
     Random,
     Row,
     Scratch,
     Sizes,
+    Traits,
+    as_number,
     check_choice,
     check_integer,
+    is_ours,
+    layer,
     show,
-    state,
 )
-from streamshift._engine.estimator import session_of
-from streamshift._engine.values import as_number
-from streamshift._engine.wrapper import base_state, session_around
 from streamshift.positive.head import METHODS, Head
 from streamshift.tracking import LinearClassifier
 
@@ -33,7 +36,7 @@ _DOUBT = 0.01  # bounds the log odds of a model that is sure
 _RULE = "PositiveUnlabeled takes True for a reported positive, and None or False for any other row."
 
 
-class PositiveUnlabeled(Classifier):
+class PositiveUnlabeled(Classifier, OuterLayer):
     """Learns what positives look like from some that were reported, and answers True or False.
 
     Give it every row: `True` for a reported positive, and `None` for the rest. `False` also means
@@ -79,7 +82,12 @@ class PositiveUnlabeled(Classifier):
 
     """
 
-    _outermost = "learns from the rows that have no label"
+    _traits = Traits(
+        tasks=(base.Classifier,),
+        outermost="learns from the rows that have no label",
+        classes=(False, True),
+        class_rule=_RULE,
+    )
 
     def __init__(
         self,
@@ -96,48 +104,42 @@ class PositiveUnlabeled(Classifier):
             raise ValueError(f"prior must be a share above 0 and below 1, not {show(prior)}.")
         self.method = check_choice("method", method, METHODS)
         self.seed = check_integer("seed", seed)
-        super().__init__(max_features, max_pending)
-        limits = max_features, max_pending
-        if session_of(model) and limits != (MAX_FEATURES, MAX_PENDING):
+        limits = self.max_features, self.max_pending = max_features, max_pending
+        if is_ours(model) and limits != (MAX_FEATURES, MAX_PENDING):
             raise ValueError("Give max_features and max_pending to the model, whose limits hold.")
-        if model is not None:
-            self._session = session_around(self, model, (base.Classifier,), *limits)
-        self._session.space.fix_classes([False, True], _RULE)
-        self._labels = self._session.space.targets.labels
+        if model is None:
+            self._start(Classes(), *limits)
+        else:
+            self._wrap(*limits)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield from ({}, {"model": LinearClassifier(), "method": "unbiased", "prior": 0.4})
 
-    @property
-    def _multiclass(self) -> bool:
-        return False
-
     def _build(self, sizes: Sizes) -> Reported:
-        model = self.model
         return Reported(
-            base=Undecided() if model is None else base_state(model, self._session, self.seed),
-            true=self._labels.index(True),
+            base=Undecided() if self.model is None else self._base(),
+            true=self._space.targets.labels.index(True),
             head=Head.build(sizes, self.method, self.prior),
             random=Random.seeded([self.seed, 7]),
-            advice=np.zeros(sizes.tickets),
+            advice=np.zeros(sizes.lines),
             out=np.zeros(2),
         )
 
     @property
     def estimated_prior(self) -> float:
         """The share of recent rows that are positive, reported or not. It is `prior`, if given."""
-        head = self._session.state.head
+        head = self._state.head
         return self.prior or float(min(head.share.mean() / head.rate(), 1.0))
 
     @property
     def reporting_rate(self) -> float | None:
         """The estimated share of positives that are reported. It is None before any report."""
-        head = self._session.state.head
+        head = self._state.head
         return float(head.rate()) if head.share.reports[0] else None
 
 
-@state
+@layer
 class Undecided(NamedTuple):
     """Stands in for a model that was not given."""
 
@@ -146,16 +148,10 @@ class Undecided(NamedTuple):
     def predict(self, row: Row, out: np.ndarray) -> None:
         out[0] = out[1] = self.chance
 
-    def observe(self, row: Row) -> None:
-        pass
 
-    def learn(self, row: Row, y: float, w: float) -> None:
-        pass
-
-
-@state
+@layer
 class Reported(NamedTuple):
-    base: Any
+    base: Base
     true: int  # the output of the class True
     head: Head
     random: Random
@@ -165,11 +161,11 @@ class Reported(NamedTuple):
     def consult(self, row: Row) -> None:
         self.base.predict(row, self.out)
         odds = (self.out[self.true] + _DOUBT) / (self.out[1 - self.true] + _DOUBT)
-        self.advice[row.ticket()] = math.log(odds)
+        self.advice[row.line()] = math.log(odds)
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.consult(row)
-        out[self.true] = self.head.chance(row, self.advice[row.ticket()])
+        out[self.true] = self.head.chance(row, self.advice[row.line()])
         out[1 - self.true] = 1 - out[self.true]
 
     def observe(self, row: Row) -> None:
@@ -182,7 +178,7 @@ class Reported(NamedTuple):
         odds = (share.reports[0] + 1) / (share.rows[0] - share.reports[0] + 1)
         if y == self.true or self.random.uniform() < odds:
             self.base.learn(row, y, w)
-        self.head.learn(row, self.advice[row.ticket()], 1.0 if y == self.true else 0.0, w)
+        self.head.learn(row, self.advice[row.line()], 1.0 if y == self.true else 0.0, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         self.consult(row)

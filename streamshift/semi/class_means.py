@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import kernel, state
+from streamshift._parts.columns import MISSING
+from streamshift._parts.numerics import softmax
 from streamshift.semi.points import Points
-from streamshift.tracking.columns import MISSING
-from streamshift.tracking.numerics import softmax
 
 _MEAN_RATE, _VARIANCE_RATE = 0.05, 0.025
 _LEAST_VARIANCE = 1e-4  # of a feature's variance over all classes

@@ -18,13 +18,14 @@ from streamshift._engine import (
     check_flag,
     check_integer,
     kernel,
+    layer,
     state,
     within,
 )
+from streamshift._parts.labeled_rows import LabeledRows
+from streamshift._parts.numerics import clear, normalize
 from streamshift.semi.emphasis import Emphasis
 from streamshift.semi.points import Points
-from streamshift.tracking.labeled_rows import LabeledRows
-from streamshift.tracking.numerics import clear, normalize
 
 _MAX_CLUSTERS = 500
 _MEMORY = 100.0  # the rows that a center averages
@@ -168,7 +169,7 @@ class Clusters(NamedTuple):
         return within(self.rows, 0, 2**62)
 
 
-@state
+@layer
 class NamedClusters(NamedTuple):
     uses_graph: bool
     clusters: Clusters

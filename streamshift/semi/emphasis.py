@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, Sizes, kernel, state
-from streamshift.tracking.numerics import clip
+from streamshift._parts.numerics import clip
 
 _DOUBT = 0.5  # the labels' worth of belief that a feature is of no use
 _GREATEST = 4.0

@@ -19,15 +19,16 @@ from streamshift._engine import (
     check_integer,
     check_number,
     kernel,
+    layer,
     show,
     state,
 )
+from streamshift._parts.inputs import VALUE, Inputs, input_shape
+from streamshift._parts.labeled_rows import LabeledRows
+from streamshift._parts.numerics import argmax, clip, softmax
+from streamshift._parts.scaler import Scaler
 from streamshift.semi import losses
 from streamshift.semi.emphasis import Emphasis
-from streamshift.tracking.inputs import VALUE, Inputs, input_shape
-from streamshift.tracking.labeled_rows import LabeledRows
-from streamshift.tracking.numerics import argmax, clip, softmax
-from streamshift.tracking.scaler import Scaler
 
 _MAX_STEP = 32.0
 _MIX_RATE = 0.01
@@ -183,7 +184,7 @@ class Softmax(NamedTuple):
         self.descend(w)
 
 
-@state
+@layer
 class LowDensity(NamedTuple):
     loss: int
     strength: float

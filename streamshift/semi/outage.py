@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, Sizes, kernel, state, within
+from streamshift._parts.numerics import argmax
 from streamshift.semi.understudies import MEANS, NEIGHBORS, Understudies
-from streamshift.tracking.numerics import argmax
 
 NOBODY = -1
 
@@ -150,8 +150,8 @@ class Outage(NamedTuple):
 
     @kernel
     def learn(self, row: Row, label: int, by_model: int, w: float) -> None:
-        by_means = self.understudies.predict(np.int64(MEANS), row)  # type: ignore[arg-type]
-        by_neighbors = self.understudies.predict(np.int64(NEIGHBORS), row)  # type: ignore[arg-type]
+        by_means = self.understudies.predict(MEANS, row)
+        by_neighbors = self.understudies.predict(NEIGHBORS, row)
         self.record.add(label, self.gap[0], by_means, by_neighbors, by_model)
         self.understudies.learn(label, w)
         self.gap[0] = 0.0

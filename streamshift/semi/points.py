@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, Scratch, kernel, state
-from streamshift.tracking.columns import MISSING, Columns
-from streamshift.tracking.numerics import clip
-from streamshift.tracking.scaler import Scaler
+from streamshift._parts.columns import MISSING, Columns
+from streamshift._parts.numerics import clip
+from streamshift._parts.scaler import Scaler
 
 _FARTHEST = 6.0  # in deviations: no one feature decides alone
 

@@ -8,10 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import Note, Row, Scratch, Sizes, Wrapper, check_number, state
+from streamshift._engine import (
+    Base,
+    Note,
+    Row,
+    Scratch,
+    Sizes,
+    Traits,
+    Wrapper,
+    check_number,
+    layer,
+)
+from streamshift._parts.numerics import argmax
 from streamshift.semi.outage import Outage
 from streamshift.tracking import LinearClassifier
-from streamshift.tracking.numerics import argmax
 
 _LABELS_PER_CLASS = 2  # before the first guess above a threshold
 
@@ -57,7 +67,7 @@ class SelfTraining(Wrapper):
 
     """
 
-    _tasks = (base.Classifier,)
+    _traits = Traits(tasks=(base.Classifier,))
 
     def __init__(
         self, model: Any, *, threshold: float | None = None, strength: float = 1.0, seed: int = 0
@@ -83,24 +93,24 @@ class SelfTraining(Wrapper):
             outage=Outage.build(Sizes() if is_classic else sizes),
             labels=np.zeros(1, np.int64),
             guesses=np.zeros(1, np.int64),
-            answers=np.zeros(sizes.tickets, np.int64),
+            answers=np.zeros(sizes.lines, np.int64),
             probabilities=np.zeros(sizes.outputs),
         )
 
     @property
     def is_acting(self) -> bool:
         """Whether what it has guessed sways its answers at present."""
-        return bool(self._session.state.is_acting())
+        return bool(self._state.is_acting())
 
     @property
     def guesses(self) -> int:
         """How many guesses it has learnt."""
-        return int(self._session.state.guesses[0])
+        return int(self._state.guesses[0])
 
 
-@state
+@layer
 class SelfTrained(NamedTuple):
-    base: Any
+    base: Base
     is_classic: bool
     threshold: float
     strength: float
@@ -118,7 +128,7 @@ class SelfTrained(NamedTuple):
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.base.predict(row, out)
-        self.answers[row.ticket()] = argmax(out)
+        self.answers[row.line()] = argmax(out)
         if self.outage.is_covered():
             self.outage.predict(row, out)
 
@@ -131,7 +141,7 @@ class SelfTrained(NamedTuple):
         self.base.learn(row, y, w)
         self.labels[0] += 1
         if not self.is_classic:
-            self.outage.learn(row, int(y), self.answers[row.ticket()], w)
+            self.outage.learn(row, int(y), self.answers[row.line()], w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         weight, p = w * self.strength, self.probabilities

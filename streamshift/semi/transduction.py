@@ -8,10 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import bulk, check_integer, show
-from streamshift._engine.estimator import label_array, session_of
-from streamshift._engine.table import Table, as_column, as_columns, series_like
-from streamshift._engine.targets import factorize
+from streamshift._engine import (
+    Calls,
+    Table,
+    as_column,
+    as_columns,
+    check_integer,
+    factorize,
+    is_ours,
+    label_array,
+    series_like,
+    show,
+)
 from streamshift.semi.clusters import ClusterThenLabel
 from streamshift.semi.low_density import LowDensityClassifier
 from streamshift.semi.self_training import SelfTraining
@@ -76,7 +84,7 @@ class _Problem(NamedTuple):
 
     @classmethod
     def of(cls, X: Any, y: Any, seed: int) -> _Problem:
-        columns = as_columns(X)
+        columns = as_columns(X, plain=[y] if isinstance(y, str | int) else [])
         if isinstance(y, str | int):
             if y not in columns:
                 raise ValueError(f"X has no column {show(y)}. It has {show(list(columns))}.")
@@ -109,12 +117,10 @@ class _Problem(NamedTuple):
         unlabeled = self.order[np.isnan(y[self.order])]
         rows = np.r_[labeled, np.resize(unlabeled, max(len(unlabeled), _LEAST_ROWS))]
         clone = model.clone()
-        # A wrapper that does nothing gives a River model a session.
-        session = session_of(clone) or SelfTraining(clone, threshold=1, strength=0)._session
-        every = np.ones(len(rows), bool)
-        lessons = bulk.Calls(rows, ~every, every, y[rows], np.ones(len(rows)), self.labels)
-        bulk.run(session, self.table, lessons)
-        questions = bulk.Calls.predicting(len(self.table)).take(asked)
-        outputs, known = bulk.run(session, self.table, questions), session.space.targets.labels
+        if not is_ours(clone):  # a wrapper that does nothing lets a River model learn a table
+            clone = SelfTraining(clone, threshold=1, strength=0)
+        clone._run(self.table, Calls.learning(rows)._replace(y=y[rows], labels=self.labels))
+        outputs = clone._run(self.table, Calls.predicting(asked))
+        known = clone._space.targets.labels
         columns = [known.index(label) if label in known else -1 for label in self.labels]
         return np.pad(outputs, [(0, 0), (0, 1)])[:, columns].argmax(axis=1)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Random, Row, Scratch, Sizes, kernel, state
+from streamshift._parts.neighbors import Neighbors
+from streamshift._parts.numerics import argmax, normalize
+from streamshift._parts.reservoir import Reservoir
 from streamshift.semi.class_means import ClassMeans
 from streamshift.semi.points import Points
-from streamshift.tracking.memory import Memory
-from streamshift.tracking.neighbors import Neighbors
-from streamshift.tracking.numerics import argmax, normalize
 
 MEANS, NEIGHBORS = 0, 1
 
@@ -34,7 +34,7 @@ class Understudies(NamedTuple):
     @classmethod
     def build(cls, sizes: Sizes) -> Understudies:
         points = Points.build(sizes.features)
-        memory = Memory.build(sizes._replace(rows=_WINDOW), _WINDOW, True, Random.seeded(0))
+        memory = Reservoir.build(sizes._replace(rows=_WINDOW), _WINDOW, True, Random.seeded(0))
         return cls(
             points,
             ClassMeans.build(sizes.outputs, points),

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Scratch, state
-from streamshift.tracking.inputs import Inputs
-from streamshift.tracking.numerics import clip
-from streamshift.tracking.steps import bounded
+from streamshift._parts.inputs import Inputs
+from streamshift._parts.numerics import bounded, clip
 
 # The published brake lasts in full. Then each rare feature that arrives with its first step size
 # shrinks those of the common ones, which fall to 1e-15 on a stream of words.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import check_number, inline, state
+from streamshift._parts.inputs import Inputs
+from streamshift._parts.linear import Step
 from streamshift.tracking.adaptive import StepSizes
-from streamshift.tracking.inputs import Inputs
-from streamshift.tracking.steps import Step
 
 _NORMALIZER_RATE = 1e-4
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Classifier, Row, Sizes, state
+from streamshift._engine import Classifier, Row, Sizes, layer
+from streamshift.tracking import migrations
+from streamshift.tracking.experts import Experts, Place, Recipe, family_of
 from streamshift.tracking.forest import TreeRecipe
-from streamshift.tracking.mixture import Mixture
-from streamshift.tracking.panel import Panel, Recipe
+from streamshift.tracking.mixture import MixtureOfExperts
 from streamshift.tracking.recent_labels import RecentLabels
 from streamshift.tracking.stacker import Stacker
 
@@ -27,13 +28,15 @@ _LABEL_SPANS = (1.0, 5.0, 100.0)
 _FIRST_WEIGHTS = {"linear": 0.8, "kalman": 0.4, "neighbors": 1.0, "forest": 1.8, "recent labels": 0}
 
 
-class _MixtureClassifier(Mixture, Classifier):
+class _MixtureClassifier(MixtureOfExperts, Classifier):
     def _build(self, sizes: Sizes) -> ClassMixture:
-        panel = Panel.build(sizes, _RECIPE, self._forgets, self.seed)
+        experts = Experts.build(sizes, _RECIPE, self._forgets, self.seed)
         recent = RecentLabels.build(sizes.outputs, _LABEL_SPANS if self._forgets else (math.inf,))
-        families = [name.split(",")[0] for name in panel._names() + recent._names()]
+        names = experts._names() + recent._names()
+        families = list(map(family_of, names))
         prior = [_FIRST_WEIGHTS[family] / families.count(family) for family in families]
-        return ClassMixture(panel, recent, Stacker.build(prior, sizes, self._forgets))
+        mixer = Stacker.build(prior, sizes, self._forgets)
+        return ClassMixture(experts, recent, Place.of("recent labels", names), mixer)
 
 
 class TrackingClassifier(_MixtureClassifier):
@@ -70,6 +73,7 @@ class TrackingClassifier(_MixtureClassifier):
     """
 
     _forgets = True
+    _upgrades = migrations.TRACKING_CLASSIFIER
 
 
 class ConvergingClassifier(_MixtureClassifier):
@@ -81,32 +85,35 @@ class ConvergingClassifier(_MixtureClassifier):
     """
 
     _forgets = False
+    _upgrades = migrations.CONVERGING_CLASSIFIER
 
 
-@state
+@layer
 class ClassMixture(NamedTuple):
-    panel: Panel
+    """Each expert gives the probabilities of the classes, and a stacker combines them."""
+
+    experts: Experts
     recent: RecentLabels
+    recent_place: Place
     mixer: Stacker
 
     def _names(self) -> list[str]:
-        return self.panel._names() + self.recent._names()
+        return self.experts._names() + self.recent._names()
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        answers = self.mixer.answers[row.ticket()]
-        self.panel.predict(row, answers)
-        self.recent.predict(answers[self.panel.size() :])
+        answers = self.mixer.answers[row.line()]
+        self.experts.predict(row, answers)
+        self.recent.predict(answers[self.recent_place.start :])
         self.mixer.predict(answers, out)
 
     def observe(self, row: Row) -> None:
-        self.panel.observe(row)
+        self.experts.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
-        label, answers = int(y), self.mixer.answers[row.ticket()]
-        if answers[self.panel.size(), label]:  # a class that no expert knew judges none of them
+        label, answers = int(y), self.mixer.answers[row.line()]
+        if answers[
+            self.recent_place.start, label
+        ]:  # a class that no expert knew judges none of them
             self.mixer.learn(answers, label, w)
         self.recent.learn(label, w)
-        self.panel.learn(row, label, 1.0, 1.0, 1.0, w)
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        pass
+        self.experts.learn(row, label, 1.0, 1.0, 1.0, w)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Fixed, Random, Sizes, kernel, state, within
-from streamshift.tracking.columns import Columns
-from streamshift.tracking.memory import Memory
-from streamshift.tracking.numerics import clear
+from streamshift._parts.columns import Columns
+from streamshift._parts.numerics import clear
+from streamshift._parts.reservoir import Reservoir
 from streamshift.tracking.splitter import Splitter
 from streamshift.tracking.trees import Trees
 
@@ -52,7 +52,7 @@ class Forest(NamedTuple):
         cls, sizes: Sizes, columns: Columns, recipe: TreeRecipe, forgets: bool, seed: int
     ) -> Forest:
         sampling, splitting, staggering = (Random.seeded([seed, 0, part]) for part in range(3))
-        memory = Memory.build(sizes, _CAPACITY, forgets, sampling)
+        memory = Reservoir.build(sizes, _CAPACITY, forgets, sampling)
         splitter = Splitter.build(columns, memory, recipe.sample, recipe.tries, splitting)
         windows = _WINDOWS if forgets else (_CAPACITY,)
         return cls(

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import check_number, state
+from streamshift._parts.inputs import Inputs
+from streamshift._parts.linear import Step
+from streamshift._parts.numerics import clip
 from streamshift.tracking.adaptive import StepSizes
-from streamshift.tracking.inputs import Inputs
-from streamshift.tracking.numerics import clip
-from streamshift.tracking.steps import Step
 
 
 class IDBD(Step):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Fixed, Scratch, kernel, lanes, state, within
-from streamshift.tracking.columns import Columns
-from streamshift.tracking.covariance import add, dot, measure
-from streamshift.tracking.inputs import Inputs, input_shape
-from streamshift.tracking.numerics import clear, clip
+from streamshift._parts.columns import Columns
+from streamshift._parts.covariance import add, dot, measure
+from streamshift._parts.inputs import Inputs, input_shape
+from streamshift._parts.numerics import clear, clip
 
 _PRIOR_VARIANCE = 1.0
 _MAX_ERROR = 3.0  # in deviations of the label: a filter with no noise never forgets an outlier

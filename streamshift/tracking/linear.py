@@ -17,13 +17,13 @@ from streamshift._engine import (
     check_flag,
     show,
 )
+from streamshift._parts.inputs import PRESENCE, VALUE
+from streamshift._parts.linear import LeastSquares, Linear, Logistic, Step
+from streamshift._parts.moments import Moments
+from streamshift._parts.scaler import MEMORY
 from streamshift.tracking.autostep import Autostep
 from streamshift.tracking.idbd import IDBD
-from streamshift.tracking.inputs import PRESENCE, VALUE
-from streamshift.tracking.linear_state import LeastSquares, Linear, Logistic
-from streamshift.tracking.moments import Moments
-from streamshift.tracking.scaler import MEMORY
-from streamshift.tracking.steps import Constant, Step
+from streamshift.tracking.steps import Constant
 
 
 class _LinearModel(Estimator):
@@ -56,12 +56,12 @@ class _LinearModel(Estimator):
         return Linear.build(sizes.features, outputs, self.step, self.scale, self.intercept)
 
     def _by_name(self, values: Any) -> dict[Hashable, float]:
-        names = self._session.space.features.names()
+        names = self._space.features.names()
         return dict(zip(names, map(float, values), strict=False))
 
     def _line(self, output: int) -> tuple[np.ndarray, float]:
         """Give the slopes and offset of a score, over features as the user gives them."""
-        linear = self._session.state.linear
+        linear = self._state.linear
         weights, scaler = linear.weights[output], linear.scaler
         if not self.scale:
             return weights[VALUE, 1:], weights[VALUE, 0]
@@ -74,11 +74,11 @@ class _LinearModel(Estimator):
         return slopes, offset
 
     def _step_sizes(self, output: int) -> dict[Hashable, float]:
-        linear = self._session.state.linear
+        linear = self._state.linear
         constant = linear.scaler.moments.inverse == 0
         return self._by_name(
             linear.rule.step(output, PRESENCE if self.scale and constant[slot] else VALUE, slot + 1)
-            for slot in range(self._session.space.sizes.features)
+            for slot in range(self._space.sizes.features)
         )
 
 
@@ -138,7 +138,7 @@ class LinearClassifier(_LinearModel, Classifier):
         return self._by_class(lambda output, sign: self._step_sizes(output))
 
     def _by_class(self, read: Callable[[int, int], Any]) -> Any:
-        labels = self._labels
+        labels = self._space.targets.labels
         if len(labels) > 2:
             return {label: read(labels.index(label), 1) for label in self.classes}
         if len(labels) == 2:
@@ -194,5 +194,5 @@ class LinearRegressor(_LinearModel, Regressor):
         return self._step_sizes(0)
 
     def _label_line(self) -> tuple[float, float]:
-        label = self._session.state.label
+        label = self._state.label
         return (label.deviation(0), label.mean[0]) if self.scale else (1.0, 0.0)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Note, Scratch, Sizes, state
-from streamshift.tracking.numerics import clear, normalize
+from streamshift._parts.numerics import clear, normalize
 
 _SHARE = 0.005
 _FLOOR = 1e-200  # a weight that reached 0 could never return
@@ -27,9 +27,17 @@ class Mixer(NamedTuple):
 
     @classmethod
     def build(cls, experts: int, sizes: Sizes, rate: float, forgets: bool) -> Mixer:
-        answers = np.zeros((sizes.tickets, experts, sizes.outputs))
+        answers = np.zeros((sizes.lines, experts, sizes.outputs))
         share = _SHARE if forgets else _FLOOR
         return cls(rate, share, np.full(experts, 1 / experts), answers, np.zeros(experts))
+
+    def _rearranged(self, saved: dict[str, np.ndarray], lines: np.ndarray) -> dict[str, np.ndarray]:
+        """Take each expert's saved line. One that has none, -1, starts with no say."""
+        weights, answers = saved["weights"], saved["answers"]
+        blend = np.einsum("e,neo->no", weights, answers)[:, None]  # what a newcomer is judged on
+        weights = np.append(weights, _FLOOR)[lines]
+        answers = np.concatenate([answers, blend], axis=1)[:, lines]
+        return {"weights": weights / weights.sum(), "answers": answers}
 
     def blend(self, answers: np.ndarray, out: np.ndarray) -> None:
         clear(out)

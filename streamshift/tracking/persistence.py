@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import state
-from streamshift.tracking.numerics import clip
+from streamshift._parts.numerics import clip
 
 _MEMORY = 1000.0
 

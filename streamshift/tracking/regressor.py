@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Note, Regressor, Row, Sizes, state
+from streamshift._engine import Note, Regressor, Row, Sizes, layer
+from streamshift._parts.moments import WILD, Moments
+from streamshift._parts.numerics import clip
+from streamshift.tracking import migrations
+from streamshift.tracking.experts import Experts, Place, Recipe
 from streamshift.tracking.forest import TreeRecipe
 from streamshift.tracking.mixer import Mixer
-from streamshift.tracking.mixture import Mixture
-from streamshift.tracking.moments import WILD, Moments
-from streamshift.tracking.numerics import clip
-from streamshift.tracking.panel import Panel, Recipe
+from streamshift.tracking.mixture import MixtureOfExperts
 from streamshift.tracking.persistence import Persistence
 
 _RECIPE = Recipe(
@@ -31,19 +32,21 @@ _MAX_LOSS = 10.0
 _USUAL = 6.0  # deviations
 
 
-class _MixtureRegressor(Mixture, Regressor):
+class _MixtureRegressor(MixtureOfExperts, Regressor):
     def _build(self, sizes: Sizes) -> NumberMixture:
         forgets, features = self._forgets, sizes.features + 1
-        panel = Panel.build(sizes._replace(features=features), _RECIPE, forgets, self.seed)
+        experts = Experts.build(sizes._replace(features=features), _RECIPE, forgets, self.seed)
+        names = experts._names() + ["last label"] * forgets
         return NumberMixture(
             forgets,
             Row.build(features),
-            panel,
-            Mixer.build(panel.size() + forgets, sizes, _MIXING_RATE, forgets),
-            label=Moments.build(1, panel.scaler.moments.memory),
+            experts,
+            Place.of("last label", names),
+            Mixer.build(len(names), sizes, _MIXING_RATE, forgets),
+            label=Moments.build(1, experts.scaler.moments.memory),
             persistence=Persistence.build(),
             last=np.zeros(1),
-            last_at_arrival=np.zeros(sizes.tickets),
+            last_at_arrival=np.zeros(sizes.lines),
             typical_error=np.zeros(1),
         )
 
@@ -78,6 +81,7 @@ class TrackingRegressor(_MixtureRegressor):
     """
 
     _forgets = True
+    _upgrades = migrations.TRACKING_REGRESSOR
 
 
 class ConvergingRegressor(_MixtureRegressor):
@@ -89,9 +93,10 @@ class ConvergingRegressor(_MixtureRegressor):
     """
 
     _forgets = False
+    _upgrades = migrations.CONVERGING_REGRESSOR
 
 
-@state
+@layer
 class NumberMixture(NamedTuple):
     """Linear experts learn the label's z-score, and trees its change from a baseline.
 
@@ -101,7 +106,8 @@ class NumberMixture(NamedTuple):
 
     forgets: bool
     row: Row  # the last label in slot 0, then the features
-    panel: Panel
+    experts: Experts
+    last_label_place: Place
     mixer: Mixer
     label: Moments
     persistence: Persistence
@@ -110,11 +116,11 @@ class NumberMixture(NamedTuple):
     typical_error: np.ndarray
 
     def _names(self) -> list[str]:
-        return self.panel._names() + ["last label"] * self.forgets
+        return self.experts._names() + ["last label"] * self.forgets
 
     def extend(self, row: Row) -> float:
         """Copy a row behind the last label that it had, and give the trees' baseline."""
-        last, baseline = self.last_at_arrival[row.ticket()], self.label.mean[0]
+        last, baseline = self.last_at_arrival[row.line()], self.label.mean[0]
         if not math.isnan(last):
             self.row.put(0, last)
             baseline += self.persistence.share() * (last - baseline)
@@ -125,41 +131,38 @@ class NumberMixture(NamedTuple):
         return baseline
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        panel, answers = self.panel, self.mixer.answers[row.ticket()]
+        places, answers = self.experts.places, self.mixer.answers[row.line()]
         has_last = self.forgets and self.label.counts[0] > 0
-        self.last_at_arrival[row.ticket()] = self.last[0] if has_last else math.nan
+        self.last_at_arrival[row.line()] = self.last[0] if has_last else math.nan
         baseline = self.extend(row)
-        panel.predict(self.row, answers)
+        self.experts.predict(self.row, answers)
         for expert in range(len(answers)):
             answer = answers[expert, 0]
-            if expert >= panel.size() or not self.label.inverse[0]:
+            if self.last_label_place.holds(expert) or not self.label.inverse[0]:
                 answer = self.last[0] if has_last else baseline
-            elif expert < panel.first_neighbor():
+            elif places.linear.holds(expert) or places.kalman.holds(expert):
                 answer = self.label.mean[0] + self.label.deviation(0) * answer
-            elif expert >= panel.first_forest():
+            elif places.forest.holds(expert):
                 answer += baseline
             answers[expert, 0] = self.tame(answer)
         self.mixer.blend(answers, out)
 
     def observe(self, row: Row) -> None:
         self.extend(row)
-        self.panel.observe(self.row)
+        self.experts.observe(self.row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.label.add(0, y)
         y = self.tame(y)
-        self.judge(self.mixer.answers[row.ticket()], y, w)
+        self.judge(self.mixer.answers[row.line()], y, w)
         self.last[0] = y
         if self.label.inverse[0]:
             change, score = self.gap(y, self.extend(row)), self.label.standardize(0, y, WILD)
-            self.panel.learn(self.row, 0, y, score, change, w)
-            last = self.last_at_arrival[row.ticket()]
+            self.experts.learn(self.row, 0, y, score, change, w)
+            last = self.last_at_arrival[row.line()]
             if not math.isnan(last):
                 before = self.label.standardize(0, last, _USUAL)
                 self.persistence.learn(before, clip(score, -_USUAL, _USUAL))
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        pass
 
     def tame(self, y: float) -> float:
         """Pull a wild value in. The last label widens the range, so a lasting jump is followed."""
@@ -176,7 +179,7 @@ class NumberMixture(NamedTuple):
             blend += self.mixer.weights[expert] * answers[expert, 0]
         typical = self.typical_error[0]
         if self.label.inverse[0]:
-            rate = 1 / min(self.panel.neighbors.memory.added[0] + 1, _ERROR_MEMORY)
+            rate = 1 / min(self.experts.neighbors.memory.added[0] + 1, _ERROR_MEMORY)
             self.typical_error[0] = typical = typical + rate * (abs(self.gap(y, blend)) - typical)
         for expert in range(len(answers)):
             error = abs(answers[expert, 0] - y)

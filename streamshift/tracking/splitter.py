@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Random, Scratch, lanes, state
-from streamshift._engine.lanes import Lanes
-from streamshift.tracking.columns import MAX_COLUMNS, MISSING, PRESENT, Columns
-from streamshift.tracking.memory import Memory
-from streamshift.tracking.numerics import argmax, at_most, clear
+from streamshift._engine import Fixed, Lanes, Random, Scratch, lanes, state
+from streamshift._parts.columns import MAX_COLUMNS, MISSING, PRESENT, Columns
+from streamshift._parts.numerics import argmax, at_most, clear
+from streamshift._parts.reservoir import Reservoir
 
 _ATTEMPTS = 4  # at finding any split
 _OFFSETS = 1024
@@ -28,7 +27,7 @@ class Splitter(NamedTuple):
     sample: int
     tries: int
     random: Random
-    memory: Memory
+    memory: Reservoir
     points: np.ndarray  # by position and column
     handicaps: Fixed  # read from a random offset: one draw serves all columns
     thresholds: Scratch  # by column
@@ -38,7 +37,7 @@ class Splitter(NamedTuple):
 
     @classmethod
     def build(
-        cls, columns: Columns, memory: Memory, sample: int, tries: int, random: Random
+        cls, columns: Columns, memory: Reservoir, sample: int, tries: int, random: Random
     ) -> Splitter:
         width, outputs = len(columns.point), memory.classes
         points = np.full((len(memory.values), width), MISSING)

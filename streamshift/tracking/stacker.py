@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Fixed, Note, Scratch, Sizes, kernel, lanes, state
-from streamshift.tracking.covariance import add, measure
+from streamshift._parts.covariance import add, measure
+from streamshift._parts.numerics import clip, softmax
 from streamshift.tracking.mixer import MAX_ROW_WEIGHT
-from streamshift.tracking.numerics import clip, softmax
 
 _PRIOR_VARIANCE = 0.3
 _FORGETTING = 3e-4
@@ -45,11 +45,21 @@ class Stacker(NamedTuple):
             np.array(prior),
             weights,
             _PRIOR_VARIANCE * np.eye(len(prior), size),
-            np.zeros((sizes.tickets, len(prior), sizes.outputs)),
+            np.zeros((sizes.lines, len(prior), sizes.outputs)),
             np.zeros(sizes.outputs),
             margins,
             gains,
         )
+
+    def _rearranged(self, saved: dict[str, np.ndarray], lines: np.ndarray) -> dict[str, np.ndarray]:
+        """Take each expert's saved line. One that has none, -1, starts with no say."""
+        new, old = np.flatnonzero(lines >= 0), lines[lines >= 0]
+        weights = np.zeros_like(self.weights)
+        covariance = _PRIOR_VARIANCE * np.eye(*self.covariance.shape)
+        weights[new] = saved["weights"][old]
+        covariance[np.ix_(new, new)] = saved["covariance"][np.ix_(old, old)]
+        answers = np.pad(saved["answers"], [(0, 0), (0, 1), (0, 0)])[:, lines]
+        return {"weights": weights, "covariance": covariance, "answers": answers}
 
     @kernel
     def predict(self, answers: np.ndarray, out: np.ndarray) -> None:

@@ -1,24 +1,15 @@
-"""Step-size rules for the linear learners: what they share, and the two that are schedules."""
+"""The step-size rules that are schedules."""
 
 from __future__ import annotations
 
-import abc
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from river import base
 
-from streamshift._engine import check_number, inline, state
-from streamshift.tracking.inputs import Inputs
-from streamshift.tracking.numerics import clip
-
-
-class Step(base.Base, abc.ABC):
-    """A rule's settings. Its state has the methods of `Schedule`."""
-
-    @abc.abstractmethod
-    def _build(self, shape: tuple[int, ...], squared_loss: bool) -> Any:
-        """Make the state for weights of a shape: outputs, planes and columns."""
+from streamshift._engine import check_number, state
+from streamshift._parts.inputs import Inputs
+from streamshift._parts.linear import Step
+from streamshift._parts.numerics import bounded
 
 
 class Constant(Step):
@@ -34,8 +25,8 @@ class Constant(Step):
     def __init__(self, size: float = 0.01) -> None:
         self.size = check_number("size", size)
 
-    def _build(self, shape: tuple[int, ...], squared_loss: bool) -> Schedule:
-        return Schedule(self.size, False, np.zeros(shape[0]))
+    def _build(self, shape: tuple[int, ...], squared_loss: bool) -> ScheduledStep:
+        return ScheduledStep(self.size, False, np.zeros(shape[0]))
 
 
 class Decaying(Step):
@@ -51,12 +42,12 @@ class Decaying(Step):
     def __init__(self, size: float = 1.0) -> None:
         self.size = check_number("size", size)
 
-    def _build(self, shape: tuple[int, ...], squared_loss: bool) -> Schedule:
-        return Schedule(self.size, True, np.zeros(shape[0]))
+    def _build(self, shape: tuple[int, ...], squared_loss: bool) -> ScheduledStep:
+        return ScheduledStep(self.size, True, np.zeros(shape[0]))
 
 
 @state
-class Schedule(NamedTuple):
+class ScheduledStep(NamedTuple):
     size: float
     decays: bool
     labels: np.ndarray
@@ -76,9 +67,3 @@ class Schedule(NamedTuple):
     def step(self, output: int, plane: int, column: int) -> float:
         """Give the step size that a weight last had."""
         return self.size / max(self.labels[output], 1.0) if self.decays else self.size
-
-
-@inline
-def bounded(value: float) -> float:
-    """Keep a model that diverges finite: the product of three such values does not overflow."""
-    return clip(value, -1e100, 1e100)

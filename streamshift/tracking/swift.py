@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import check_number, state
-from streamshift.tracking.inputs import Inputs
-from streamshift.tracking.numerics import clip
-from streamshift.tracking.steps import bounded
+from streamshift._engine import Saved, check_number, state
+from streamshift._parts.inputs import Inputs
+from streamshift._parts.numerics import bounded, clip
 
 Place = tuple[Any, Any]  # a weight's plane and column
 
@@ -19,7 +18,7 @@ _LEAST_STEP = 1e-15
 _FADED = 1e-9
 
 
-class Swift(base.Base):
+class Swift(Saved, base.Base):
     """The step-size rule that makes `TD` SwiftTD. It learns a step size for each weight.
 
     Parameters

@@ -12,26 +12,32 @@ import numpy as np
 from streamshift._engine import (
     MAX_FEATURES,
     MAX_PENDING,
+    UNSET,
+    Features,
+    Numbers,
     Regressor,
     Sizes,
+    Table,
     check_flag,
     check_number,
+    clean_each,
+    clean_weight,
+    is_missing,
     show,
 )
-from streamshift._engine.drivers import NEW_ROW
-from streamshift._engine.estimator import Features, domain_tags, row_weights
-from streamshift._engine.table import Table, as_column
-from streamshift._engine.targets import as_numbers
-from streamshift._engine.values import clean_domain, clean_number, clean_weight, is_missing
-from streamshift.tracking.inputs import input_shape
+from streamshift._parts.inputs import input_shape
+from streamshift._parts.linear import Linear
 from streamshift.tracking.linear import _LinearModel
-from streamshift.tracking.linear_state import Linear
 from streamshift.tracking.steps import Constant
 from streamshift.tracking.swift import Swift, Traces
-from streamshift.tracking.td_state import DONE, Values
+from streamshift.tracking.td_state import Values
 
 _STEEPEST_SIGMOID = 0.25
 _LEAST_WEIGHT = sys.float_info.min  # a row of weight 0 is skipped, but an episode must still end
+_CHANCE_RULE = (
+    "With logistic=True a reward must lie between 0 and 1. "
+    "Give 1 for success and 0 for all else, or leave logistic out."
+)
 
 
 class TD(_LinearModel, Regressor):
@@ -97,13 +103,15 @@ class TD(_LinearModel, Regressor):
                 f"step must be Constant(size) or Swift() from streamshift.tracking, "
                 f"not {show(step)}."
             )
-        super().__init__(
-            scale=scale, intercept=intercept, max_features=max_features, max_pending=max_pending
-        )
         self.step = step or Swift()
+        self.scale, self.intercept = check_flag("scale", scale), check_flag("intercept", intercept)
         self.discount = check_number("discount", discount, high=1.0, closed=True)
         self.trace_decay = check_number("trace_decay", trace_decay, high=1.0, closed=True)
         self.logistic = check_flag("logistic", logistic)
+        Regressor.__init__(self, max_features, max_pending)
+
+    def _numbers(self) -> Numbers:
+        return Numbers((0.0, 1.0), _CHANCE_RULE) if self.logistic else Numbers()
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -120,15 +128,16 @@ class TD(_LinearModel, Regressor):
         linear = linear._replace(rule=traces)
         return Values.build(self.discount, self.trace_decay, self.logistic, linear)
 
-    def learn_one(
+    def learn_one(  # type: ignore[override]
         self,
-        x: Features,
+        x: Features | None,
         y: Any = None,
+        w: float = UNSET,
         *,
         done: bool = False,
-        w: float = 1.0,
         event_id: Hashable = None,
         domain: str | None = None,
+        time: Any = None,
     ) -> None:
         """Learn from the next row of an episode. A row that is refused changes nothing.
 
@@ -139,56 +148,36 @@ class TD(_LinearModel, Regressor):
         y
             The reward that followed it: 0 if there was none. None or NaN means that it is
             unknown, and cuts the episode short: this row's value stands in for the rest.
-        done
-            Whether the episode ended with this reward.
         w
             How much this row's own value matters. With 0 it is skipped, unless it is `done`.
+        done
+            Whether the episode ended with this reward.
         event_id
             With no reward, says that one is on its way. Rewards must come in their rows' order.
-        domain
-            Makes no difference here.
+        domain, time
+            They make no difference here.
 
         """
-        tag = clean_domain(domain)
-        if self.logistic:
-            _check_chance(clean_number(y) or 0.0)
-        if done is not False and _clean_done(done):
+        if done is not False and (done := _clean_done(done)):
             _check_end(y, event_id)
-            tag, w = DONE, max(clean_weight(w), _LEAST_WEIGHT)
-        if event_id is None:
-            self._session.update(x, y, w, NEW_ROW, 0, tag)
-        else:
-            self._session.learn_event(x, y, w, event_id, tag)
+            w = w if clean_weight(w) else _LEAST_WEIGHT
+        self._learn(x, y, w, event_id, domain, time, done)
 
     def learn_many(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        done: Any = False,
-        w: Any = 1.0,
-        event_id: Any = None,
-        domain: Any = None,
+        self, X: Any, y: Any = None, w: Any = UNSET, *, done: Any = False, **keywords: Any
     ) -> None:
         """Learn from the rows of a frame or matrix in order, exactly as `learn_one` would.
 
         The other arguments hold a value for each row; `done` and `w` may also be one for all.
         A batch with a row that is refused changes nothing.
         """
-        table = Table.of(X)
-        count = len(table)
-        rewards = np.full(count, np.nan) if y is None else as_numbers(as_column("y", y, count))
-        ends = _ends(done, count)
-        if self.logistic:
-            _check_chance(np.nanmin(rewards, initial=0.0))
-            _check_chance(np.nanmax(rewards, initial=0.0))
-        if event_id is not None:
-            for each in as_column("event_id", event_id, count)[ends & np.isnan(rewards)]:
-                _check_end(None, each)
-        w = np.maximum(row_weights(w, count), ends * _LEAST_WEIGHT)
-        self._learn_table(
-            table, rewards, w, event_id, np.where(ends, DONE, domain_tags(domain, count))
-        )
+        count = len(table := Table.of(X))
+        calls = self._lessons(count, y, w, **keywords)
+        ends = clean_each("done", done, count, _clean_done).astype(bool)
+        if calls.event_ids is not None:
+            for event_id in calls.event_ids[ends & np.isnan(calls.y)]:
+                _check_end(None, event_id)
+        self._run(table, calls._replace(w=np.maximum(calls.w, ends * _LEAST_WEIGHT), done=ends))
 
     def predict_one(self, x: Features, *, done: bool = False, **keywords: Any) -> float:
         """Give the discounted sum of the rewards that are expected from this row on."""
@@ -216,23 +205,6 @@ def _clean_done(done: Any) -> bool:
     return bool(done)
 
 
-def _ends(done: Any, count: int) -> np.ndarray:
-    if isinstance(done, str) or not hasattr(done, "__len__"):
-        return np.full(count, _clean_done(done))
-    column = as_column("done", done, count)
-    if column.dtype.kind in "biuf" and np.isin(column, (0, 1)).all():
-        return column.astype(bool)
-    return np.array([_clean_done(each) for each in column.tolist()], bool)
-
-
 def _check_end(y: Any, event_id: Hashable) -> None:
     if is_missing(y) and not is_missing(event_id):
         raise ValueError("This row's reward is still on its way. Give done=True with the reward.")
-
-
-def _check_chance(reward: float) -> None:
-    if not 0 <= reward <= 1:
-        raise ValueError(
-            f"With logistic=True a reward must lie between 0 and 1, not {reward:g}. "
-            "Give 1 for success and 0 for all else, or leave logistic out."
-        )

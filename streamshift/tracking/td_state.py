@@ -6,17 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, state
-from streamshift.tracking.linear_state import Linear
-from streamshift.tracking.numerics import clip, sigmoid
-from streamshift.tracking.scaler import MEMORY
-from streamshift.tracking.steps import bounded
-
-DONE = 2
-"""The tag of an episode's last row. It is no domain, so any other row lets the episode go on."""
+from streamshift._engine import Row, layer
+from streamshift._parts.linear import Linear
+from streamshift._parts.numerics import bounded, clip, sigmoid
+from streamshift._parts.scaler import MEMORY
 
 
-@state
+@layer
 class Values(NamedTuple):
     """A row's error is known once the next row is, so the last row waits here with its reward."""
 
@@ -50,7 +46,7 @@ class Values(NamedTuple):
         self.waits[0] = True
         slope = value * (1 - value) if self.logistic else 1.0
         self.linear.rule.mark(self.linear.inputs, slope, w)
-        if row.tag() == DONE:
+        if row.is_done():
             self.settle(0.0, 0.0)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
@@ -73,6 +69,3 @@ class Values(NamedTuple):
             self.variance[0] += (error * error - self.variance[0]) / self.errors[0]
             variance = max(self.variance[0], 1e-200)
         self.linear.rule.correct(self.linear.weights[0], error, self.moved[0], variance, fade)
-
-    def _reads_tags(self) -> None:
-        pass

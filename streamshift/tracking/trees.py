@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Scratch, Sizes, inline, kernel, state, within
-from streamshift.tracking.columns import Columns
-from streamshift.tracking.numerics import clear
+from streamshift._parts.columns import Columns
+from streamshift._parts.numerics import clear
 from streamshift.tracking.splitter import Splitter
 
 _MAX_LEAVES = 512

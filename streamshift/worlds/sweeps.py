@@ -11,7 +11,7 @@ import numpy as np
 
 from streamshift import evaluate, tracking
 from streamshift._engine import check_integer, show
-from streamshift.tracking.steps import Step
+from streamshift._parts.linear import Step
 from streamshift.worlds.black_and_white import BlackAndWhite
 
 if TYPE_CHECKING:

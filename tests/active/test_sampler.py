@@ -93,7 +93,7 @@ def test_each_utility_is_its_formula(strategy):
     rows = messy_rows(sampler, 100)
     answers(sampler, rows)
     p = np.array(list(sampler.predict_proba_one({"a": 0.1, "b": 1e-3})[0].values()))
-    roots = sampler.model._session.state.mixer.answers[0]
+    roots = sampler.model._state.mixer.answers[0]
     shares = np.array(list(sampler.model.expert_weights.values()))
     expected = {
         "least_confidence": 1 - p.max(),
@@ -101,7 +101,7 @@ def test_each_utility_is_its_formula(strategy):
         "entropy": stats.entropy(p),
         "disagreement": shares @ ((roots - shares @ roots) ** 2).sum(axis=1),
     }
-    assert sampler._session.state.utility.of(p) == pytest.approx(expected[strategy])
+    assert sampler._state.utility.of(p) == pytest.approx(expected[strategy])
 
 
 def test_it_asks_near_the_boundary_and_now_and_then_far_from_it():
@@ -187,7 +187,7 @@ def test_prequential_is_the_plain_loop_and_a_stack_resumes(make, delay, tmp_path
     rows = messy_rows(sampler, 500)
     predictions, asks = ask_and_learn(sampler, rows, delay)
     if make is deep_stack:
-        assert sampler._session.context
+        assert sampler._is_compiled
         streamshift.save(sampler, tmp_path / "model.ssm")
     resumed = streamshift.load(tmp_path / "model.ssm") if make is deep_stack else None
     resumed = resumed or pickle.loads(pickle.dumps(sampler))

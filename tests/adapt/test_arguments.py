@@ -52,4 +52,4 @@ def test_features_past_the_limit_are_refused(make, limit):
         model.learn_one(dict.fromkeys(range(limit + 1), 1.0), 1)
     with pytest.raises(ValueError, match=f"at most {limit:,} features"):
         model.learn_many(np.ones((2, limit + 1)), [0, 1])
-    assert not model._session.space.features.keys
+    assert not model._space.features.keys

@@ -107,7 +107,7 @@ def test_mean_matching_solves_its_quadratic_program():
     source, target = np.random.default_rng(0).normal(size=(2, 100, 2))
     ratio = teach(adapt.KernelMeanMatching(60), source, np.zeros(100), target + 1.5)
     points, factors, width = (
-        getattr(ratio._session.state.method, n) for n in ("points", "factors", "width")
+        getattr(ratio._state.method, n) for n in ("points", "factors", "width")
     )
     gram, cross = (
         np.exp(-(cdist(points[SOURCE], each) ** 2) / (2 * width**2))

@@ -119,7 +119,7 @@ def test_predictions_and_the_model_are_written(run, frame):
         ("--save nowhere/model.ssm", "cannot be written"),
         ("--predictions parcels.csv", "overwrite the input"),
         ("--predictions out --save out", "overwrite --predictions"),
-        ("--predictions .", "plain file"),
+        ("--predictions .", "is a folder"),
     ],
 )
 def test_a_mistake_gets_a_sentence(run, frame, flags, message):

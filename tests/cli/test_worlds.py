@@ -48,7 +48,7 @@ def test_go_prints_the_match_and_writes_its_games_and_page(run):
         ("black-white --size 7", "even"),
         ("black-white --look-probability nan", "look_probability"),
         ("black-white --runs 0", "runs must be"),
-        ("black-white --report .", "plain file"),
+        ("black-white --report .", "is a folder"),
         ("demo --report nowhere/demo.html", "cannot be written"),
     ],
 )

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Note, Wrapper, state
+from streamshift._engine import Base, Note, Wrapper, layer
 
 
 class Boosted(Wrapper):
@@ -17,31 +17,25 @@ class Boosted(Wrapper):
         super().__init__(model, seed)
 
     def _build(self, sizes):
-        return Boost(self._base(), float(self.factor), np.zeros(1), np.zeros(sizes.tickets))
+        return Boost(self._base(), float(self.factor), np.zeros(1), np.zeros(sizes.lines))
 
     @property
     def boosts(self):
-        return self._session.state.boosts[0]
+        return self._state.boosts[0]
 
 
-@state
+@layer
 class Boost(NamedTuple):
-    base: Any
+    base: Base
     factor: float
     boosts: np.ndarray
     first: Note
 
     def predict(self, row, out):
         self.base.predict(row, out)
-        self.first[row.ticket()] = out[0]
-
-    def observe(self, row):
-        self.base.observe(row)
+        self.first[row.line()] = out[0]
 
     def learn(self, row, y, w):
-        boosts = self.first[row.ticket()] < 0.5
+        boosts = self.first[row.line()] < 0.5
         self.base.learn(row, y, w * self.factor if boosts else w)
         self.boosts[0] += boosts
-
-    def learn_unlabeled(self, row, w):
-        self.base.learn_unlabeled(row, w)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from streamshift import tracking
-from streamshift._engine import jit
+from streamshift._engine.compiler import jit
 from streamshift._engine.table import Table
 from tests.support import answers, as_rows, state_of
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from streamshift._engine import lanes
-from streamshift.tracking.numerics import decay
+from streamshift._parts.numerics import decay
 
 VALUES = np.random.default_rng(0).normal(size=19) * 10.0 ** np.arange(-9, 10)
 

@@ -1,15 +1,14 @@
 """What the engine assumes of Numba beyond its documentation."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numba
 import numpy as np
 import pytest
 
-import streamshift
-from streamshift._engine import indices, inline, jit, kernel, state
-from streamshift._engine.handle import Handle, unpacker
+from streamshift._engine import indices, inline, kernel, state
+from streamshift._engine.compiler import jit
+from streamshift._engine.compiler.handle import Handle, unpacker
 
 pytestmark = pytest.mark.skipif(not jit.ENABLED, reason="compilation is switched off")
 
@@ -64,25 +63,6 @@ def test_turning_reference_counts_off_reaches_helpers():
 
 def one():
     return 1
-
-
-def test_the_disk_cache_goes_by_a_functions_qualified_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    hits = []
-    for variant in "old", "old", "edited":
-        function = jit.cached(numba.njit, one, variant)
-        function()
-        hits.append(function.stats.cache_hits.total())
-    assert hits == [0, 1, 0]
-
-
-def test_an_edit_to_an_imported_package_changes_the_digest(monkeypatch):
-    semi, read = Path(streamshift.__file__).with_name("semi"), jit._read
-    before = jit.sources(semi)
-    monkeypatch.setattr(
-        jit, "_read", lambda folder: read(folder) + "#" * (folder.name == "tracking")
-    )
-    assert jit.sources.__wrapped__(semi) != before
 
 
 def test_a_compilation_is_announced_once():

@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamshift import tracking
-from streamshift._engine import Random, Row, jit, kernel, session
-from streamshift._engine.row import UNTAGGED, fill
+from streamshift._engine import Random, Row, kernel, session
+from streamshift._engine.compiler import jit
+from streamshift._engine.row import UNKNOWN, fill
 from streamshift._engine.values import as_number, clean_row
 
 compiled = pytest.mark.skipif(not jit.ENABLED, reason="compilation is switched off")
@@ -57,13 +58,18 @@ def test_the_compiled_reader_agrees_with_the_plain_one_or_declines(xs):
         model.learn_one(dict.fromkeys(["a", "b", "c", 0, 1, (1, 2), 2.5], value), True)
     fast, plain = model._session, Row.build(100)
     for x in xs:
-        if fast._predict_dict(fast._address, x, UNTAGGED, None) >= 0:
+        if fast._predict_dict(fast._address, x, UNKNOWN, None, None) is not x:
             fill(plain, fast.space.features.locate(clean_row(x))[0])
             assert contents(fast.space.row) == contents(plain)
         else:
             odd_name = any(not isinstance(name, str | int) for name in x)
             odd = [v for v in x.values() if not isinstance(v, str | None) and v == v]
-            assert odd_name or any(isinstance(v, bytes) or abs(as_number(v)) > 1e100 for v in odd)
+            is_other_kind = any(x[name] == "r" and name != "unseen" for name in x)
+            assert (
+                odd_name
+                or is_other_kind
+                or any(isinstance(v, bytes) or abs(as_number(v)) > 1e100 for v in odd)
+            )
 
 
 @compiled

@@ -6,8 +6,8 @@ from river import base, checks, compose, dummy, forest, linear_model, naive_baye
 
 import streamshift
 from streamshift import evaluate, tracking
-from streamshift._engine import jit
 from streamshift._engine.adapter import Teacher
+from streamshift._engine.compiler import jit
 from tests.engine.layers import Boosted
 from tests.support import answers, messy_rows
 
@@ -38,7 +38,7 @@ def test_a_stack_runs_compiled_and_does_what_its_layers_say():
     stack = Boosted(Boosted(tracking.LinearClassifier(), 2), 3)
     rows = [(x, y) for x, y in messy_rows(stack, 300) if y is not None]
     assert answers(stack, rows) == by_hand(tracking.LinearClassifier(), rows, 6.0, rows[0][1])
-    assert bool(stack._session.context) == jit.ENABLED
+    assert bool(stack._is_compiled) == jit.ENABLED
     assert stack.boosts == stack.model.boosts > 50
 
 
@@ -79,7 +79,7 @@ def test_a_river_model_gets_the_weights():
     stack = Boosted(Boosted(river(), 2), 3)
     expected = by_hand(river(), rows, 6.0, first=False)
     assert answers(stack, rows) == [pytest.approx(each) for each in expected]
-    assert not stack._session.context
+    assert not stack._is_compiled
 
 
 def test_a_river_model_gets_labeled_rows_less_their_gaps():

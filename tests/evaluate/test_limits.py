@@ -34,7 +34,7 @@ def test_compare_leaves_out_an_id_but_not_a_category_that_comes_back(data):
         duel = evaluate.compare(data, MODELS, target="y")
     without = evaluate.compare(data, MODELS, target="y", ignore="id")
     assert duel["linear"].model.weights == without["linear"].model.weights
-    assert ("customer", "u7") in duel["linear"].model._session.space.features.keys
+    assert ("customer", "u7") in duel["linear"].model._space.features.keys
 
 
 def test_prequential_only_warns_and_rivers_models_are_left_alone(frame):
@@ -42,7 +42,7 @@ def test_prequential_only_warns_and_rivers_models_are_left_alone(frame):
         result = evaluate.prequential(
             frame[:1100], tracking.LinearClassifier(), target="y", ignore="customer"
         )
-    assert ("id", "u7") in result.model._session.space.features.keys
+    assert ("id", "u7") in result.model._space.features.keys
     with warnings.catch_warnings(action="error"):
         evaluate.compare(frame, {"prior": dummy.PriorClassifier()}, target="y", alarms=False)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamshift.tracking.moments import Moments
-from streamshift.tracking.scaler import MEMORY
+from streamshift._parts.moments import Moments
+from streamshift._parts.scaler import MEMORY
 
 
 def observe(moments, x):

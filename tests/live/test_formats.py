@@ -1,17 +1,20 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
-from streamshift import live
-from streamshift.live.template import FORMAT
+from streamshift import live, tracking
 from tests.live.feeds import read
-from tests.live.write_folder import FOLDERS, resume
+
+
+def resume(folder):
+    template, output = tracking.LinearClassifier(max_pending=3), folder / "answers.jsonl"
+    return live.run(folder / "events.jsonl", template, state=folder / "state", output=output)
 
 
 @pytest.mark.filterwarnings("ignore:Line")
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_folder_of_every_format_goes_on_with_its_expected_answers(version, tmp_path):
-    folder = shutil.copytree(FOLDERS / f"format-{version}", tmp_path / "copy")
+def test_a_folder_with_dead_letters_and_expired_events_goes_on_from_format_1(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("folders") / "format-1", tmp_path / "copy")
     given = read(folder / "answers.jsonl")
     assert set(live.read_keys(folder / "state")) == {answer["key"] for answer in given}
     assert "yes" in live.read_model(folder / "state", "a").classes

@@ -52,7 +52,7 @@ def test_answers_and_models_are_those_of_the_plain_loop(run, answers, tmp_path, 
     assert set(live.read_keys("state")) == set(KEYS)
     for key, model in models.items():
         assert live.read_model("state", key).predict_one({"a": 2}) == model.predict_one({"a": 2})
-    spaces = [model._session.space for model in models.values()]
+    spaces = [model._space for model in models.values()]
     assert (summary.answers, summary.keys) == (700, len(KEYS))
     assert summary.expired == sum(space.pending.expired for space in spaces) > 0
     assert summary.pending == sum(len(space.pending.events) for space in spaces)
@@ -147,7 +147,7 @@ def test_the_keys_that_are_idle_longest_leave_memory(run, monkeypatch, memory, f
     keys, get = [], folder.Folder.get
     monkeypatch.setattr(folder.Folder, "get", lambda *given: keys.append(given[1]) or get(*given))
     order = [key for other in [*range(1, 9), 1] for key in (0, other)]
-    run(as_text({"id": 1, "key": key, "x": {"t": "a" * 100_000}} for key in order), memory=memory)
+    run(as_text({"id": 1, "key": key, "x": {"t": "a" * 50_000}} for key in order), memory=memory)
     assert keys == fetches
 
 
@@ -254,7 +254,7 @@ def test_a_folder_that_is_newer_foreign_or_damaged_is_named_as_such(run):
     append(b"\n" + ROW)
     for change, reason in [
         ("UPDATE keys SET state = x'00'", "state cannot be read"),
-        ("PRAGMA user_version=2", "newer.*Upgrade"),
+        ("PRAGMA user_version=99", "newer.*Upgrade"),
         ("PRAGMA application_id=5", "another program's"),
     ]:
         with contextlib.closing(sqlite3.connect("state/state.sqlite")) as database, database:

@@ -46,17 +46,17 @@ def test_any_split_of_the_events_gives_the_plain_loop(make, size):
 def test_an_event_that_expires_or_is_given_up_is_learnt_as_an_unlabeled_row(monkeypatch):
     calls, learn = [], tracking.LinearClassifier.learn_one
 
-    def spy(self, x, y, **keywords):
-        calls.append((x["n"], y, keywords))
-        learn(self, x, y, **keywords)
+    def spy(self, x, y, w=1.0, **keywords):
+        calls.append((x, y, w, keywords.get("event_id")))
+        learn(self, x, y, w, **keywords)
 
     monkeypatch.setattr(tracking.LinearClassifier, "learn_one", spy)
     step = live.KeyedStep(tracking.LinearClassifier(max_pending=2))
     rows = [{"id": n, "x": {"n": n}, "w": 2} for n in range(3)]
     state, answers = step(None, [*rows, {"id": 1, "y": None}, {"id": 0, "y": 1}, {"id": 2, "y": 1}])
-    assert calls[3:] == [(0, None, {"w": 2}), (1, None, {"w": 2}), (2, 1, {"event_id": 2})]
+    assert calls[3:] == [({"n": 0}, None, 2, None), ({"n": 1}, None, 2, None), (None, 1, 1, 2)]
     assert [answer["id"] for answer in answers if "error" in answer] == [0]
-    assert not step.model(state)._session.space.pending.events
+    assert not step.model(state)._space.pending.events
 
 
 def test_pending_rows_are_bounded_in_bytes_too(monkeypatch):
@@ -151,11 +151,9 @@ def test_a_template_must_be_ours_and_is_left_as_it_was():
 def test_a_state_that_is_foreign_newer_or_damaged_is_refused():
     step = live.KeyedStep(tracking.LinearClassifier())
     state, _ = step(None, events(20))
-    newer = zstandard.compress(
-        zstandard.decompress(state).replace(b'"format": [1', b'"format": [9')
-    )
+    newer = zstandard.compress(zstandard.decompress(state).replace(b"format\x02", b"format\x09"))
     for other, reason in [
-        (newer, "upgrade"),
+        (newer, "Upgrade"),
         (state[:-1], "cannot be read"),
         (live.KeyedStep(sampler())(None, [])[0], "another template"),
     ]:

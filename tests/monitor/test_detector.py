@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import streamshift
 from streamshift import monitor
-from streamshift.tracking.moments import Moments
+from streamshift._parts.moments import Moments
 from tests.imbalance.plain import observe
 
 

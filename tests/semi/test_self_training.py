@@ -141,7 +141,7 @@ def test_it_steps_down_when_one_class_swallows_the_other():
     assert model.predict_one({0: -3.0}) == 0
 
     # After a label, it has to earn its trust anew.
-    outage = model._session.state.outage
+    outage = model._state.outage
     strayed = outage.acting[0]
     model.learn_many(X[600:700], streams.first_labels(y[600:700], 1))
     assert outage.acting[0] != strayed

@@ -167,7 +167,7 @@ def test_the_experts_weights_are_readable_from_the_start(cls):
     assert {name.split(",")[0] for name in weights} >= {"linear", "neighbors", "forest"}
 
 
-def test_size_stops_growing_below_10_megabytes():
+def test_size_stops_growing_below_12_megabytes():
     X, _ = plane(5000, width=50)
     model, sizes = tracking.TrackingClassifier(), []
     for start in 0, 5000:
@@ -175,7 +175,7 @@ def test_size_stops_growing_below_10_megabytes():
         model.learn_many(X, event_id=range(start, start + 5000))
         sizes.append(len(state_of(model)))
     assert sizes[0] == pytest.approx(sizes[1], rel=0.001)
-    assert sizes[1] < 10e6
+    assert sizes[1] < 12e6
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from scipy.special import softmax
 
 from streamshift import tracking
-from streamshift.tracking.columns import MISSING
-from streamshift.tracking.moments import Moments
+from streamshift._parts.columns import MISSING
+from streamshift._parts.moments import Moments
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(4600, 6)) * [1, 10, 0.1, 1, 1, 1] + 3
@@ -19,7 +19,7 @@ def trained(cls, y, rows):
     model = cls()
     model.learn_many(X[:rows], y[:rows])
     model.predict_one(dict(enumerate(PROBE)))
-    return model, model._session.state
+    return model, model._state
 
 
 def said_by(state):
@@ -40,7 +40,7 @@ def test_moments_are_those_of_the_values_held_within_the_earlier_records():
     held = [np.clip(values[t], values[:t].min(), values[:t].max()) for t in range(2, 300)]
     assert moments_of(values) == pytest.approx((np.mean(held), np.std(held)))
     _, state = trained(tracking.TrackingClassifier, CLASSES, 300)
-    assert state.panel.scaler.moments.mean[1] == pytest.approx(np.mean(held))
+    assert state.experts.scaler.moments.mean[1] == pytest.approx(np.mean(held))
 
 
 @pytest.mark.parametrize("position", [0, 1, 2, 3, 100])
@@ -56,14 +56,14 @@ def test_moments_follow_a_lasting_jump():
 
 
 def inputs_of(state):
-    return state.panel.inputs.values[0].copy()
+    return state.experts.inputs.values[0].copy()
 
 
 def test_the_bank_takes_a_normalized_softmax_step():
     model, state = trained(tracking.TrackingClassifier, CLASSES, 50)
-    before = state.panel.bank.weights[0].reshape(7, 3, 8).copy()  # input, class, expert
+    before = state.experts.linear.weights[0].reshape(7, 3, 8).copy()  # input, class, expert
     model.learn_one(dict(enumerate(PROBE)), 2, w=0.5)
-    z, after = inputs_of(state), state.panel.bank.weights[0].reshape(7, 3, 8)
+    z, after = inputs_of(state), state.experts.linear.weights[0].reshape(7, 3, 8)
     for expert, c in enumerate([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 32]):
         p = np.exp(z @ before[..., expert])
         change = 0.5 * c / (z @ z) * np.outer(z, np.eye(3)[2] - p / p.sum())
@@ -74,7 +74,7 @@ def test_the_bank_takes_a_normalized_softmax_step():
 def test_the_neighbors_vote_by_distance_and_age(rows):
     _, state = trained(tracking.TrackingClassifier, CLASSES, rows)
     recent, labels = X[:rows][::-1][:300], CLASSES[:rows][::-1][:300]
-    gaps = np.minimum(abs(recent - PROBE) * state.panel.scaler.moments.inverse, 6)
+    gaps = np.minimum(abs(recent - PROBE) * state.experts.scaler.moments.inverse, 6)
     for expert, horizon in enumerate([20, 500, np.inf]):
         distances = gaps.sum(axis=1) * (1 + np.arange(len(recent)) / horizon)
         nearest = np.argsort(distances)[:5]
@@ -93,7 +93,7 @@ def leaf_of(trees, tree, point):
 
 def test_a_forest_expert_is_the_mean_of_its_trees_leaves():
     _, state = trained(tracking.TrackingClassifier, CLASSES, 700)
-    trees = state.panel.forest.trees
+    trees = state.experts.forest.trees
     assert not trees.is_growing()
     leaves = np.array([trees.means[tree, leaf_of(trees, tree, PROBE)] for tree in range(20)])
     expected = [leaves.mean(axis=0), leaves[:8].mean(axis=0), leaves[12:].mean(axis=0)]
@@ -102,9 +102,9 @@ def test_a_forest_expert_is_the_mean_of_its_trees_leaves():
 
 def test_a_new_tree_has_pure_leaves_that_hold_its_window():
     model, state = trained(tracking.TrackingClassifier, CLASSES, 4100)
-    state.panel.forest.due[0] = 0
+    state.experts.forest.due[0] = 0
     model.learn_many(X[4100:4101], CLASSES[4100:4101])
-    trees, window = state.panel.forest.trees, slice(4101 - 250, 4101)
+    trees, window = state.experts.forest.trees, slice(4101 - 250, 4101)
     leaves = [leaf_of(trees, 0, point) for point in X[window]]
     assert trees.means[0, leaves].tolist() == np.eye(3)[CLASSES[window]].tolist()
     assert trees.masses[0, : max(leaves) + 1].tolist() == np.bincount(leaves).tolist()
@@ -113,7 +113,7 @@ def test_a_new_tree_has_pure_leaves_that_hold_its_window():
 
 def test_a_large_tree_grows_over_several_labels_and_has_no_vote_meanwhile():
     model, state = trained(tracking.TrackingClassifier, CLASSES, 4100)
-    forest, trees = state.panel.forest, state.panel.forest.trees
+    forest, trees = state.experts.forest, state.experts.forest.trees
     forest.due[:], forest.due[19] = np.inf, 0
     model.learn_many(X[4100:4101], CLASSES[4100:4101])
     model.predict_one(dict(enumerate(PROBE)))
@@ -131,8 +131,8 @@ def test_trees_split_on_whether_a_feature_is_there():
     for t, noise in enumerate(X[:400, 0]):
         model.learn_one({"noise": noise} | ({"flag": 1} if t % 3 else {}), t % 3 > 0)
     model.predict_one({"noise": 3.0})
-    state = model._session.state
-    assert MISSING in state.panel.columns.point[:2]
+    state = model._state
+    assert MISSING in state.experts.columns.point[:2]
     assert said_by(state)[12, 0] > 0.95
 
 
@@ -175,9 +175,9 @@ def test_a_late_label_judges_what_the_experts_said_at_the_time():
     roots = state.mixer.answers[0].copy()
     model.learn_one(dict(enumerate(PROBE)), None, event_id="late")
     model.learn_many(X[40:60], CLASSES[40:60])
-    expected = stacker_after(model._session.state.mixer, roots, 1)
+    expected = stacker_after(model._state.mixer, roots, 1)
     model.learn_one(dict(enumerate(PROBE)), 1, event_id="late")
-    assert model._session.state.mixer.weights[:18] == pytest.approx(expected)
+    assert model._state.mixer.weights[:18] == pytest.approx(expected)
 
 
 def test_the_regressors_mixer_takes_a_fixed_share_step():
@@ -194,7 +194,7 @@ def test_the_regressors_mixer_takes_a_fixed_share_step():
 def test_the_kalman_filters_take_a_textbook_step(classifies):
     cls = tracking.TrackingClassifier if classifies else tracking.TrackingRegressor
     model, state = trained(cls, CLASSES if classifies else NUMBERS, 50)
-    kalman, size = state.panel.kalman, state.panel.kalman.used[0]
+    kalman, size = state.experts.kalman, state.experts.kalman.used[0]
     weights = kalman.weights[..., :size].copy()
     covariances = kalman.covariances[:, :size, :size].copy()
     model.learn_one(dict(enumerate(PROBE)), 1, w=2)
@@ -213,10 +213,10 @@ def test_the_kalman_filters_take_a_textbook_step(classifies):
 def test_a_converging_memory_is_a_uniform_sample_of_the_past():
     model = tracking.ConvergingClassifier()
     model.learn_many(np.arange(20_000.0)[:, None], np.zeros(20_000, int))
-    panel = model._session.state.panel
+    experts = model._state.experts
     for kept, size in (
-        (panel.forest.trees.splitter.points[:, 0], 4096),
-        (panel.neighbors.points[0], 1000),
+        (experts.forest.trees.splitter.points[:, 0], 4096),
+        (experts.neighbors.points[0], 1000),
     ):
         assert len(set(kept)) == size
         assert np.histogram(kept, 4, (0, 20_000))[0] == pytest.approx([size / 4] * 4, rel=0.2)

@@ -188,12 +188,12 @@ def test_in_the_prequential_loop_the_episode_goes_on():
 def test_only_weights_in_recent_use_cost_time():
     model = TD(discount=0.5, **RAW)
     model.learn_many(pd.DataFrame({"word": [f"word {n}" for n in range(500)]}), np.ones(500))
-    assert model._session.state.linear.rule.length[0] < 30
+    assert model._state.linear.rule.length[0] < 30
 
 
 def test_a_snapshot_with_a_stray_index_is_refused():
     model = train(TD(), random_walk(3))
-    model._session.state.linear.rule.listed[0, 1] = 10**6
+    model._state.linear.rule.listed[0, 1] = 10**6
     with pytest.raises(ValueError, match="out of bounds"):
         pickle.loads(pickle.dumps(model))
 

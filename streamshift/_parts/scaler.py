@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, state
-from streamshift.tracking.inputs import PRESENCE, VALUE, Inputs
-from streamshift.tracking.moments import Moments
+from streamshift._parts.inputs import PRESENCE, VALUE, Inputs
+from streamshift._parts.moments import Moments
 
 MEMORY = 5000.0
 _LIMIT = 6.0

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Fixed, Scratch, indices, kernel, lanes, state
-from streamshift.tracking.inputs import Inputs, input_shape
-from streamshift.tracking.numerics import at_most, decay
+from streamshift._parts.inputs import Inputs, input_shape
+from streamshift._parts.numerics import at_most, decay
 
 
 @state
-class Bank(NamedTuple):
+class LinearExperts(NamedTuple):
     """Softmax or least-squares models, each with the step size c / |inputs|^2 for its own c.
 
     If steps decay, each input's past squares are added to that denominator. So the step of a
@@ -33,7 +33,7 @@ class Bank(NamedTuple):
     @classmethod
     def build(
         cls, features: int, outputs: int, steps: tuple[float, ...], softmax: bool, decays: bool
-    ) -> Bank:
+    ) -> LinearExperts:
         scores = np.zeros(outputs * lanes.WIDTH)
         weights = np.zeros((*input_shape(features), len(scores)))
         exposures = np.zeros(input_shape(features))

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import inline, state
-from streamshift.tracking.inputs import VALUE, Inputs
-from streamshift.tracking.linear_state import Linear
-from streamshift.tracking.steps import Step
+from streamshift._parts.inputs import VALUE, Inputs
+from streamshift._parts.linear import Linear, Step
 
 MAX_WEIGHT = 100.0
 """A heavier row would freeze the steps and swamp the running shares."""

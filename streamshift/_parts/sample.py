@@ -27,11 +27,6 @@ def width_of(sizes: Sizes) -> int:
     return min(sizes.features, MAX_WIDTH)
 
 
-def limit_features(estimator: Any, limit: int = MAX_WIDTH) -> None:
-    """Make an estimator's stack refuse more features than it can store."""
-    estimator._session.space.features.refuse_past(limit, type(estimator).__name__)
-
-
 def check_memory(memory: Any) -> int | None:
     return None if memory is None else check_integer("memory", memory, 30)
 
@@ -93,13 +88,13 @@ class Sample(NamedTuple):
         return self.drawn[0] % self.size()
 
     @kernel
-    def recall(self, position: int, row: Row, tag: int) -> None:
+    def recall(self, position: int, row: Row, domain: int) -> None:
         """Write a stored row to `row`."""
         for slot in range(self.used[0]):
             if not math.isnan(self.values[position, slot]):
                 row.put(slot, self.values[position, slot])
         row.seal()
-        row.stamp(0, tag)
+        row.stamp_replayed(domain)
 
     def _is_sound(self) -> bool:
         return (
@@ -110,7 +105,7 @@ class Sample(NamedTuple):
 
 
 class Domains(NamedTuple):
-    """One thing for each domain. A row's tag is its index."""
+    """One thing for each domain. A row's domain is its index."""
 
     target: Any
     source: Any

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+import abc
 from typing import Any, NamedTuple
 
 import numpy as np
+from river import base
 
-from streamshift._engine import Row, Scratch, state
-from streamshift.tracking.inputs import Inputs, input_shape
-from streamshift.tracking.moments import WILD, Moments
-from streamshift.tracking.numerics import sigmoid, softmax
-from streamshift.tracking.scaler import Scaler
-from streamshift.tracking.steps import Step, bounded
+from streamshift._engine import Row, Saved, Scratch, layer, state
+from streamshift._parts.inputs import Inputs, input_shape
+from streamshift._parts.moments import WILD, Moments
+from streamshift._parts.numerics import bounded, sigmoid, softmax
+from streamshift._parts.scaler import Scaler
+
+
+class Step(Saved, base.Base, abc.ABC):
+    """The settings of a step-size rule.
+
+    Its state has `update(weights, output, inputs, error, curvature)`, which moves the weights of
+    one output, and `step(output, plane, column)`, which gives the step size of one weight.
+    """
+
+    @abc.abstractmethod
+    def _build(self, shape: tuple[int, ...], squared_loss: bool) -> Any:
+        """Make the state for weights of a shape: outputs, planes and columns."""
 
 
 @state
@@ -49,7 +62,7 @@ class Linear(NamedTuple):
         self.rule.update(self.weights, output, self.inputs, bounded(w * error), w * curvature)
 
 
-@state
+@layer
 class Logistic(NamedTuple):
     """With two classes the first keeps a score of 0, which makes softmax plain logistic regression.
 
@@ -84,11 +97,8 @@ class Logistic(NamedTuple):
         for k in range(1 if len(p) == 2 else 0, len(p)):
             self.linear.update(k, (k == y) - p[k], p[k] * (1 - p[k]), w)
 
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        pass
 
-
-@state
+@layer
 class LeastSquares(NamedTuple):
     """When it scales its features, it learns the label's z-score."""
 
@@ -111,6 +121,3 @@ class LeastSquares(NamedTuple):
             y = self.label.standardize(0, y, WILD)
         self.linear.read(row)
         self.linear.update(0, y - self.linear.score(0), 1.0, w)
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        pass

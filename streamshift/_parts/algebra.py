@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from streamshift._engine import inline, kernel
+from streamshift._engine import blas, inline, kernel
 
 
 @inline
@@ -40,13 +40,18 @@ def transposed(matrix: np.ndarray) -> np.ndarray:
 
 @kernel
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.dot(a, b)
+    blas.confine(1)
+    result = np.dot(a, b)
+    blas.confine(-1)
+    return result
 
 
 @kernel
 def eigen(symmetric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the eigenvalues, rising, and the eigenvectors as rows."""
+    blas.confine(1)
     values, vectors = np.linalg.eigh(symmetric)
+    blas.confine(-1)
     return values, vectors.T
 
 

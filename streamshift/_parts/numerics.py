@@ -6,14 +6,19 @@ import math
 
 import numpy as np
 
-from streamshift._engine import inline, lanes
-from streamshift._engine.lanes import Lanes
+from streamshift._engine import Lanes, inline, lanes
 
 
 @inline
 def clip(value: float, low: float, high: float) -> float:
     value = low if value < low else value
     return high if value > high else value
+
+
+@inline
+def bounded(value: float) -> float:
+    """Keep a model that diverges finite: the product of three such values does not overflow."""
+    return clip(value, -1e100, 1e100)
 
 
 @inline

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Row, Scratch, indices, lanes, state, within
-from streamshift.tracking.scaler import Scaler
+from streamshift._parts.scaler import Scaler
 
 MISSING = 1e200
 """Stands for a missing value. It is equal to itself, and far beyond every allowed value."""
@@ -23,7 +23,7 @@ _GAP_PER_VALUE = 8.0  # longer gaps need more evidence, or rare categories would
 class Columns(NamedTuple):
     """Gives a column to each feature that is always or often there, first come, first served.
 
-    The rest of a large vocabulary is left to the bank of linear experts.
+    The rest of a large vocabulary is left to the linear experts.
     """
 
     used: np.ndarray

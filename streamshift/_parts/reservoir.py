@@ -10,7 +10,7 @@ from streamshift._engine import Random, Sizes, state, within
 
 
 @state
-class Memory(NamedTuple):
+class Reservoir(NamedTuple):
     """Gives a position to each of the latest rows or, if it does not forget, to a uniform sample.
 
     It holds their labels, each a value at one output: 1 at its class, or the target at output 0.
@@ -26,7 +26,7 @@ class Memory(NamedTuple):
     random: Random
 
     @classmethod
-    def build(cls, sizes: Sizes, capacity: int, forgets: bool, random: Random) -> Memory:
+    def build(cls, sizes: Sizes, capacity: int, forgets: bool, random: Random) -> Reservoir:
         rows = min(sizes.rows, capacity)
         added, outputs = np.zeros(1, np.int64), np.zeros(rows, np.uint16)
         return cls(forgets, sizes.outputs, added, outputs, np.zeros(rows), np.zeros(rows), random)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import state
-from streamshift.tracking.numerics import clip
+from streamshift._parts.numerics import clip
 
 WILD = 30.0
 """The deviations from the mean beyond which a value counts no further."""

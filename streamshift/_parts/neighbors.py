@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Fixed, Scratch, kernel, lanes, state
-from streamshift.tracking.columns import MISSING, PRESENT, Columns
-from streamshift.tracking.memory import Memory
-from streamshift.tracking.moments import Moments
-from streamshift.tracking.numerics import clear
+from streamshift._parts.columns import MISSING, PRESENT, Columns
+from streamshift._parts.moments import Moments
+from streamshift._parts.numerics import clear
+from streamshift._parts.reservoir import Reservoir
 
 _COUNT = 5
 _FARTHEST = 6.0  # in deviations: no one feature decides alone
@@ -25,7 +25,7 @@ class Neighbors(NamedTuple):
 
     smoothing: float  # the vote that is spread over all outputs
     horizons: Fixed
-    memory: Memory
+    memory: Reservoir
     points: np.ndarray  # by column and position: a pass over one feature is contiguous
     stretches: Fixed  # 1 / horizon, in each expert's lane
     distances: Scratch
@@ -34,7 +34,7 @@ class Neighbors(NamedTuple):
 
     @classmethod
     def build(
-        cls, columns: Columns, memory: Memory, horizons: tuple[float, ...], smoothing: float
+        cls, columns: Columns, memory: Reservoir, horizons: tuple[float, ...], smoothing: float
     ) -> Neighbors:
         stretches = np.zeros(lanes.WIDTH)
         stretches[: len(horizons)] = 1 / np.array(horizons)

@@ -1,0 +1,1 @@
+"""Turns states into machine code. All of Numba's undocumented parts are used here."""

@@ -1,0 +1,26 @@
+"""Model files, and the table of the classes that they may hold."""
+
+from streamshift._store.models import (
+    FORMAT,
+    compress,
+    decompress,
+    from_bytes,
+    load,
+    refuse,
+    save,
+    to_bytes,
+)
+from streamshift._store.writing import replacing, sync_folder
+
+__all__ = [
+    "FORMAT",
+    "compress",
+    "decompress",
+    "from_bytes",
+    "load",
+    "refuse",
+    "replacing",
+    "save",
+    "sync_folder",
+    "to_bytes",
+]

@@ -1,0 +1,53 @@
+"""Writes a file so that a crash leaves either the old one or the new one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path`, and its mode, once it is whole and on disk.
+
+    A pipe or a device is just written to.
+    """
+    try:
+        mode = os.stat(path).st_mode if os.path.exists(path) else None
+        is_plain = mode is None or stat.S_ISREG(mode)
+        with _draft(Path(os.path.realpath(path)), mode) if is_plain else open(path, "wb") as file:
+            yield file
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextlib.contextmanager
+def _draft(target: Path, mode: int | None) -> Iterator[IO[bytes]]:
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    first_mode = 0o666 if mode is None else 0o600  # never more open than the file that it replaces
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, first_mode)) as file:
+            yield file
+            file.flush()
+            if mode is not None:
+                draft.chmod(stat.S_IMODE(mode))
+            os.fsync(file.fileno())
+        draft.replace(target)
+        sync_folder(target.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder last through a power cut, where the system can."""
+    with contextlib.suppress(PermissionError):  # as on Windows, or in a folder that is write-only
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

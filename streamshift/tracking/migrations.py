@@ -1,0 +1,34 @@
+"""The steps from each stored version of a learner to the next."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from streamshift._engine import Snapshot, Upgrade, renamed
+
+
+def _name_experts(*names: str) -> Upgrade:
+    """Version 1 knew its experts only by their positions, and had other names for two fields."""
+    rename = renamed({"panel.bank": "experts.linear", "panel": "experts"})
+
+    def step(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
+        rename(snapshot, arguments)
+        snapshot["experts"] = list(names)
+
+    return step
+
+
+_CLASS_STEPS = [f"linear, step {step}" for step in (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 32)]
+_NUMBER_STEPS = [f"linear, step {step}" for step in (0.001, 0.004, 0.016, 0.06, 0.12, 0.25, 0.5, 1)]
+_FORGETTING = [
+    *("neighbors, horizon 20", "neighbors, horizon 500", "neighbors"),
+    *("forest", "forest, short windows", "forest, long windows"),
+]
+_CONVERGING = "kalman, noise 0", "neighbors", "forest"
+_RECENT_LABELS = [f"recent labels, span {span}" for span in (1, 5, 100)]
+_FILTERS = [f"kalman, noise {noise}" for noise in ("1e-07", "1e-05", "0.001")]
+
+TRACKING_CLASSIFIER = (_name_experts(*_CLASS_STEPS, _FILTERS[1], *_FORGETTING, *_RECENT_LABELS),)
+CONVERGING_CLASSIFIER = (_name_experts(*_CLASS_STEPS, *_CONVERGING, "recent labels, span inf"),)
+TRACKING_REGRESSOR = (_name_experts(*_NUMBER_STEPS, *_FILTERS, *_FORGETTING, "last label"),)
+CONVERGING_REGRESSOR = (_name_experts(*_NUMBER_STEPS, *_CONVERGING),)

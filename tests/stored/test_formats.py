@@ -1,0 +1,89 @@
+"""Whatever a release stored opens whole, and goes on as it would have."""
+
+import gzip
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+import streamshift
+from streamshift import live
+from streamshift._engine import Saved, describe, is_ours
+from tests.live.feeds import read
+from tests.stored.cases import KEYED, LATER, MODELS, feed, length, play
+from tests.stored.write import KEYED_ROWS, resume
+from tests.support import public_classes
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def stored(pattern):
+    paths = sorted(Path(__file__).parent.glob(f"format-*/{pattern}"))
+    return pytest.mark.parametrize("path", paths, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
+
+
+def flat(value):
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return [leaf for name, item in items for leaf in (name, *flat(item))]
+    return [value]
+
+
+def check(answers, path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    # The last bits may differ between machines.
+    assert flat(answers) == [
+        pytest.approx(leaf, rel=1e-5, abs=1e-8) if type(leaf) is float else leaf
+        for leaf in flat(expected)
+    ]
+
+
+def check_later_rows(model, path):
+    start = length(path.stem)
+    twin = pickle.loads(pickle.dumps(model))  # a model that was upgraded is stored as today's
+    given = play(model, start, start + LATER)
+    check(given, path)
+    assert play(twin, start, start + LATER) == given
+
+
+@stored("models/*.ssm")
+def test_a_model_file_goes_on(path):
+    check_later_rows(streamshift.load(path), path)
+
+
+@stored("pickles/*.gz")
+def test_a_pickle_goes_on(path):
+    check_later_rows(pickle.loads(gzip.decompress(path.read_bytes())), path)
+
+
+@stored("states/*.state")
+def test_a_keys_state_goes_on_under_the_old_step_and_a_new_one(path):
+    template = KEYED[path.stem]()
+    old_step = pickle.loads(gzip.decompress(path.with_suffix(".step").read_bytes()))
+    for step in old_step, live.KeyedStep(template):
+        for _ in range(2):  # the second time, it is put into a model that has been used
+            check(step(path.read_bytes(), feed(template, KEYED_ROWS, KEYED_ROWS + LATER))[1], path)
+
+
+@stored("folders/*/")
+def test_a_state_folder_goes_on_under_the_same_command(path, tmp_path):
+    folder = shutil.copytree(path, tmp_path / "copy")
+    given = len(read(folder / "answers.jsonl"))
+    assert live.read_model(folder / "state", "a")._space.pending.events
+    answers = resume(path.stem, folder)
+    check(answers[given:], path)
+    assert resume(path.stem, folder) == answers
+
+
+def test_each_class_has_a_stored_case():
+    def classes(model):
+        arguments = describe(model)[1].values()
+        return {type(model)}.union(
+            *(classes(each) for each in arguments if isinstance(each, Saved))
+        )
+
+    covered = set().union(*(classes(make()) for make in MODELS.values()))
+    assert covered == set(public_classes(Saved)) - {live.KeyedStep}
+    assert all(is_ours(make()) for make in MODELS.values())

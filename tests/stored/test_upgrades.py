@@ -1,0 +1,126 @@
+"""A later default model, with one more expert and a renamed field, opens all that is stored."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import pickle
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import streamshift
+from streamshift import live, tracking
+from streamshift._engine import added, layer, renamed
+from streamshift.tracking.classifier import ClassMixture
+from streamshift.tracking.mixer import Mixer
+from streamshift.tracking.stacker import Stacker
+from tests.live.feeds import read
+from tests.stored.cases import KEYED, LATER, feed, length, play
+from tests.stored.test_formats import flat
+from tests.stored.write import KEYED_ROWS
+
+OLD = Path(__file__).with_name("format-1")
+NAME = "tracking-classifier"
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@layer
+class Later(NamedTuple):
+    """Today's fields are within `base`. The new expert repeats the last class, and comes first."""
+
+    base: ClassMixture
+    last_class: np.ndarray
+    mixer: Stacker
+
+    def _names(self):
+        return ["last class", *self.base._names()]
+
+    def predict(self, row, out):
+        self.base.predict(row, out)
+        answers, others = self.mixer.answers[row.line()], self.base.mixer.answers[row.line()]
+        for k in range(len(out)):
+            answers[0, k] = self.last_class[k]
+            for expert in range(len(others)):
+                answers[expert + 1, k] = others[expert, k]
+        self.mixer.blend(answers, out)
+
+    def learn(self, row, y, w):
+        self.mixer.learn(self.mixer.answers[row.line()], int(y), w)
+        self.base.learn(row, y, w)
+        for k in range(len(self.last_class)):
+            self.last_class[k] = k == y
+
+
+@pytest.fixture
+def _later_version(monkeypatch):
+    cls, today = tracking.TrackingClassifier, tracking.TrackingClassifier._build
+
+    def build(self, sizes):
+        base = today(self, sizes)
+        mixer = Stacker.build([0.0, *base.mixer.prior], sizes, forgets=True)
+        return Later(base, np.zeros(sizes.outputs), mixer)
+
+    steps = (
+        renamed({field: f"base.{field}" for field in ClassMixture._fields if field != "mixer"}),
+        added("last_class", "base.mixer"),
+    )
+    monkeypatch.setattr(cls, "_build", build)
+    monkeypatch.setattr(cls, "_upgrades", cls._upgrades + steps)
+
+
+def check_is_near(answers, path):
+    """The newcomer has no say at first, and gains only a little in so few rows."""
+    expected = json.loads(path.with_suffix(".json").read_text())
+    assert flat(answers[0]) == pytest.approx(flat(expected[0]), abs=1e-6)
+    numbers = [[n for n in flat(each) if type(n) is float] for each in (answers, expected)]
+    assert 0 < np.abs(np.subtract(*numbers)).mean() < 0.05
+
+
+@pytest.mark.usefixtures("_later_version")
+@pytest.mark.parametrize("path", [OLD / f"models/{NAME}.ssm", OLD / f"pickles/{NAME}.gz"])
+def test_a_file_and_a_pickle_gain_the_expert_with_no_say(path):
+    is_file = path.suffix == ".ssm"
+    model = streamshift.load(path) if is_file else pickle.loads(gzip.decompress(path.read_bytes()))
+    assert model.expert_weights["last class"] == 0
+    check_is_near(play(model, length(NAME), length(NAME) + LATER), path)
+    assert model.expert_weights["last class"] > 0
+
+
+@pytest.mark.usefixtures("_later_version")
+def test_a_keys_state_and_a_folder_go_on(tmp_path):
+    template, path = KEYED[NAME](), OLD / f"states/{NAME}.state"
+    events = feed(template, KEYED_ROWS, KEYED_ROWS + LATER)
+    check_is_near(live.KeyedStep(template)(path.read_bytes(), events)[1], path)
+    folder = shutil.copytree(OLD / "folders" / NAME, tmp_path / "copy")
+    given = len(read(output := folder / "answers.jsonl"))
+    live.run(folder / "events.jsonl", template, state=folder / "state", output=output)
+    check_is_near(read(output)[given:], OLD / "folders" / NAME)
+
+
+@pytest.mark.usefixtures("_later_version")
+def test_the_clones_within_a_stack_are_upgraded_too():
+    stack = streamshift.load(OLD / "models/deep-stack.ssm")
+    weighted = stack._layers()[1]
+    for model in weighted.model, *weighted._clones:
+        assert model.expert_weights["last class"] == 0
+        assert model._state.base.recent.mass[0] > 100
+
+
+def test_a_new_expert_of_a_regressor_has_no_say_and_is_judged_on_the_blend():
+    saved = {"weights": np.array([0.25, 0.75]), "answers": np.array([[[4.0], [8.0]]])}
+    moved = Mixer._rearranged(None, saved, np.array([1, -1, 0]))
+    assert moved["weights"] == pytest.approx([0.75, 0, 0.25])
+    assert moved["answers"].ravel().tolist() == [8, 7, 4]
+
+
+def test_a_later_version_of_a_class_is_refused_as_such(monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        patch.setattr(tracking.LinearRegressor, "_upgrades", (added(),) * 8)
+        streamshift.save(tracking.LinearRegressor(), tmp_path / "model.ssm")
+    with pytest.raises(ValueError, match=r"version 9 of LinearRegressor.*Upgrade"):
+        streamshift.load(tmp_path / "model.ssm")
