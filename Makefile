@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test bounds lint docs
 
 demo: .venv/core
 	$(BIN)/streamshift demo
 
 test: .venv/dev
 	$(BIN)/pytest -n auto
+
+bounds: .venv/dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto tests/test_contract.py -k allowed_events
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -3,10 +3,11 @@
 Other packages import these names, and none of its modules.
 """
 
+from streamshift._engine import dates
 from streamshift._engine.adapter import Teacher, asks, class_probabilities, last_step
 from streamshift._engine.archive import from_archive, to_archive
 from streamshift._engine.bulk import Calls
-from streamshift._engine.compiler import blas, lanes, processors
+from streamshift._engine.compiler import blas, cache, lanes, processors
 from streamshift._engine.compiler.indices import indices
 from streamshift._engine.compiler.jit import inline, kernel, on_first_compile, state
 from streamshift._engine.compiler.lanes import Lanes
@@ -127,6 +128,7 @@ __all__ = [
     "as_numbers",
     "asks",
     "blas",
+    "cache",
     "check_choice",
     "check_flag",
     "check_integer",
@@ -138,6 +140,7 @@ __all__ = [
     "clean_label_set",
     "clean_row",
     "clean_weight",
+    "dates",
     "describe",
     "factorize",
     "fill",

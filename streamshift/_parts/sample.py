@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import (
-    SOURCE,
-    TARGET,
     Random,
     Row,
     Sizes,
@@ -18,6 +16,7 @@ from streamshift._engine import (
     state,
     within,
 )
+from streamshift._parts.seeds import Draws
 
 MAX_WIDTH = 1024
 """The most features and categories in a stored row."""
@@ -47,11 +46,11 @@ class Sample(NamedTuple):
 
     @classmethod
     def build(
-        cls, sizes: Sizes, capacity: int, is_window: bool, seed: list[int], classifies: bool = False
+        cls, sizes: Sizes, capacity: int, is_window: bool, random: Random, classifies: bool = False
     ) -> Sample:
         added, drawn, used = (np.zeros(1, np.int64) for _ in range(3))
         values = np.full((capacity, width_of(sizes)), math.nan)
-        labels, weights, random = np.zeros(capacity), np.zeros(capacity), Random.seeded(seed)
+        labels, weights = np.zeros(capacity), np.zeros(capacity)
         classes = sizes.outputs * classifies
         return cls(is_window, classes, added, drawn, used, values, labels, weights, random)
 
@@ -115,6 +114,6 @@ def input_samples(sizes: Sizes, capacity: int, memory: int | None, seed: int) ->
     """Make a sample for each domain. With a memory, the target's holds only its latest rows."""
     rows = min(capacity, memory or capacity)
     return Domains(
-        Sample.build(sizes, rows, memory is not None, [seed, 2, TARGET]),
-        Sample.build(sizes, capacity, False, [seed, 2, SOURCE]),
+        Sample.build(sizes, rows, memory is not None, Draws.TARGET_INPUTS.random(seed)),
+        Sample.build(sizes, capacity, False, Draws.SOURCE_INPUTS.random(seed)),
     )

@@ -22,6 +22,7 @@ from streamshift._engine import (
     layer,
     show,
 )
+from streamshift._parts.seeds import Draws
 from streamshift.active.guide import Guide
 
 _WARM_UP = 100  # labels, during which it buys at random
@@ -95,7 +96,7 @@ class FeatureBuyer(Wrapper):
         row, left = dict(x or {}), self.budget * (1 + 1e-12)
         guide, features = self._state.guide, self._space.features
         labels = int(guide.labels.sum())
-        random = np.random.default_rng([self.seed, 4, labels])
+        random = Draws.FEATURE_BUYER.generator(self.seed, labels)
         belief = guide._prior()
         for name, value in clean_row(row).items():
             belief += guide._evidence(features, name, value)

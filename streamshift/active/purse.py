@@ -9,6 +9,7 @@ import numpy as np
 
 from streamshift._engine import Random, kernel, state
 from streamshift._parts.numerics import clip
+from streamshift._parts.seeds import Draws
 
 _WINDOW = 128
 _RESERVE = 4.0  # labels that only random requests may use, so that these are hardly ever refused
@@ -35,7 +36,9 @@ class Purse(NamedTuple):
     @classmethod
     def build(cls, budget: float, burst: int, exploration: float, seed: int) -> Purse:
         rows, asked, recent = np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros(_WINDOW)
-        return cls(budget, float(burst), exploration, rows, asked, recent, Random.seeded([seed, 3]))
+        return cls(
+            budget, float(burst), exploration, rows, asked, recent, Draws.BUDGET.random(seed)
+        )
 
     def spare(self) -> float:
         """Count the labels that may be asked for at the coming row."""

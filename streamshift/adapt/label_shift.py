@@ -24,6 +24,7 @@ from streamshift._engine import (
     layer,
 )
 from streamshift._parts.sample import MAX_WIDTH, Sample
+from streamshift._parts.seeds import Draws
 from streamshift.adapt.class_mix import ClassMix
 from streamshift.tracking import LinearClassifier
 
@@ -78,7 +79,9 @@ class LabelShift(Wrapper):
         return Shifted(
             self._base(),
             ClassMix.build(sizes.outputs, _SOURCE_ROWS, self.method == "bbse", self.memory),
-            Sample.build(sizes, _SOURCE_ROWS, True, [self.seed], classifies=True),
+            Sample.build(
+                sizes, _SOURCE_ROWS, True, Draws.LABEL_SHIFT.random(self.seed), classifies=True
+            ),
             Row.build(sizes.features),
             forecast=np.zeros((sizes.lines, sizes.outputs)),
             is_stale=np.zeros(1, np.int8),

@@ -29,6 +29,7 @@ from streamshift._parts.algebra import dot
 from streamshift._parts.moments import WILD
 from streamshift._parts.numerics import softmax
 from streamshift._parts.sample import Sample, width_of
+from streamshift._parts.seeds import Draws
 from streamshift.adapt.contrast import UNLABELED, Problem, maximize, worst_gain
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.gaussians import Gaussians, fit, scatter_of, score_all
@@ -109,8 +110,16 @@ class TargetContrastiveLDA(Classifier):
         return Contrastive(
             self.floor,
             Coordinates.build(sizes, WILD if self.scale else 1e30, self.scale),
-            source_rows=Sample.build(sizes, _SOURCE_ROWS, False, [self.seed], classifies=True),
-            window=Sample.build(sizes, self.window, True, [self.seed]),
+            source_rows=Sample.build(
+                sizes,
+                _SOURCE_ROWS,
+                False,
+                Draws.DISCRIMINANT_SOURCE.random(self.seed),
+                classifies=True,
+            ),
+            window=Sample.build(
+                sizes, self.window, True, Draws.DISCRIMINANT_TARGET.random(self.seed)
+            ),
             source=Gaussians.build(width, classes),
             adapted=Gaussians.build(width, classes),
             labels=np.full(self.window, UNLABELED),

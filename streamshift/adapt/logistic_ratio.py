@@ -11,6 +11,7 @@ from streamshift._engine import TARGET, Scratch, Sizes, kernel, state
 from streamshift._parts.algebra import add_scaled, dot
 from streamshift._parts.numerics import clear, clip, sigmoid
 from streamshift._parts.sample import Domains, width_of
+from streamshift._parts.seeds import Draws
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.adapt.ratio import DensityRatio
 
@@ -56,7 +57,7 @@ class LogisticRatio(DensityRatio):
     """
 
     def _method(self, sizes: Sizes) -> Mixture:
-        width, random = width_of(sizes), np.random.default_rng([self.seed, 4])
+        width, random = width_of(sizes), Draws.RATIO_FEATURES.generator(self.seed)
         experts = Experts(
             constant=Expert.build(1, 0, width),
             linear=Expert.build(1, 1, width),

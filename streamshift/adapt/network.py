@@ -30,6 +30,7 @@ from streamshift._engine import (
 from streamshift._parts.moments import Moments
 from streamshift._parts.numerics import clear, clip, softmax
 from streamshift._parts.sample import MAX_WIDTH, Sample, check_memory, width_of
+from streamshift._parts.seeds import Draws
 from streamshift.adapt.layers import Layer
 from streamshift.adapt.penalties import Critic, Recent
 from streamshift.adapt.replay import Replay
@@ -115,7 +116,7 @@ class AlignedNetwork(Classifier):
 
     def _build(self, sizes: Sizes) -> Network:
         width, hidden = width_of(sizes), self.hidden
-        first, last, critic = np.random.default_rng([self.seed, 5]).spawn(3)
+        first, last, critic = Draws.NETWORK.generator(self.seed).spawn(3)
         encoder = Encoder(
             self.scale,
             self.alignment == "adda",
@@ -135,7 +136,9 @@ class AlignedNetwork(Classifier):
             Critic.build(hidden, critic),
             Recent.build(hidden),
             Replay.build(sizes, self.replay, True, self.seed),
-            Sample.build(sizes, rows, self.memory is not None, [self.seed, 6]),
+            Sample.build(
+                sizes, rows, self.memory is not None, Draws.NETWORK_SAMPLE.random(self.seed)
+            ),
             steps=np.zeros(1),
         )
 

@@ -21,6 +21,7 @@ from streamshift._engine import (
     state,
 )
 from streamshift._parts.sample import MAX_WIDTH, Domains, Sample
+from streamshift._parts.seeds import Draws
 from streamshift.tracking import LinearClassifier
 
 SOURCE_ROWS, _TARGET_ROWS = 2000, 500
@@ -39,8 +40,8 @@ class Replay(NamedTuple):
     @classmethod
     def build(cls, sizes: Sizes, at_a_time: int, classifies: bool, seed: int) -> Replay:
         samples = Domains(
-            Sample.build(sizes, _TARGET_ROWS, True, [seed, 3, TARGET], classifies),
-            Sample.build(sizes, SOURCE_ROWS, False, [seed, 3, SOURCE], classifies),
+            Sample.build(sizes, _TARGET_ROWS, True, Draws.TARGET_REPLAY.random(seed), classifies),
+            Sample.build(sizes, SOURCE_ROWS, False, Draws.SOURCE_REPLAY.random(seed), classifies),
         )
         return cls(at_a_time, samples, Row.build(sizes.features), np.zeros(sizes.outputs))
 

@@ -26,6 +26,7 @@ from streamshift._engine import (
 from streamshift._parts.algebra import add_scaled, dot, eigen, product, transposed
 from streamshift._parts.numerics import clip, normalize
 from streamshift._parts.sample import MAX_WIDTH, Sample, width_of
+from streamshift._parts.seeds import Draws
 from streamshift.adapt import migrations
 from streamshift.adapt.coordinates import Coordinates
 from streamshift.tracking import LinearClassifier
@@ -81,7 +82,7 @@ class SourceFree(Wrapper):
         rows, outputs = self.window, sizes.outputs
         correction = Correction(
             classifies,
-            Sample.build(sizes, rows, True, [self.seed], classifies),
+            Sample.build(sizes, rows, True, Draws.SOURCE_FREE.random(self.seed), classifies),
             Coordinates.build(sizes, limit=6.0),
             answers=np.zeros((rows, outputs)),
             age=np.zeros(1),

@@ -14,6 +14,7 @@ from streamshift.cli.console import friendly
 from streamshift.cli.demo import demo
 from streamshift.cli.go import go
 from streamshift.cli.run import run
+from streamshift.cli.warm import warm
 
 __all__ = ["main"]
 
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, compare, adapt, run, black_white, go):
+for command in (demo, compare, adapt, run, warm, black_white, go):
     app.command()(friendly(command))
 
 

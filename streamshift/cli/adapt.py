@@ -54,8 +54,8 @@ def adapt(
     json: options.Json = False,
 ) -> None:
     """Say what moved between two files, and adapt a model from the first to the second."""
-    from streamshift._engine import on_first_compile
-    from streamshift.evaluate.adaptation import study
+    from streamshift._warm import with_second_core
+    from streamshift.evaluate.adaptation import likely_models, study
     from streamshift.evaluate.domains import read_pair
 
     check_outputs({"--predictions": predictions, "--report": report}, [source_file, target_file])
@@ -72,11 +72,7 @@ def adapt(
     )
     say(*pair.notes)
 
-    def warn_of_wait() -> None:
-        if not method and any(label is not None for label in pair.target_labels):
-            say("Every method is scored, so allow a few minutes. --method picks just one.")
-
-    with progress_bar("Adapting") as progress, on_first_compile(warn_of_wait):
+    with progress_bar("Adapting") as progress, with_second_core(likely_models(pair, method)):
         result = study(pair, method and method.value, task and task.value, seed, progress)
     if task is None:
         say(f"The task is {result.task}, going by {pair.label!r}. --task changes that.")

@@ -50,7 +50,7 @@ def friendly(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         from streamshift._engine import on_first_compile
 
-        notice = "Compiling for this machine. It takes about 20 seconds, the first time only."
+        notice = "Compiling for this machine. It takes up to half a minute, the first time only."
         try:
             with warnings.catch_warnings(), on_first_compile(lambda: say(notice)):
                 warnings.showwarning = lambda message, *_, **__: say("Warning:", message)

@@ -13,6 +13,7 @@ import numpy as np
 from streamshift import adapt, tracking
 from streamshift._engine import SOURCE, TARGET, Calls, Table, show
 from streamshift._parts import sample
+from streamshift._parts.seeds import Draws
 from streamshift._spelling import warn_of_twins
 from streamshift.adapt import lda
 from streamshift.adapt.importance import LITTLE_OVERLAP
@@ -171,6 +172,13 @@ def study(
     return Adaptation(pair, task, found, overlap, chosen, reason, notes, predictions, scores)
 
 
+def likely_models(pair: Pair, method: str | None) -> list[Any]:
+    """List the stacks that a study is likely to run, in its order, to compile them ahead."""
+    is_scored = method is None and _present(pair.target_labels).any()
+    names = METHODS if is_scored else ["none", method or "weighting"]
+    return [METHODS[name].make(tracking.LinearClassifier(), seed=0) for name in names]
+
+
 def _present(labels: np.ndarray) -> np.ndarray:
     return np.array([label is not None for label in labels], bool)
 
@@ -260,7 +268,7 @@ class _Rows:
         self.counts = len(pair.source_labels), len(pair.target_labels)
 
     def teach(self, model: Any, shuffle: int) -> None:
-        random, (sources, targets) = np.random.default_rng([self.seed, shuffle]), self.counts
+        random, (sources, targets) = Draws.STUDY_ORDER.generator(self.seed, shuffle), self.counts
         chosen = [random.permutation(count)[: self.limit] for count in self.counts]
         rows = random.permutation(np.r_[chosen[0], sources + chosen[1]])
         columns = {name: np.r_[self.source[name], self.target[name]][rows] for name in self.source}

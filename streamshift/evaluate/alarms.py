@@ -6,8 +6,7 @@ import contextlib
 from collections.abc import Iterator
 
 from streamshift import monitor
-from streamshift._engine import Table
-from streamshift.evaluate import times
+from streamshift._engine import Table, dates
 from streamshift.evaluate.chunk import Chunk
 
 
@@ -31,4 +30,4 @@ def watching(chunks: Iterator[Chunk], alarms: list[monitor.Alarm]) -> Iterator[C
 
 def _without_calendar(x: dict[object, object]) -> dict:
     """That Monday gives way to Tuesday is no news."""
-    return {name: value for name, value in x.items() if not times.is_calendar(name)}
+    return {name: value for name, value in x.items() if not dates.is_calendar(name)}

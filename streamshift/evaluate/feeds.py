@@ -12,8 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from streamshift import stream
-from streamshift._engine import as_column, as_columns, as_label_sets, clean_weight, show
-from streamshift.evaluate import times
+from streamshift._engine import as_column, as_columns, as_label_sets, clean_weight, dates, show
 from streamshift.evaluate.chunk import Chunk
 from streamshift.evaluate.roles import Columns, Roles
 
@@ -113,7 +112,7 @@ def _from_pair(X: Any, y: Any, roles: Roles) -> Feed:
 
 
 def _from_columns(columns: Columns, y: np.ndarray | None, roles: Roles) -> Feed:
-    roles = roles.resolve(columns, [name for name in columns if times.holds_dates(columns[name])])
+    roles = roles.resolve(columns, [name for name in columns if dates.holds_dates(columns[name])])
     y = columns[roles.target] if y is None else y
     return _sliced(roles.split(columns, y, np.ones(len(y))), len(columns), roles)
 

@@ -10,6 +10,7 @@ import numpy as np
 from river import base
 
 from streamshift._engine import MAX_CLASSES, Calls, LabelSets, clean_label_set, factorize, pairs_of
+from streamshift._parts.seeds import Draws
 from streamshift.evaluate.chunk import Chunk
 from streamshift.evaluate.curve import UNSCORED
 from streamshift.evaluate.players import Answers
@@ -28,7 +29,7 @@ class MultiLabel(Task):
 
     def __init__(self, single_positive: bool, seed: int) -> None:
         self.labels = LabelSets()
-        self._random = np.random.default_rng([seed, 8]) if single_positive else None
+        self._random = Draws.SINGLE_POSITIVE.generator(seed) if single_positive else None
 
     def encode(self, chunk: Chunk) -> Chunk:
         sets = np.empty((len(chunk.y), 2), object)

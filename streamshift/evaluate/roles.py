@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from streamshift._engine import as_category, as_number, clean_class, show
+from streamshift._engine import as_category, as_number, clean_class, dates, show
 from streamshift.evaluate import times
 from streamshift.evaluate.chunk import Chunk
 
@@ -78,14 +78,14 @@ class Roles:
         hidden = {self.target, *self.not_features()}
         moments = None if self.time is None else times.as_times(self.time, columns[self.time])
         if moments is not None and moments.dtype.kind == "M":
-            features |= times.calendar(self.time, moments)
+            features |= dates.calendar(self.time, moments)
         for name, column in columns.items():
             if name in hidden:
                 continue
             if name in self.categorical:
                 features[name] = np.fromiter(map(as_category, column), object, len(column))
-            elif times.holds_dates(column):
-                features |= times.calendar(name, times.as_times(name, column))
+            elif dates.holds_dates(column):
+                features |= dates.calendar(name, times.as_times(name, column))
             else:
                 features[name] = column
         keys = None
@@ -107,12 +107,12 @@ class Roles:
             raise ValueError(
                 f"delay={show(delay)} needs each row's time. Name it in time= / --time."
             )
-        now = times.on_clock(moments)
+        now = dates.on_clock(moments)
         if is_number:
             return now, now + float(delay)
         later = times.as_times(delay, columns[delay]) if isinstance(delay, str) else None
         kind = "m" if later is None else later.dtype.kind
-        due = _microseconds(delay) if later is None else times.on_clock(later)
+        due = _microseconds(delay) if later is None else dates.on_clock(later)
         known = not (np.isnan(due).all() or np.isnan(now).all())
         if known and (kind == "f") != (moments.dtype.kind == "f"):
             raise ValueError(

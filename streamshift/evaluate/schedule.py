@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import Calls, as_number
+from streamshift._parts.seeds import Draws
 from streamshift.evaluate.chunk import Chunk
 
 
@@ -30,7 +31,7 @@ class Schedule:
     def __init__(self, delay: Any, label_rate: float, seed: int) -> None:
         self._delay = as_number(delay) or 0.0
         self._label_rate = label_rate
-        self._random = np.random.default_rng([seed, 2])
+        self._random = Draws.HIDDEN_LABELS.generator(seed)
         self._rows = 0
         self._queue: list[tuple[float, int]] = []  # the label's time, and the row's number
         self._waiting: Chunk | None = None

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamshift._engine import Random, Row, Sizes, Traits, Wrapper, check_integer, show
+from streamshift._engine import Row, Sizes, Traits, Wrapper, check_integer, show
+from streamshift._parts.seeds import Draws
 from streamshift.imbalance.copiers import Clones, Invariance, Smote
 from streamshift.imbalance.correction import Calibrator, Corrected
 from streamshift.imbalance.costs import check_costs, savings
@@ -98,7 +99,7 @@ class Balanced(Wrapper):
             labels = self._classes().labels
             table = savings(self.costs, labels, sizes.outputs) if self.costs else np.zeros((0, 0))
             return Corrected(model, shares, Calibrator.build(sizes), table)
-        random = Random.seeded([self.seed, 6])
+        random = Draws.BALANCE.random(self.seed)
         if self.method == "undersample":
             return UnderSampled(model, shares, random)
         if callable(self.method):

@@ -29,6 +29,7 @@ from streamshift._engine import (
     layer,
     show,
 )
+from streamshift._parts.seeds import Draws
 from streamshift.positive.head import METHODS, Head
 from streamshift.tracking import LinearClassifier
 
@@ -121,7 +122,7 @@ class PositiveUnlabeled(Classifier, OuterLayer):
             base=Undecided() if self.model is None else self._base(),
             true=self._space.targets.labels.index(True),
             head=Head.build(sizes, self.method, self.prior),
-            random=Random.seeded([self.seed, 7]),
+            random=Draws.POSITIVE_UNLABELED.random(self.seed),
             advice=np.zeros(sizes.lines),
             out=np.zeros(2),
         )

@@ -27,6 +27,7 @@ from streamshift._parts.inputs import VALUE, Inputs, input_shape
 from streamshift._parts.labeled_rows import LabeledRows
 from streamshift._parts.numerics import argmax, clip, softmax
 from streamshift._parts.scaler import Scaler
+from streamshift._parts.seeds import Draws
 from streamshift.semi import losses
 from streamshift.semi.emphasis import Emphasis
 
@@ -121,7 +122,7 @@ class LowDensityClassifier(Classifier):
             ramp=self.ramp,
             model=Softmax.build(sizes, self.scale),
             labeled=LabeledRows.build(sizes),
-            random=Random.seeded(self.seed),
+            random=Draws.LOW_DENSITY.random(self.seed),
             counts=np.zeros(sizes.outputs),
             mix=np.zeros(sizes.outputs),
             unlabeled=np.zeros(1),

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Row, Sizes, kernel, state
+from streamshift._engine import Row, Sizes, kernel, state
 from streamshift._parts.columns import Columns
 from streamshift._parts.inputs import Inputs
 from streamshift._parts.neighbors import Neighbors
 from streamshift._parts.reservoir import Reservoir
 from streamshift._parts.scaler import Scaler
+from streamshift._parts.seeds import Draws
 from streamshift.tracking.forest import Forest, TreeRecipe
 from streamshift.tracking.kalman import Kalman
 from streamshift.tracking.linear_experts import LinearExperts
@@ -80,7 +81,7 @@ class Experts(NamedTuple):
     def build(cls, sizes: Sizes, recipe: Recipe, forgets: bool, seed: int) -> Experts:
         columns = Columns.build(sizes.features)
         window = recipe.neighbor_window if forgets else _SAMPLED_NEIGHBORS
-        memory = Reservoir.build(sizes, window, forgets, Random.seeded([seed, 0, 3]))
+        memory = Reservoir.build(sizes, window, forgets, Draws.NEIGHBORS.random(seed))
         horizons = _HORIZONS if forgets else (math.inf,)
         noises = recipe.process_noises if forgets else (0.0,)
         families: tuple[Any, ...] = (

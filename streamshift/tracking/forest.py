@@ -11,6 +11,7 @@ from streamshift._engine import Fixed, Random, Sizes, kernel, state, within
 from streamshift._parts.columns import Columns
 from streamshift._parts.numerics import clear
 from streamshift._parts.reservoir import Reservoir
+from streamshift._parts.seeds import Draws
 from streamshift.tracking.splitter import Splitter
 from streamshift.tracking.trees import Trees
 
@@ -51,7 +52,8 @@ class Forest(NamedTuple):
     def build(
         cls, sizes: Sizes, columns: Columns, recipe: TreeRecipe, forgets: bool, seed: int
     ) -> Forest:
-        sampling, splitting, staggering = (Random.seeded([seed, 0, part]) for part in range(3))
+        parts = Draws.FOREST_SAMPLE, Draws.FOREST_SPLITS, Draws.FOREST_STAGGER
+        sampling, splitting, staggering = (part.random(seed) for part in parts)
         memory = Reservoir.build(sizes, _CAPACITY, forgets, sampling)
         splitter = Splitter.build(columns, memory, recipe.sample, recipe.tries, splitting)
         windows = _WINDOWS if forgets else (_CAPACITY,)

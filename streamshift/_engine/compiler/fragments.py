@@ -20,6 +20,7 @@ _LOCAL = llvm.Linkage.internal, llvm.Linkage.private
 
 
 class Fragment(codegen.JITCodeLibrary):
+    _shared_module: Any
     codegen = types.SimpleNamespace(set_env=lambda name, environment: None)
 
     def _optimize_functions(self, module: Any) -> None:
