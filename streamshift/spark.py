@@ -48,6 +48,18 @@ def answer(
     `prediction`, `probabilities`, `ask` and `error`. Each event has one row, and so has each late
     label that is refused. `error` is null unless the row was refused.
 
+    Examples
+    --------
+    With a `SparkSession`, and a folder into which files of JSON Lines are put:
+
+    >>> from streamshift import spark, tracking
+    >>> def start(session, folder):
+    ...     columns = "id long, key string, x struct<heat double>, y string, at timestamp"
+    ...     events = session.readStream.schema(columns).json(f"{folder}/feed")
+    ...     answers = spark.answer(events, tracking.TrackingClassifier(), order="at")
+    ...     writer = answers.writeStream.option("checkpointLocation", f"{folder}/state")
+    ...     return writer.start(f"{folder}/answers")
+
     """
     from pyspark.sql import functions as sql
 

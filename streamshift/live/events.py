@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
+import codecs
 import math
 import re
 from typing import Any
 
 import msgspec
+from jiter import from_json
 
 from streamshift._engine import show
 
@@ -16,8 +16,8 @@ MAX_LINE_BYTES = 2**20
 ABSENT: Any = msgspec.UNSET
 Name = str | int | float
 
-_FIELDS = frozenset({"id", "key", "x", "y", "w", "domain"})
-_DECODE_ERRORS = msgspec.DecodeError, ValueError, RecursionError
+_USUAL_FIELDS = frozenset({"id", "key", "x", "y"})
+_FIELDS = _USUAL_FIELDS | {"w", "domain"}
 # JSON escapes the ASCII controls. These are DEL, C1, line separators and marks of direction.
 _CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
@@ -36,30 +36,18 @@ class Event(msgspec.Struct, gc=False):
     ignored: tuple[str, ...] = ()
 
 
-class _Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
-    """The shape of most lines, which msgspec checks as it reads. The rest are checked here."""
-
-    id: str | int
-    key: str | int | None = None
-    x: dict[str, Any] | None = None
-    y: Any = ABSENT
-
-
-_decode_usual = msgspec.json.Decoder(_Usual).decode
-
-
 def parse(line: bytes) -> Event:
     """Check the shape of an event. The model checks its values."""
     if len(line) > MAX_LINE_BYTES:
         raise ValueError("The line is longer than the limit of 1 MiB.")
     try:
-        usual = _decode_usual(line)
-        event = Event(usual.id, usual.key, usual.x, usual.y, {}, len(line))
-    except _DECODE_ERRORS:
-        event = _as_event(_decode(line), len(line))
-    if event.x is None and event.y is ABSENT:
-        raise ValueError('The line needs "x", an object of features, or "y", a late label.')
-    return event
+        record = from_json(line.removeprefix(codecs.BOM_UTF8))  # it takes NaN, as Python writes it
+    except ValueError as error:
+        raise ValueError(
+            f"The line is not JSON ({str(error).replace('line 1 ', '')}). "
+            "Give one whole object on each line, in UTF-8."
+        ) from None
+    return _as_event(record, len(line))
 
 
 def clean_name(field: str, name: Any) -> Name:
@@ -80,42 +68,24 @@ def to_lines(records: list[dict[str, Any]]) -> bytes:
     return _CONTROLS.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), text)
 
 
-def _decode(line: bytes) -> Any:
-    with contextlib.suppress(*_DECODE_ERRORS):
-        return msgspec.json.decode(line)
-    try:  # this is slower, but takes the NaN of `json.dumps`, and says what is wrong
-        record = json.loads(line.decode("utf-8-sig"))
-        msgspec.json.encode(record)  # refuses half of a surrogate pair
-    except RecursionError:
-        raise ValueError("The line is nested too deeply.") from None
-    except UnicodeError:
-        raise ValueError("The line is not valid Unicode. Write the events as UTF-8.") from None
-    except json.JSONDecodeError as error:
-        raise ValueError(
-            f"The line is not JSON ({error.msg}, column {error.colno}). "
-            "Give one whole object on each line, in UTF-8."
-        ) from None
-    return record
-
-
 def _as_event(record: Any, size: int) -> Event:
     if type(record) is not dict:
         raise ValueError(f'An event is an object like {{"id": 7, "x": {{}}}}, not {show(record)}.')
-    ignored = tuple(name for name in record if name not in _FIELDS)
-    for name in ignored:
-        if (meant := name.strip().lower()) in _FIELDS:
-            raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
+    event_id: Any = record.get("id")
     key, x, y = record.get("key"), record.get("x"), record.get("y", ABSENT)
+    event = Event(event_id, key, x, y if y == y else None, {}, size)
+    if not _USUAL_FIELDS.issuperset(record):
+        event.keywords = {n: record[n] for n in ("w", "domain") if record.get(n) is not None}
+        event.ignored = tuple(name for name in record if name not in _FIELDS)
+        for name in event.ignored:
+            if (meant := name.strip().lower()) in _FIELDS:
+                raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
     if x is not None and type(x) is not dict:
         raise ValueError(f'"x" must be an object of named features, not {show(x)}.')
     if type(y) is float and math.isinf(y):
         raise ValueError('"y" is infinite. Give null for a label that is missing.')
-    return Event(
-        clean_name("id", record.get("id")),
-        None if key is None else clean_name("key", key),
-        x,
-        y if y == y else None,
-        {name: record[name] for name in ("w", "domain") if record.get(name) is not None},
-        size,
-        ignored,
-    )
+    event.id = clean_name("id", event.id)
+    event.key = None if key is None else clean_name("key", key)
+    if x is None and y is ABSENT:
+        raise ValueError('The line needs "x", an object of features, or "y", a late label.')
+    return event

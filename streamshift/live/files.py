@@ -18,15 +18,17 @@ _BLOCK = 2**16
 _PATIENCE = 0.05  # seconds to wait for input before looking up
 
 
-class Mark(NamedTuple):
+class Position(NamedTuple):
     """A place in a file, with a checksum of all that is before it."""
 
     length: int = 0
     lines: int = 0
     checksum: int = 0
 
-    def after(self, data: bytes, lines: int) -> Mark:
-        return Mark(self.length + len(data), self.lines + lines, zlib.crc32(data, self.checksum))
+    def after(self, data: bytes, lines: int) -> Position:
+        return Position(
+            self.length + len(data), self.lines + lines, zlib.crc32(data, self.checksum)
+        )
 
     def fits(self, file: IO[bytes]) -> bool:
         """Read a file up to this place, and tell whether it is the one that was marked."""
@@ -43,7 +45,7 @@ class Input:
     def __init__(self, file: IO[bytes], path: Path | None, follow: bool) -> None:
         self._file, self._path, self._follow = file, path, follow
         self.is_file = path is not None and stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        self.mark = Mark()  # after the last line that was given
+        self.mark = Position()  # after the last line that was given
         self.has_ended = False
         self.is_replaced = False
         self._ahead = self.mark  # after the start of the next line
@@ -51,7 +53,7 @@ class Input:
         self._unsplit = b""
         self._last_block = b""
 
-    def resume(self, mark: Mark) -> bool:
+    def resume(self, mark: Position) -> bool:
         """Go on after a mark, unless it is of another file. A pipe only takes its numbering."""
         if self.is_file:
             if not mark.fits(self._file):
@@ -128,14 +130,14 @@ class Output:
 
     """
 
-    def __init__(self, path: Path, name: str, last: tuple[str, Mark] | None) -> None:
+    def __init__(self, path: Path, name: str, last: tuple[str, Position] | None) -> None:
         self.path, self.name = path, name
-        last_name, self.mark = last or ("", Mark())
+        last_name, self.mark = last or ("", Position())
         if path.exists() and not path.is_file():
             raise ValueError(f"{show(str(path))} is not a plain file. Choose another path.")
         is_empty = not path.exists() or not path.stat().st_size
         if name != last_name and is_empty:
-            self.mark = Mark()
+            self.mark = Position()
         elif name != last_name and not (self.mark.length and self._fits()):
             raise ValueError(
                 f"{show(str(path))} holds lines that this state folder did not write. "

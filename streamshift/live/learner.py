@@ -24,7 +24,7 @@ from streamshift.live.summary import Summary
 MAX_PENDING_BYTES = 2**26
 
 
-class Learner:
+class KeyModel:
     """Answers and learns the events of one key. An event that is refused changes nothing.
 
     Events wait in the model's own table. The memo of each is the prediction that it got and the

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from streamshift._engine import check_flag, check_integer, show
+from streamshift.live.cache import ModelCache
 from streamshift.live.events import MAX_LINE_BYTES, parse, to_lines
-from streamshift.live.files import Input, Mark, Output
-from streamshift.live.folder import DATABASE, LOCK, Folder
-from streamshift.live.residents import Residents
+from streamshift.live.files import Input, Output, Position
+from streamshift.live.store import DATABASE, LOCK, CheckpointStore
 from streamshift.live.summary import Summary
 from streamshift.live.template import Template
 
@@ -70,6 +70,17 @@ def run(
     stop
         Is asked often. When it gives True, the run checkpoints and returns.
 
+    Examples
+    --------
+    >>> import contextlib, pathlib, tempfile
+    >>> from streamshift import live, tracking
+    >>> line = '{"id": 1, "key": "pump 4", "x": {"heat": 96}, "y": "trips"}\\n'
+    >>> with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    ...     _ = pathlib.Path("events").write_text(line)
+    ...     summary = live.run("events", tracking.LinearClassifier(), state="state", output="out")
+    ...     print(pathlib.Path("out").read_text(), end="")
+    {"id":1,"key":"pump 4","prediction":null,"probabilities":{}}
+
     """
     check_integer("checkpoint_every", checkpoint_every, 1)
     check_integer("memory", memory)
@@ -82,8 +93,8 @@ def run(
     with contextlib.ExitStack() as stack:
         file = open(path or sys.stdin.fileno(), "rb", buffering=0, closefd=bool(path))  # noqa: SIM115
         feed = Input(stack.enter_context(file), path, check_flag("follow", follow))
-        folder = stack.enter_context(Folder.writing(home, model))
-        job = _Job(feed, folder, model, memory)
+        store = stack.enter_context(CheckpointStore.writing(home, model))
+        job = _Job(feed, store, model, memory)
         if not job.resume() and not next_file:
             raise ValueError(
                 f"{show(str(path))} does not start with the lines that this state folder has read. "
@@ -106,25 +117,27 @@ def run(
 
 
 class _Job:
-    def __init__(self, feed: Input, folder: Folder, template: Template, memory: int) -> None:
-        self._feed, self._folder = feed, folder
-        self._progress = folder.progress()
+    def __init__(
+        self, feed: Input, store: CheckpointStore, template: Template, memory: int
+    ) -> None:
+        self._feed, self._store = feed, store
+        self._progress = store.progress()
         self._feed_name = "file" if feed.is_file else "pipe"
         self.summary = Summary(**self._progress.get("summary", {}))
         self.summary.metric = "mae" if template.regresses else "accuracy"
-        self._residents = Residents(template, folder, self.summary, memory * 10**6)
+        self._cache = ModelCache(template, store, self.summary, memory * 10**6)
         self._outputs: dict[str, Output] = {}
         self._ignored: set[str] = set()
         self._has_refused = False
 
     def resume(self) -> bool:
-        return self._feed.resume(Mark(*self._progress.get(self._feed_name, ())))
+        return self._feed.resume(Position(*self._progress.get(self._feed_name, ())))
 
     def open_outputs(self, paths: dict[str, Path], home: Path, stack: contextlib.ExitStack) -> None:
         for role, path in paths.items():
             last = self._progress.get(role)
             name = os.path.relpath(path.resolve(), home.resolve())
-            self._outputs[role] = Output(path, name, last and (last[0], Mark(*last[1])))
+            self._outputs[role] = Output(path, name, last and (last[0], Position(*last[1])))
         for output in self._outputs.values():  # none is cut until all are known to be ours
             stack.enter_context(output)
 
@@ -149,7 +162,7 @@ class _Job:
 
     def _process(self, lines: list[bytes], first_number: int) -> None:
         answers, letters = [], []
-        learner_of, summary = self._residents.get, self.summary
+        learner_of, summary = self._cache.get, self.summary
         for number, line in enumerate(lines, first_number):
             try:
                 event = parse(line)
@@ -168,7 +181,7 @@ class _Job:
         summary.lines += len(lines)
         self._write("output", answers)
         self._write("dead_letters", letters)
-        self._residents.trim()
+        self._cache.trim()
 
     def _dead_letter(self, number: int, line: bytes, error: Exception) -> dict[str, Any]:
         self.summary.dead_letters += 1
@@ -195,14 +208,14 @@ class _Job:
 
     def _checkpoint(self) -> None:
         """Put the outputs on disk, and then commit their lengths with all that led to them."""
-        self._residents.save()
+        self._cache.save()
         for role, output in self._outputs.items():
             output.sync()
             self._progress[role] = output.name, output.mark
         summary = {f.name: getattr(self.summary, f.name) for f in dataclasses.fields(Summary)}
         self._progress["summary"] = summary | {"_scores": list(self.summary._scores)}
         self._progress[self._feed_name] = self._feed.mark
-        self._folder.commit(self._progress)
+        self._store.commit(self._progress)
 
 
 def _check_distinct(paths: list[Path | None]) -> None:

@@ -34,6 +34,17 @@ class Summary:
     metric
         What `score` is: "accuracy", or "mae" for a regressor.
 
+    Examples
+    --------
+    >>> import contextlib, pathlib, tempfile
+    >>> from streamshift import live, tracking
+    >>> line = '{"id": 1, "key": "pump 4", "x": {"heat": 96}, "y": "trips"}\\n'
+    >>> with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    ...     _ = pathlib.Path("events").write_text(line)
+    ...     summary = live.run("events", tracking.LinearClassifier(), state="state", output="out")
+    >>> summary.answers, summary.keys, summary.pending
+    (1, 1, 0)
+
     """
 
     lines: int = 0

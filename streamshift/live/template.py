@@ -24,7 +24,7 @@ from streamshift._engine import (
     to_archive,
 )
 from streamshift.live import migrations
-from streamshift.live.learner import Learner
+from streamshift.live.learner import KeyModel
 
 FORMAT = 2
 """The version of packed states and of state folders."""
@@ -65,15 +65,15 @@ class Template:
         is_trained = any(layer._space.updates[0] for layer in saved._layers())
         return content == self.content or not is_trained or _store.to_bytes(saved) != content
 
-    def pack(self, learner: Learner) -> bytes:
+    def pack(self, learner: KeyModel) -> bytes:
         layers = _snapshots(learner.model)
         state = {"format": FORMAT, "stack": self._stack, "events": learner.events, "layers": layers}
         return _store.compress(to_archive(state, _store.refuse))
 
-    def unpack(self, packed: bytes | None) -> Learner:
+    def unpack(self, packed: bytes | None) -> KeyModel:
         """Give the learner that was packed or, for None, a new key's."""
         if packed is None:
-            return Learner(self._model_of(self._snapshots))
+            return KeyModel(self._model_of(self._snapshots))
         try:
             content = _store.decompress(packed)
             state = migrations.read_old_state(content) or from_archive(content, _store.refuse)
@@ -81,16 +81,16 @@ class Template:
                 raise NewerVersionError(f"format {state['format']}")
             if state["stack"] != self._stack:
                 raise ValueError(f"It is of another template, a {state['stack'][-1]!r}.")
-            return Learner(self._model_of(state["layers"]), state["events"])
+            return KeyModel(self._model_of(state["layers"]), state["events"])
         except Exception as error:  # anything may be wrong with bytes from outside
             raise ValueError(f"A key's state cannot be read. {error}") from error
 
-    def recycle(self, learner: Learner) -> int:
+    def recycle(self, learner: KeyModel) -> int:
         """Keep a model that is done with for another key, since building one is slow.
 
         It gives the bytes of the models that it let go of.
         """
-        space, size, freed = learner.model._layers()[0]._space, weigh(learner), 0
+        space, size, freed = learner.model._layers()[0]._space, memory_of(learner), 0
         kind = _kind([space.sizes.features, space.sizes.rows], space.targets.labels)
         self._spares.setdefault(kind, []).append((learner.model, size))
         self._spare_bytes += size
@@ -120,7 +120,7 @@ class Template:
         return model
 
 
-def weigh(learner: Learner) -> int:
+def memory_of(learner: KeyModel) -> int:
     """Estimate the memory that a learner takes."""
     features = learner.space.features.keys
     return (

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamshift import live, tracking
-from streamshift.live import files, folder, runner
+from streamshift.live import files, runner, store
 from tests.live.feeds import KEYS, as_text, events, plain_loop, read
 
 pytestmark = pytest.mark.filterwarnings("ignore:Line")
@@ -126,7 +126,9 @@ def test_a_crash_changes_no_byte(run, monkeypatch, moment):
     with monkeypatch.context() as patch, pytest.raises(Crash):  # noqa: PT012
         breaks = {
             "between checkpoints": crash,
-            "in a checkpoint": lambda: patch.setattr(folder.Folder, "commit", lambda *_: crash()),
+            "in a checkpoint": lambda: patch.setattr(
+                store.CheckpointStore, "commit", lambda *_: crash()
+            ),
         }
         run(checkpoint_every=300, memory=0, progress=after(500, breaks[moment]))
     assert run() == summary
@@ -135,8 +137,10 @@ def test_a_crash_changes_no_byte(run, monkeypatch, moment):
 
 
 def test_only_changed_keys_are_written(run, monkeypatch):
-    keys, put = [], folder.Folder.put
-    monkeypatch.setattr(folder.Folder, "put", lambda *given: (keys.append(given[1]), put(*given)))
+    keys, put = [], store.CheckpointStore.put
+    monkeypatch.setattr(
+        store.CheckpointStore, "put", lambda *given: (keys.append(given[1]), put(*given))
+    )
     rows = [{"id": 1, "key": key, "x": {}} for key in "abcaaa"] + [{"id": 2, "key": "b", "y": 1}]
     run(as_text(rows), checkpoint_every=3)
     assert keys == list("abca")
@@ -144,8 +148,10 @@ def test_only_changed_keys_are_written(run, monkeypatch):
 
 @pytest.mark.parametrize(("memory", "fetches"), [(1, [*range(9), 1]), (256, [*range(9)])])
 def test_the_keys_that_are_idle_longest_leave_memory(run, monkeypatch, memory, fetches):
-    keys, get = [], folder.Folder.get
-    monkeypatch.setattr(folder.Folder, "get", lambda *given: keys.append(given[1]) or get(*given))
+    keys, get = [], store.CheckpointStore.get
+    monkeypatch.setattr(
+        store.CheckpointStore, "get", lambda *given: keys.append(given[1]) or get(*given)
+    )
     order = [key for other in [*range(1, 9), 1] for key in (0, other)]
     run(as_text({"id": 1, "key": key, "x": {"t": "a" * 50_000}} for key in order), memory=memory)
     assert keys == fetches

@@ -19,7 +19,7 @@ DATABASE, LOCK = "state.sqlite", "lock"
 _APPLICATION = int.from_bytes(b"sshf")
 
 
-class Folder:
+class CheckpointStore:
     """Holds the template, the last checkpoint's progress, and each key's packed state."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
@@ -27,7 +27,7 @@ class Folder:
 
     @classmethod
     @contextlib.contextmanager
-    def writing(cls, path: Path, template: Template) -> Iterator[Folder]:
+    def writing(cls, path: Path, template: Template) -> Iterator[CheckpointStore]:
         """Open or make a folder, for this process alone. What is not committed is discarded."""
         if path.exists() and not path.is_dir():
             raise ValueError(f"The state needs a folder, but {show(str(path))} is a file.")
@@ -49,21 +49,21 @@ class Folder:
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
                 f"PRAGMA journal_size_limit={2**26}; BEGIN IMMEDIATE"
             )
-            folder = cls(database)
+            store = cls(database)
             if is_new:
-                folder._create()
-            elif not template.is_saved_in(folder._fact("template")):
+                store._create()
+            elif not template.is_saved_in(store._fact("template")):
                 raise ValueError(
                     f"The state folder {show(str(path))} was started with another template, a "
-                    f"{folder.template().model}. Give the same model with the same settings and "
+                    f"{store.template().model}. Give the same model with the same settings and "
                     "training, or start a new folder."
                 )
-            folder._claim(template)
-            yield folder
+            store._claim(template)
+            yield store
 
     @classmethod
     @contextlib.contextmanager
-    def reading(cls, path: Path) -> Iterator[Folder]:
+    def reading(cls, path: Path) -> Iterator[CheckpointStore]:
         """Open the last checkpoint, also of a folder that is in use."""
         if (path / DATABASE).is_file():
             with _connect(path, DATABASE, "rw") as database:
@@ -116,18 +116,44 @@ class Folder:
 
 
 def read_keys(state: str | os.PathLike[str]) -> list[Any]:
-    """List the keys that have a model in a state folder. Events with no key have the key None."""
-    with Folder.reading(Path(state)) as folder:
-        return folder.keys()
+    """List the keys that have a model in a state folder. Events with no key have the key None.
+
+    Examples
+    --------
+    >>> import contextlib, pathlib, tempfile
+    >>> from streamshift import live, tracking
+    >>> line = '{"id": 1, "key": "pump 4", "x": {"heat": 96}, "y": "trips"}\\n'
+    >>> with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    ...     _ = pathlib.Path("events").write_text(line)
+    ...     summary = live.run("events", tracking.LinearClassifier(), state="state", output="out")
+    ...     live.read_keys("state")
+    ['pump 4']
+
+    """
+    with CheckpointStore.reading(Path(state)) as store:
+        return store.keys()
 
 
 def read_model(state: str | os.PathLike[str], key: Any = None) -> Any:
-    """Give a copy of a key's model at the last checkpoint. The run need not be stopped."""
-    with Folder.reading(Path(state)) as folder:
-        packed = folder.get(None if key is None else clean_name("key", key))
+    """Give a copy of a key's model at the last checkpoint. The run need not be stopped.
+
+    Examples
+    --------
+    >>> import contextlib, pathlib, tempfile
+    >>> from streamshift import live, tracking
+    >>> line = '{"id": 1, "key": "pump 4", "x": {"heat": 96}, "y": "trips"}\\n'
+    >>> with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    ...     _ = pathlib.Path("events").write_text(line)
+    ...     summary = live.run("events", tracking.LinearClassifier(), state="state", output="out")
+    ...     live.read_model("state", "pump 4").predict_one({"heat": 90})
+    'trips'
+
+    """
+    with CheckpointStore.reading(Path(state)) as store:
+        packed = store.get(None if key is None else clean_name("key", key))
         if packed is None:
             raise KeyError(f"The key {show(key)} has no model. live.read_keys lists those that do.")
-        return folder.template().unpack(packed).model
+        return store.template().unpack(packed).model
 
 
 @contextlib.contextmanager
