@@ -18,17 +18,15 @@ _BLOCK = 2**16
 _PATIENCE = 0.05  # seconds to wait for input before looking up
 
 
-class Position(NamedTuple):
+class Offset(NamedTuple):
     """A place in a file, with a checksum of all that is before it."""
 
     length: int = 0
     lines: int = 0
     checksum: int = 0
 
-    def after(self, data: bytes, lines: int) -> Position:
-        return Position(
-            self.length + len(data), self.lines + lines, zlib.crc32(data, self.checksum)
-        )
+    def after(self, data: bytes, lines: int) -> Offset:
+        return Offset(self.length + len(data), self.lines + lines, zlib.crc32(data, self.checksum))
 
     def fits(self, file: IO[bytes]) -> bool:
         """Read a file up to this place, and tell whether it is the one that was marked."""
@@ -45,7 +43,7 @@ class Input:
     def __init__(self, file: IO[bytes], path: Path | None, follow: bool) -> None:
         self._file, self._path, self._follow = file, path, follow
         self.is_file = path is not None and stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        self.mark = Position()  # after the last line that was given
+        self.mark = Offset()  # after the last line that was given
         self.has_ended = False
         self.is_replaced = False
         self._ahead = self.mark  # after the start of the next line
@@ -53,7 +51,7 @@ class Input:
         self._unsplit = b""
         self._last_block = b""
 
-    def resume(self, mark: Position) -> bool:
+    def resume(self, mark: Offset) -> bool:
         """Go on after a mark, unless it is of another file. A pipe only takes its numbering."""
         if self.is_file:
             if not mark.fits(self._file):
@@ -130,14 +128,14 @@ class Output:
 
     """
 
-    def __init__(self, path: Path, name: str, last: tuple[str, Position] | None) -> None:
+    def __init__(self, path: Path, name: str, last: tuple[str, Offset] | None) -> None:
         self.path, self.name = path, name
-        last_name, self.mark = last or ("", Position())
+        last_name, self.mark = last or ("", Offset())
         if path.exists() and not path.is_file():
             raise ValueError(f"{show(str(path))} is not a plain file. Choose another path.")
         is_empty = not path.exists() or not path.stat().st_size
         if name != last_name and is_empty:
-            self.mark = Position()
+            self.mark = Offset()
         elif name != last_name and not (self.mark.length and self._fits()):
             raise ValueError(
                 f"{show(str(path))} holds lines that this state folder did not write. "

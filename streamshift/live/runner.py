@@ -16,7 +16,7 @@ from typing import Any
 from streamshift._engine import check_flag, check_integer, show
 from streamshift.live.cache import ModelCache
 from streamshift.live.events import MAX_LINE_BYTES, parse, to_lines
-from streamshift.live.files import Input, Output, Position
+from streamshift.live.files import Input, Offset, Output
 from streamshift.live.store import DATABASE, LOCK, CheckpointStore
 from streamshift.live.summary import Summary
 from streamshift.live.template import Template
@@ -131,13 +131,13 @@ class _Job:
         self._has_refused = False
 
     def resume(self) -> bool:
-        return self._feed.resume(Position(*self._progress.get(self._feed_name, ())))
+        return self._feed.resume(Offset(*self._progress.get(self._feed_name, ())))
 
     def open_outputs(self, paths: dict[str, Path], home: Path, stack: contextlib.ExitStack) -> None:
         for role, path in paths.items():
             last = self._progress.get(role)
             name = os.path.relpath(path.resolve(), home.resolve())
-            self._outputs[role] = Output(path, name, last and (last[0], Position(*last[1])))
+            self._outputs[role] = Output(path, name, last and (last[0], Offset(*last[1])))
         for output in self._outputs.values():  # none is cut until all are known to be ours
             stack.enter_context(output)
 
