@@ -10,8 +10,8 @@ from sklearn import svm
 from streams import load, show
 
 from streamshift import adapt, tracking
-from streamshift.evaluate.adaptation import study
-from streamshift.evaluate.domains import Pair
+from streamshift._studies.adaptation import study
+from streamshift._studies.domains import Pair
 
 # Kouw and Loog: the source's and the adapted log-likelihood, then the two errors.
 HEART = {

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from streamshift.cli import options
-from streamshift.cli.compare import Task
+from streamshift.cli.compare import TaskName
 from streamshift.cli.console import progress_bar, say, show, show_json
 from streamshift.cli.files import check_outputs, write_csv
 
 if TYPE_CHECKING:
-    from streamshift.evaluate.adaptation import Adaptation
+    from streamshift._studies.adaptation import Adaptation
 
 
-class Method(enum.StrEnum):
+class MethodName(enum.StrEnum):
     NONE = "none"
     SCALING = "scaling"
     WEIGHTING = "weighting"
@@ -36,11 +36,11 @@ def adapt(
     ],
     target: options.Target,
     method: Annotated[
-        Method | None,
+        MethodName | None,
         Option(case_sensitive=False, help="By default the overlap decides, and all are scored."),
     ] = None,
     task: Annotated[
-        Task | None, Option(case_sensitive=False, help="By default the source's labels decide.")
+        TaskName | None, Option(case_sensitive=False, help="By default the source's labels decide.")
     ] = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
@@ -54,9 +54,9 @@ def adapt(
     json: options.Json = False,
 ) -> None:
     """Say what moved between two files, and adapt a model from the first to the second."""
+    from streamshift._studies.adaptation import likely_models, study
+    from streamshift._studies.domains import read_pair
     from streamshift._warm import with_second_core
-    from streamshift.evaluate.adaptation import likely_models, study
-    from streamshift.evaluate.domains import read_pair
 
     check_outputs({"--predictions": predictions, "--report": report}, [source_file, target_file])
     pair = read_pair(

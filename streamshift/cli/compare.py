@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from streamshift.evaluate import Comparison, Result
 
 
-class Task(enum.StrEnum):
+class TaskName(enum.StrEnum):
     CLASSIFICATION = "classification"
     REGRESSION = "regression"
 
@@ -28,7 +28,7 @@ def compare(
     file: Annotated[Path, Argument(help="CSV, TSV, Parquet, JSON Lines or ARFF, in time order.")],
     target: options.Target,
     task: Annotated[
-        Task | None, Option(case_sensitive=False, help="By default the target decides.")
+        TaskName | None, Option(case_sensitive=False, help="By default the target decides.")
     ] = None,
     delay: Annotated[
         str | None,
@@ -77,13 +77,15 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Score a tracking model, a converging one and no-change on a file."""
-    from streamshift.evaluate.lineup import lineup, positive_lineup
+    from streamshift.evaluate.default_models import default_models, positive_only_models
 
     if budget is not None and not 0 < budget <= 1:
         raise ValueError(
             f"--budget is a share above 0 and at most 1, such as 0.05, not {budget:g}."
         )
-    if positive is not None and (budget or self_training or balanced or task == Task.REGRESSION):
+    if positive is not None and (
+        budget or self_training or balanced or task == TaskName.REGRESSION
+    ):
         raise ValueError(
             "--positive has classifiers of its own. Leave out --budget, --self-training, "
             "--balanced and --task."
@@ -105,10 +107,10 @@ def compare(
     roles = {"time": time, "key": key, "delay": _number_or_text(delay)}
     if positive is None:
         task = _say_what_is_inferred(source, task, roles)
-        models, label = lineup(task.value, seed, budget, self_training, balanced), None
+        models, label = default_models(task.value, seed, budget, self_training, balanced), None
     else:
-        _say_what_is_inferred(source, Task.CLASSIFICATION, roles)
-        models, label = positive_lineup(seed), _find_label(source, positive)
+        _say_what_is_inferred(source, TaskName.CLASSIFICATION, roles)
+        models, label = positive_only_models(seed), _find_label(source, positive)
     with progress_bar("Learning") as progress:
         duel = streamshift.evaluate.compare(
             source,
@@ -153,11 +155,11 @@ def _number_or_text(delay: str | None) -> Any:
     return int(number) if number.is_integer() else number
 
 
-def _say_what_is_inferred(source: Any, task: Task | None, roles: dict[str, Any]) -> Task:
+def _say_what_is_inferred(source: Any, task: TaskName | None, roles: dict[str, Any]) -> TaskName:
     from streamshift.evaluate.comparison import infer_task
-    from streamshift.evaluate.feeds import open_feed
-    from streamshift.evaluate.roles import Roles
+    from streamshift.stream.feeds import open_feed
     from streamshift.stream.messages import listing
+    from streamshift.stream.roles import Roles
 
     dates = [name for name, kind in source.columns.items() if kind == "date"]
     if source.target in dates:
@@ -176,7 +178,7 @@ def _say_what_is_inferred(source: Any, task: Task | None, roles: dict[str, Any])
             "with the label, name it in --delay or --ignore."
         )
     if task is None:
-        task = Task(infer_task(feed))
+        task = TaskName(infer_task(feed))
         say(f"The task is {task}, going by the values of {source.target!r}. --task changes that.")
     return task
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-import math
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import msgspec
 import rich.console
 import rich.progress
 import typer
@@ -26,21 +26,14 @@ def show(result: object) -> None:
 
 
 def show_json(result: dict[str, Any]) -> None:
-    print(json.dumps(_finite(result), indent=2, allow_nan=False), flush=True)
+    """Print an object, with null for NaN and infinity, and in ASCII, which any terminal shows."""
+    plain = msgspec.json.decode(msgspec.json.encode(result, enc_hook=lambda number: number.item()))
+    print(json.dumps(plain, indent=2), flush=True)
 
 
 def printable(text: str) -> str:
     """Escape control characters, so that text from a file cannot drive the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
-def _finite(value: Any) -> Any:
-    """Put null for NaN and infinity, which JSON lacks."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def friendly(command: Callable[..., None]) -> Callable[..., None]:

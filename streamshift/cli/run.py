@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import streamshift
-from streamshift.cli.compare import Task
+from streamshift.cli.compare import TaskName as Task
 from streamshift.cli.console import say
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from streamshift import monitor
 from streamshift._engine import Table, dates
-from streamshift.evaluate.chunk import Chunk
+from streamshift.stream.chunk import Chunk
 
 
-def watching(chunks: Iterator[Chunk], alarms: list[monitor.Alarm]) -> Iterator[Chunk]:
+def watch_for_shifts(chunks: Iterator[Chunk], alarms: list[monitor.Alarm]) -> Iterator[Chunk]:
     """Pass chunks on, and add the alarms that their rows raise to a list."""
     detector, start = monitor.ShiftDetector(block="auto"), 0
     for chunk in chunks:

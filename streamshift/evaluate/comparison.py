@@ -9,24 +9,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamshift._engine import check_choice, check_flag, clean_class, show
-from streamshift.evaluate.alarms import watching
+from streamshift.evaluate.alarms import watch_for_shifts
 from streamshift.evaluate.curve import Difference
-from streamshift.evaluate.feeds import Feed, open_feed
-from streamshift.evaluate.ids import screen
-from streamshift.evaluate.lineup import TASKS, lineup, positive_lineup, single_positive_lineup
-from streamshift.evaluate.loop import Progress, Settings, run, task_of
-from streamshift.evaluate.result import (
-    BALANCED,
-    METRIC_NAMES,
-    Result,
-    format_difference,
-    format_table,
+from streamshift.evaluate.default_models import (
+    TASKS,
+    default_models,
+    positive_only_models,
+    single_positive_models,
 )
-from streamshift.evaluate.roles import Roles, as_names
+from streamshift.evaluate.loop import Progress, Settings, run, task_of
+from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_difference, format_table
+from streamshift.evaluate.result import Result
+from streamshift.stream.feeds import Feed, open_feed
+from streamshift.stream.ids import screen
+from streamshift.stream.roles import Roles, as_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from streamshift._plotting import Panel
     from streamshift.monitor import Alarm
 
 NO_CHANGE = "no-change"
@@ -46,6 +47,15 @@ class Comparison:
         The metric that leads the table, and that the verdict and the pictures are about.
     alarms
         Where the inputs shifted, and which features moved; None if they were not watched.
+
+    Examples
+    --------
+    >>> from streamshift import evaluate, worlds
+    >>> duel = evaluate.compare(worlds.AbruptDrift(position=2000).take(4000))
+    >>> duel.metric, duel.difference.is_clear
+    ('accuracy', True)
+    >>> duel["tracking"].metrics["accuracy"] > duel["converging"].metrics["accuracy"]
+    True
 
     """
 
@@ -94,9 +104,15 @@ class Comparison:
 
     def plot(self) -> Figure:
         """Draw the rolling scores, the first model's running gain, and its experts' weights."""
-        from streamshift.evaluate.plots import draw
+        from streamshift._plotting import stack
 
-        return draw(self.results, self.metric, self.alarms or ())
+        return stack(self._panels())
+
+    def _panels(self) -> list[Panel]:
+        from streamshift.evaluate.plots import panels
+
+        histories = {name: result._history() for name, result in self.results.items()}
+        return panels(histories, self.metric, self.alarms or ())
 
     def _table(self) -> list[list[str]]:
         metrics = self._columns()
@@ -175,9 +191,9 @@ def compare(
     settings = Settings.checked(label_rate, seed, keep_predictions)
     feed = open_feed(data, Roles(target, as_names(ignore), as_names(categorical), time, key, delay))
     if models is None and (positive is not None or single_positive):
-        models = positive_lineup(seed) if positive is not None else single_positive_lineup()
+        models = positive_only_models(seed) if positive is not None else single_positive_models()
     elif models is None:
-        models = lineup(task or infer_task(feed), seed)
+        models = default_models(task or infer_task(feed), seed)
     kind = task_of(models.values(), positive, single_positive, settings.seed)
     if task is not None and not kind.name.endswith(task):
         raise ValueError(f"These models are not for {task}. Leave task= out, or give others.")
@@ -188,7 +204,7 @@ def compare(
     feed = screen(feed, models.values(), may_drop=True)
     raised: list[Alarm] = []
     if check_flag("alarms", alarms):
-        feed = feed._replace(chunks=watching(feed.chunks, raised))
+        feed = feed._replace(chunks=watch_for_shifts(feed.chunks, raised))
     results = run(feed, [model.clone() for model in models.values()], kind, settings, progress)
     return Comparison(
         dict(zip([*map(str, models), NO_CHANGE], results, strict=True)),

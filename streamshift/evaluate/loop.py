@@ -19,16 +19,16 @@ from streamshift._engine import (
     show,
 )
 from streamshift._spelling import warn_of_twins
-from streamshift.evaluate.classification import Classification, PositiveOnly
-from streamshift.evaluate.feeds import Feed, open_feed
-from streamshift.evaluate.ids import screen
-from streamshift.evaluate.multi_label import MultiLabel
-from streamshift.evaluate.players import Player
-from streamshift.evaluate.regression import Regression
 from streamshift.evaluate.result import Result
-from streamshift.evaluate.roles import Roles, as_names
+from streamshift.evaluate.runner import ModelRunner
 from streamshift.evaluate.schedule import Schedule
-from streamshift.evaluate.scores import Scores, Task
+from streamshift.evaluate.scoring.base import Scorer, Task
+from streamshift.evaluate.scoring.classification import Classification, PositiveOnly
+from streamshift.evaluate.scoring.multi_label import MultiLabel
+from streamshift.evaluate.scoring.regression import Regression
+from streamshift.stream.feeds import Feed, open_feed
+from streamshift.stream.ids import screen
+from streamshift.stream.roles import Roles, as_names
 
 Progress = Callable[[int, int | None], None]
 
@@ -147,10 +147,10 @@ def run(
 ) -> list[Result]:
     """Run some models over a stream in one pass. The last result is that of no-change."""
     is_keyed = feed.roles.key is not None
-    players = [Player(model, is_keyed, settings.seed) for model in [*models, task.baseline()]]
-    scores = [task.scores(settings.keep_predictions, each is players[-1]) for each in players]
-    for player in players:
-        player.prepare()
+    runners = [ModelRunner(model, is_keyed, settings.seed) for model in [*models, task.baseline()]]
+    scorers = [task.scorer(settings.keep_predictions, each is runners[-1]) for each in runners]
+    for runner in runners:
+        runner.prepare()
     schedule = Schedule(feed.roles.delay, settings.label_rate, settings.seed)
     rounds = schedule.rounds(map(task.encode, feed.chunks), task.may_show)
     with warnings.catch_warnings(), ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -161,19 +161,21 @@ def run(
         while round:
             chunk, calls = round.chunk, task.calls(round)
             rows = Table(chunk.x, len(chunk.y)) if chunk.is_table() else chunk.x
-            plays = [each.start(rows, chunk.keys, calls, feed.length, threads) for each in players]
+            pending = [
+                each.start(rows, chunk.keys, calls, feed.length, threads) for each in runners
+            ]
             coming = next(rounds, None)  # read while the models learn
-            for each, finish in zip(scores, plays, strict=True):
+            for each, finish in zip(scorers, pending, strict=True):
                 each.add(round, finish())
             if progress:
-                progress(scores[0].rows, feed.length)
+                progress(scorers[0].rows, feed.length)
             round = coming
-    warn_of_twins(scores[-1].class_counts())
-    baseline = scores[-1].metrics()[task.headline]
-    return [_result(*each, baseline) for each in zip(players, scores, strict=True)]
+    warn_of_twins(scorers[-1].class_counts())
+    baseline = scorers[-1].metrics()[task.headline]
+    return [_result(*each, baseline) for each in zip(runners, scorers, strict=True)]
 
 
-def _result(player: Player, scores: Scores, baseline: float) -> Result:
+def _result(runner: ModelRunner, scores: Scorer, baseline: float) -> Result:
     task, metrics = scores.task, scores.metrics()
     metrics["gain_over_no_change"] = task.direction * (metrics[task.headline] - baseline) + 0.0
     return Result(
@@ -184,10 +186,10 @@ def _result(player: Player, scores: Scores, baseline: float) -> Result:
         rows=scores.rows,
         scored=scores.scored,
         curve=scores.curve,
-        expert_weights=player.expert_weights,
-        spending=player.spending,
-        model=player.model,
-        models=player.models,
-        seconds=player.seconds,
+        expert_weights=runner.expert_weights,
+        spending=runner.spending,
+        model=runner.model,
+        models=runner.models,
+        seconds=runner.seconds,
         _recall=scores.recall,
     )

@@ -12,7 +12,7 @@ MAX_KEYED_BYTES = 2**32
 _OBJECT_BYTES = 50_000  # the Python objects around a model's arrays
 
 
-class Memory:
+class MemoryGuard:
     """What one of our models takes, with its copies for keys."""
 
     def __init__(self) -> None:

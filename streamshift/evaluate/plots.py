@@ -1,35 +1,37 @@
-"""Pictures of results, and the look that all of streamshift's pictures share."""
+"""Pictures of how models fared over a stream."""
 
 from __future__ import annotations
 
 import functools
-import io
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import SubFigure
 from matplotlib.markers import CARETUPBASE
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 from matplotlib.transforms import offset_copy
 
-from streamshift.evaluate.result import BALANCED, METRIC_NAMES, Result
+from streamshift._plotting import (
+    BLUE,
+    COLORS,
+    GRAY,
+    INK,
+    ORANGE,
+    Panel,
+    add_legend,
+    is_narrow,
+    new_axes,
+)
+from streamshift.evaluate.curve import Curve
+from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES
 
 if TYPE_CHECKING:
     from streamshift.monitor import Alarm
 
-# After Okabe and Ito's colors, which color-blind readers can tell apart.
-COLORS = BLUE, ORANGE, GREEN, PINK, *_ = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7"),
-    *("#56b4e9", "#e69f00", "#7f7fbf", "#f0e442"),
-)
-INK, GRAY, FAINT = "#1f2933", "#8a939c", "#e4e7eb"
-WIDE, NARROW = 8.0, 3.6  # inches: a page, and a phone
-
 _WINDOWS = 20  # in a stream
-_LONGEST_NAME = 36
 # Of the score, and of what the running gain adds up.
 _TITLES = {
     "accuracy": ("Accuracy", "extra right answers"),
@@ -40,88 +42,19 @@ _TITLES = {
 _WITH_PREFIX = EngFormatter(sep="")  # 250k, 1.5M
 
 
-class Panel(NamedTuple):
-    """One picture, which can be drawn at any width."""
+class History(NamedTuple):
+    """What can be drawn of one model's run."""
 
-    title: str
-    caption: str
-    draw: Callable[[SubFigure], None]
-    height: float = 2.9
-    narrow_height: float = 2.9
-
-
-class Picture(Figure):
-    """A figure that shows itself in a notebook, with no help from pyplot."""
-
-    def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png")
-        return image.getvalue()
+    rows: int
+    scored: int
+    curve: Curve
+    spending: Curve | None
+    expert_weights: dict[int, dict[str, float]]
 
 
-def stack(panels: Sequence[Panel], width: float = WIDE, *, titled: bool = True) -> Figure:
-    """Draw panels one above the other."""
-    heights = [panel.height if width > NARROW else panel.narrow_height for panel in panels]
-    figure = Picture(figsize=(width, sum(heights) + 0.3 * titled * len(panels)))
-    figure.set_layout_engine("constrained")
-    grid = figure.add_gridspec(len(panels), height_ratios=heights)
-    for place, panel in enumerate(panels):
-        canvas = figure.add_subfigure(grid[place])
-        if titled:
-            title = plain(panel.title, 80)
-            canvas.suptitle(title, x=0.01, ha="left", color=INK, weight="bold", parse_math=False)
-        panel.draw(canvas)
-    return figure
-
-
-def is_narrow(canvas: SubFigure) -> bool:
-    return canvas.bbox.width / canvas.dpi < (WIDE + NARROW) / 2
-
-
-def plain(text: str, length: int = _LONGEST_NAME) -> str:
-    """Fit a user's text on one short line."""
-    text = "".join(each if each.isprintable() else " " for each in text)
-    return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
-def new_axes(canvas: SubFigure, xlabel: str, ylabel: str) -> Axes:
-    axes = canvas.subplots()
-    axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.spines["bottom"].set_color(GRAY)
-    axes.tick_params(color=GRAY, labelcolor=INK, labelsize=9, left=False, which="both")
-    axes.grid(axis="y", color=FAINT)
-    axes.set_axisbelow(True)
-    axes.set_xlabel(xlabel, color=INK, size=9)
-    axes.set_ylabel(ylabel, color=INK, size=9)
-    return axes
-
-
-def add_legend(axes: Axes, entries: Mapping[str, Any]) -> None:
-    """Name things above the axes. The names stay text, whatever `$` or `_` they hold."""
-    names = [plain(name) for name in entries]
-    room = (axes.figure.bbox.width / axes.figure.dpi - 0.7) / (0.45 + 0.068 * max(map(len, names)))
-    legend = axes.legend(
-        list(entries.values()),
-        ["name"] * len(names),
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=max(1, int(room)),
-        frameon=False,
-        fontsize=9,
-        labelcolor=INK,
-        handlelength=1.4,
-        columnspacing=1.2,
-        borderaxespad=0.1,
-    )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=name, parse_math=False)
-
-
-def draw(results: Mapping[str, Result], metric: str, alarms: Sequence[Alarm] = ()) -> Figure:
-    return stack(panels(results, metric, alarms))
-
-
-def panels(results: Mapping[str, Result], metric: str, alarms: Sequence[Alarm]) -> list[Panel]:
+def panels(
+    results: Mapping[str, History], metric: str, alarms: Sequence[Alarm] = ()
+) -> list[Panel]:
     """Picture one metric of some results on one stream. The first two are the duel."""
     (name, first), *others = results.items()
     window = max(1, int(float(f"{first.rows / _WINDOWS:.1g}")))
@@ -185,7 +118,7 @@ def _row_axes(canvas: SubFigure, rows: int, ylabel: str) -> Axes:
 
 
 def _draw_rolling(
-    results: Mapping[str, Result],
+    results: Mapping[str, History],
     metric: str,
     window: int,
     alarms: Sequence[Alarm],
@@ -217,7 +150,7 @@ def _draw_rolling(
 
 
 def _draw_spending(
-    results: Mapping[str, Result], metric: str, window: int, canvas: SubFigure
+    results: Mapping[str, History], metric: str, window: int, canvas: SubFigure
 ) -> None:
     axes = new_axes(canvas, "labels spent", METRIC_NAMES[metric])
     lines = {}
@@ -245,7 +178,7 @@ def _label_scores(axes: Axes, metric: str, lines: Mapping[str, Any]) -> None:
     add_legend(axes, lines)
 
 
-def _draw_gain(first: Result, second: Result, metric: str, canvas: SubFigure) -> None:
+def _draw_gain(first: History, second: History, metric: str, canvas: SubFigure) -> None:
     axes = _row_axes(canvas, first.rows, _TITLES[metric][1].removeprefix("extra "))
     (sums, counts), (rivals, _) = (r.curve._columns(metric == BALANCED) for r in (first, second))
     # Each class weighs as if it had an even share of the rows.
@@ -259,7 +192,7 @@ def _draw_gain(first: Result, second: Result, metric: str, canvas: SubFigure) ->
     axes.yaxis.set_major_formatter(_tick)
 
 
-def _draw_experts(result: Result, canvas: SubFigure) -> None:
+def _draw_experts(result: History, canvas: SubFigure) -> None:
     axes = _row_axes(canvas, result.rows, "share of the weight")
     families: dict[str, np.ndarray] = {}
     for moment, weights in enumerate(result.expert_weights.values()):

@@ -11,26 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamshift.evaluate.curve import Curve
+from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_difference, format_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "log_loss": "log loss",
-    "f1": "F1",
-    "roc_auc": "ROC AUC",
-    "average_precision": "average precision",
-    "sample_f1": "sample F1",
-    "micro_f1": "micro F1",
-    "macro_f1": "macro F1",
-    "mean_average_precision": "mAP",
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "gain_over_no_change": "gain over no-change",
-}
-BALANCED = "balanced_accuracy"
+    from streamshift.evaluate.plots import History
 
 _RARE = 0.2  # of an even share
 _FEWEST_RARE_ROWS = 5  # fewer may be slips of the pen
@@ -65,6 +51,14 @@ class Result:
         The trained model; with `key=`, the untouched template and the model of each key.
     seconds
         The CPU time spent in the model, without reading and compiling.
+
+    Examples
+    --------
+    >>> from river import datasets
+    >>> from streamshift import evaluate, tracking
+    >>> result = evaluate.prequential(datasets.Phishing(), tracking.LinearClassifier())
+    >>> result.rows, result.class_counts, round(result.metrics["accuracy"], 1)
+    (1250, {True: 548, False: 702}, 0.9)
 
     """
 
@@ -108,9 +102,15 @@ class Result:
 
     def plot(self) -> Figure:
         """Draw the rolling score and, for a mixture, which experts held the weight when."""
-        from streamshift.evaluate.plots import draw
+        from streamshift._plotting import stack
+        from streamshift.evaluate.plots import panels
 
-        return draw({str(self.model): self}, self._lead())
+        return stack(panels({str(self.model): self._history()}, self._lead()))
+
+    def _history(self) -> History:
+        from streamshift.evaluate.plots import History
+
+        return History(self.rows, self.scored, self.curve, self.spending, self.expert_weights)
 
     def _rare_classes(self) -> list[Any]:
         counts, most = self.class_counts, _RARE * self.scored / max(len(self.class_counts), 1)
@@ -133,21 +133,3 @@ class Result:
         if metric == "gain_over_no_change":
             return format_difference(value, self.task, "+")
         return format_number(value) if metric in ("log_loss", "mae", "rmse") else f"{value:.2%}"
-
-
-def format_table(table: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join(
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-        for name, *cells in table
-    )
-
-
-def format_number(value: float, sign: str = "") -> str:
-    """Give four significant digits, with no exponent for everyday sizes."""
-    return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e9 else f"{value:{sign}#.4g}"
-
-
-def format_difference(value: float, task: str, sign: str = "") -> str:
-    """Spell a difference in the headline score; in percentage points for a share."""
-    return format_number(value, sign) if task == "regression" else f"{100 * value:{sign}.2f}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamshift._engine import Calls, as_number
 from streamshift._parts.seeds import Draws
-from streamshift.evaluate.chunk import Chunk
+from streamshift.stream.chunk import Chunk
 
 
 class Round(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.figure import SubFigure
 from matplotlib.ticker import PercentFormatter
 
-from streamshift.evaluate import plots
-from streamshift.evaluate.adaptation import Adaptation
+from streamshift._plotting import BLUE, ORANGE, Panel, add_legend, new_axes
+from streamshift._studies.adaptation import Adaptation
 from streamshift.report.page import write
-from streamshift.report.sections import Section, Table, describe
+from streamshift.report.sections import Section, TextTable, describe
 
 __all__ = ["write"]
 
@@ -22,12 +22,12 @@ _PICTURED_FEATURES, _LISTED_FEATURES = 3, 50
 def _adaptation(result: Adaptation) -> Section:
     pair = result.pair
     tables = [
-        Table(
+        TextTable(
             "Scores on the target",
             result.score_table(),
             "No model learnt from the target's labels. The margin is 95%, for the choice of rows.",
         ),
-        Table(
+        TextTable(
             "Features that moved",
             result.feature_table(_LISTED_FEATURES),
             "The distance runs from 0 for alike to 1 for nothing in common. A number is summed up "
@@ -40,7 +40,7 @@ def _adaptation(result: Adaptation) -> Section:
         if each.moved and pair.source[each.feature].dtype != object
     ]
     panels = [
-        plots.Panel(
+        Panel(
             f"Where {name} lies",
             "The share of each file's values that are at most so large.",
             functools.partial(_draw_distributions, pair.source[name], pair.target[name]),
@@ -58,8 +58,8 @@ def _adaptation(result: Adaptation) -> Section:
 
 
 def _draw_distributions(source: np.ndarray, target: np.ndarray, canvas: SubFigure) -> None:
-    axes, shares, lines = plots.new_axes(canvas, "value", ""), np.linspace(0.005, 0.995, 199), {}
-    for name, column, color in ("source", source, plots.BLUE), ("target", target, plots.ORANGE):
+    axes, shares, lines = new_axes(canvas, "value", ""), np.linspace(0.005, 0.995, 199), {}
+    for name, column, color in ("source", source, BLUE), ("target", target, ORANGE):
         (lines[name],) = axes.plot(np.nanquantile(column, shares), shares, color=color)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    plots.add_legend(axes, lines)
+    add_legend(axes, lines)

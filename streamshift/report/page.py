@@ -14,8 +14,8 @@ import matplotlib
 
 import streamshift
 from streamshift._engine import show
+from streamshift._plotting import NARROW, WIDE, Panel, stack
 from streamshift._store import replacing
-from streamshift.evaluate.plots import NARROW, WIDE, Panel, stack
 from streamshift.report.sections import describe
 
 # The browser sets the text, so it may be in any script. The salt makes equal results equal files.
@@ -34,6 +34,16 @@ def write(result: Any, path: str | os.PathLike[str], *, title: str | None = None
         Where to write. If that fails, a file that was there is left whole.
     title
         The page's heading. By default it says what kind of result this is.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from streamshift import evaluate, report, worlds
+    >>> duel = evaluate.compare(worlds.AbruptDrift(position=200).take(400))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     report.write(duel, page := pathlib.Path(folder, "drift.html"), title="A new rule")
+    ...     "<h1>A new rule</h1>" in page.read_text("utf-8")
+    True
 
     """
     if not isinstance(title, str | None):

@@ -6,9 +6,10 @@ import functools
 from typing import Any, NamedTuple
 
 from streamshift._engine import show
-from streamshift.evaluate import Comparison, plots
+from streamshift._plotting import Panel, plain
+from streamshift.evaluate import Comparison
 from streamshift.evaluate.comparison import NO_CHANGE
-from streamshift.evaluate.result import BALANCED, METRIC_NAMES
+from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES
 from streamshift.monitor import Alarm
 from streamshift.worlds import Sweep, go
 from streamshift.worlds import plots as sweep_plots
@@ -17,7 +18,7 @@ from streamshift.worlds.go import plots as go_plots
 _LISTED_ALARMS, _LISTED_FEATURES = 12, 5
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """Rows of text. The first is the header, and each starts with its name."""
 
     title: str
@@ -32,7 +33,7 @@ class Section(NamedTuple):
     settings: str
     verdict: str
     introduction: str
-    parts: list[Table | plots.Panel]
+    parts: list[TextTable | Panel]
 
 
 @functools.singledispatch
@@ -46,9 +47,9 @@ def describe(result: Any) -> Section:
 @describe.register
 def _comparison(duel: Comparison) -> Section:
     first = next(iter(duel.results.values()))
-    parts: list[Table | plots.Panel] = [Table("Scores", duel._table(), _explain_scores(duel))]
+    parts: list[TextTable | Panel] = [TextTable("Scores", duel._table(), _explain_scores(duel))]
     if first.scored:
-        parts += plots.panels(duel.results, duel.metric, duel.alarms or ())
+        parts += duel._panels()
     if duel.alarms:
         parts.append(_alarm_table(duel.alarms))
     rows = f"{first.scored:,} scored rows of {first.rows:,}"
@@ -82,7 +83,7 @@ def _explain_scores(duel: Comparison) -> str:
     )
 
 
-def _alarm_table(alarms: list[Alarm]) -> Table:
+def _alarm_table(alarms: list[Alarm]) -> TextTable:
     rows = [[_some(alarm.features), f"{alarm.row + 1:,}"] for alarm in alarms[:_LISTED_ALARMS]]
     caption = (
         "An alarm comes some time after the inputs have changed, and uses no labels. Seasons and "
@@ -90,11 +91,11 @@ def _alarm_table(alarms: list[Alarm]) -> Table:
     )
     if alarms[_LISTED_ALARMS:]:
         caption += f" These are the first {_LISTED_ALARMS} of {len(alarms):,}."
-    return Table("Shift alarms", [["what moved", "at row"], *rows], caption)
+    return TextTable("Shift alarms", [["what moved", "at row"], *rows], caption)
 
 
 def _some(features: list[Any]) -> str:
-    names = ", ".join(plots.plain(str(name)) for name in features[:_LISTED_FEATURES])
+    names = ", ".join(plain(str(name)) for name in features[:_LISTED_FEATURES])
     more = len(features) - _LISTED_FEATURES
     return f"{names} and {more:,} more" if more > 0 else names
 
@@ -112,7 +113,7 @@ def _sweep(sweep: Sweep) -> Section:
         "A walker wanders on a ring that is half black and half white, and now and then looks at "
         "the ground. A learner with one weight predicts the color that it will see. The world "
         "never changes, but one look is much like the last. After Sutton, Koop and Silver (2007).",
-        [*sweep_plots.panels(sweep), Table("Scores", sweep._table(), caption)],
+        [*sweep_plots.panels(sweep), TextTable("Scores", sweep._table(), caption)],
     )
 
 
@@ -133,6 +134,8 @@ def _match(match: go.Match) -> Section:
         "nothing, and trains on the position in front of it before each move.",
         [
             *go_plots.panels(match),
-            Table("Scores", [["tracker wins", "as Black", "as White", "total"], *rows], caption),
+            TextTable(
+                "Scores", [["tracker wins", "as Black", "as White", "total"], *rows], caption
+            ),
         ],
     )

@@ -1,4 +1,4 @@
-"""Files as typed chunks of rows."""
+"""Files, frames and iterables as typed chunks of rows, and the checks of a table."""
 
 from streamshift.stream.source import Source, read
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from streamshift.stream.messages import show
-from streamshift.stream.table import Copy, Declared, Table
+from streamshift.stream.table import Copy, Declared, RawTable
 
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -20,7 +20,7 @@ _TYPES: dict[str, Declared | None] = {
 Lines = Iterator[tuple[int, list[str]]]
 
 
-def open_arff(text: Iterator[str]) -> Table:
+def open_arff(text: Iterator[str]) -> RawTable:
     lines = _tokenize(text)
     names: list[str] = []
     declared: dict[str, Declared] = {}
@@ -28,7 +28,7 @@ def open_arff(text: Iterator[str]) -> Table:
     for number, (keyword, *words) in lines:
         if keyword.lower() == "@data" and names:
             copy = Copy(_as_csv(lines, omitted))
-            return Table(names, copy.as_csv(len(names)), copy, declared)
+            return RawTable(names, copy.as_csv(len(names)), copy, declared)
         if keyword.lower() == "@relation":
             continue
         if keyword.lower() != "@attribute" or len(words) < 2 or words[1].lower() not in _TYPES:

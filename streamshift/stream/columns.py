@@ -13,7 +13,7 @@ from streamshift.stream.database import batches
 from streamshift.stream.dates import DateSurvey, to_dates, to_hours
 from streamshift.stream.messages import CATEGORICAL, NA, bad_cell, show
 from streamshift.stream.survey import Tally
-from streamshift.stream.table import Table
+from streamshift.stream.table import RawTable
 
 ColumnType = Literal["number", "text", "date"]
 
@@ -34,7 +34,7 @@ class Column:
 
 
 def decide(
-    table: Table, index: int, tallies: dict[str, Tally], cells: Cells, is_target: bool
+    table: RawTable, index: int, tallies: dict[str, Tally], cells: Cells, is_target: bool
 ) -> Column:
     """Type a column by what most of its cells hold, and refuse the cells that disagree."""
     name, cell = table.names[index], f"c{index}"

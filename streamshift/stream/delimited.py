@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import chain
 
 from streamshift.stream.messages import NO_ROWS, listing
-from streamshift.stream.table import Copy, Table
+from streamshift.stream.table import Copy, RawTable
 
 # The first wins a tie: in a file of semicolons, commas may be decimal marks.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "vertical bars"}
@@ -20,7 +20,7 @@ _FIGURES = re.compile(r"[-+.,]*\d[-+.,:/\deETZ ]*")
 Sample = dict[int, list[str]]
 
 
-def open_delimited(lines: Iterator[str], target: str | None) -> Table:
+def open_delimited(lines: Iterator[str], target: str | None) -> RawTable:
     head = _head(lines)
     samples = {separator: _split(head, separator) for separator in _SEPARATORS}
     separator = max(samples, key=lambda separator: _fit(samples[separator], target))
@@ -40,7 +40,7 @@ def open_delimited(lines: Iterator[str], target: str | None) -> Table:
     copy = Copy(chain("\n" * header_end, _refuse_totals(chain(head[header_end:], lines))))
     cells = ", ".join(f"nullif(trim(c{index}), '')" for index in range(len(names)))
     query = f"{copy.as_csv(len(names), separator)} WHERE coalesce({cells}) IS NOT NULL"
-    table = Table(names, query, copy, always_allows_point=False)
+    table = RawTable(names, query, copy, always_allows_point=False)
     if separator != "," and len(names) > 1:
         table.notes.append(f"Fields are separated by {_SEPARATORS[separator]}.")
     return table

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from streamshift.stream.database import MAX_LINE_BYTES, file_literal, literal
 from streamshift.stream.messages import NO_ROWS, show
-from streamshift.stream.table import Copy, Declared, Table
+from streamshift.stream.table import Copy, Declared, RawTable
 
 
-def open_json_lines(lines: Iterator[str]) -> Table:
+def open_json_lines(lines: Iterator[str]) -> RawTable:
     keys: dict[str, None] = {}
     declared: dict[str, Declared] = {}
 
@@ -30,7 +30,7 @@ def open_json_lines(lines: Iterator[str]) -> Table:
         SELECT json_extract_string(json, [{pointers}]) AS cells FROM read_ndjson_objects(
             {file_literal(copy.path)}, hive_partitioning = false,
             maximum_object_size = {MAX_LINE_BYTES}))"""
-    return Table(list(keys), query, copy, declared)
+    return RawTable(list(keys), query, copy, declared)
 
 
 def _parse(number: int, line: str) -> dict[str, object]:

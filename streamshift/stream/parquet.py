@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from streamshift.stream.database import fetch, file_literal
-from streamshift.stream.table import Declared, Table
+from streamshift.stream.table import Declared, RawTable
 
 _TYPES: dict[Declared, str] = {
     "nested": r".*\]|(STRUCT|MAP|UNION|BLOB|VARIANT|GEOMETRY).*",
@@ -13,7 +13,7 @@ _TYPES: dict[Declared, str] = {
 }
 
 
-def open_parquet(path: Path) -> Table:
+def open_parquet(path: Path) -> RawTable:
     file = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
     names, cells = [], []
     declared: dict[str, Declared] = {}
@@ -25,4 +25,4 @@ def open_parquet(path: Path) -> Table:
         # Widened first, or its digits would stand for a slightly different double.
         widened = "::DOUBLE" if stored == "FLOAT" else ""
         cells.append(f"#{index + 1}{widened}::VARCHAR AS c{index}")
-    return Table(names, f"SELECT {', '.join(cells)} FROM {file}", declared=declared)
+    return RawTable(names, f"SELECT {', '.join(cells)} FROM {file}", declared=declared)

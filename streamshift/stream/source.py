@@ -19,7 +19,7 @@ from streamshift.stream.json_lines import open_json_lines
 from streamshift.stream.messages import IGNORE, NO_ROWS, listing, show
 from streamshift.stream.parquet import open_parquet
 from streamshift.stream.survey import survey
-from streamshift.stream.table import Table
+from streamshift.stream.table import RawTable
 from streamshift.stream.text import read_lines
 
 _CHUNK_CELLS = 250_000
@@ -37,10 +37,23 @@ class Source:
         The type of each column that is read, in file order: "number", "text" or "date".
     notes
         Sentences on what was inferred or left out.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from streamshift import stream
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "parcels.csv")
+    ...     _ = path.write_text("town;kg\\nBo;2.5\\nAberly;4\\n")
+    ...     source = stream.read(path)
+    >>> len(source), source.columns, source.notes
+    (2, {'town': 'text', 'kg': 'number'}, ['Fields are separated by semicolons.'])
+    >>> [chunk["kg"].tolist() for chunk in source.chunks("kg")]
+    [[2.5, 4.0]]
     """
 
     def __init__(
-        self, table: Table, columns: dict[str, Column], target: str | None, length: int
+        self, table: RawTable, columns: dict[str, Column], target: str | None, length: int
     ) -> None:
         self.target = target
         self.columns: dict[str, ColumnType] = {name: c.type for name, c in columns.items()}
@@ -154,7 +167,7 @@ def read(
     return Source(table, columns, target, length)
 
 
-def _open(path: Path, target: str | None, encoding: str, skip: int) -> Table:
+def _open(path: Path, target: str | None, encoding: str, skip: int) -> RawTable:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in (".parquet", ".pq"):
         path.open("rb").close()  # A bad path fails as it does for the other formats.
@@ -193,7 +206,7 @@ def _find(wanted: str, names: list[str], option: str) -> str:
 
 
 def _type_columns(
-    table: Table, cells: Cells, ignored: set[str], target: str | None
+    table: RawTable, cells: Cells, ignored: set[str], target: str | None
 ) -> tuple[dict[str, Column], int]:
     """The columns that are read, and the number of rows."""
     kept = [index for index, name in enumerate(table.names) if name not in ignored]

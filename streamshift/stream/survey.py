@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from streamshift.stream.cells import Cells
 from streamshift.stream.database import fetch
-from streamshift.stream.table import Table
+from streamshift.stream.table import RawTable
 
 
 class Tally(NamedTuple):
@@ -17,7 +17,7 @@ class Tally(NamedTuple):
     is_whole: bool
 
 
-def survey(table: Table, indexes: list[int], cells: Cells) -> dict[int, dict[str, Tally]]:
+def survey(table: RawTable, indexes: list[int], cells: Cells) -> dict[int, dict[str, Tally]]:
     """Tallies by column and by the kinds of `Cells.kind`."""
     # Stacking the columns into one keeps the query small, however wide the table is.
     query = f"""

@@ -39,7 +39,7 @@ class Copy:
 
 
 @dataclass
-class Table:
+class RawTable:
     """A query whose columns are c0, c1 and so on, so that no user's name is an SQL identifier."""
 
     names: list[str]

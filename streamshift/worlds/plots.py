@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import SubFigure
 
-from streamshift.evaluate.plots import (
+from streamshift._plotting import (
     BLUE,
     GRAY,
     GREEN,

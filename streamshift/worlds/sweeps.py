@@ -102,7 +102,7 @@ class Sweep:
 
     def plot(self) -> Figure:
         """Draw the loss against the step size, and a stretch of predictions over the colors."""
-        from streamshift.evaluate.plots import stack
+        from streamshift._plotting import stack
         from streamshift.worlds.plots import panels
 
         return stack(panels(self))

@@ -14,7 +14,7 @@ import streamshift
 from streamshift import active, adapt, evaluate, semi, tracking
 from streamshift.active import BudgetSampler
 from streamshift.active.utility import STRATEGIES
-from streamshift.evaluate import feeds
+from streamshift.stream import feeds
 from tests.support import answers, as_rows, messy_rows
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamshift.cli.adapt import Method
-from streamshift.evaluate import adaptation
-from streamshift.evaluate.adaptation import METHODS
+from streamshift._studies import adaptation
+from streamshift._studies.adaptation import METHODS
+from streamshift.cli.adapt import MethodName
 
 
 def clinic(seed, rows=300):
@@ -37,7 +37,7 @@ def adapt(run):
 
 
 def test_the_command_offers_every_method():
-    assert [*Method] == [*METHODS]
+    assert [*MethodName] == [*METHODS]
 
 
 def test_it_says_what_moved_and_scores_every_method(adapt):

@@ -1,7 +1,9 @@
 import csv
 import json
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -247,3 +249,16 @@ def test_the_report_marks_and_names_a_shift(run):
     rows = [(x, x.pop("late")) for x in frame.to_dict("records")]
     duel = evaluate.compare(rows, time="sent")
     assert duel.plot().axes[0].lines[-1].get_xdata().tolist() == [alarm["row"]]
+
+
+@pytest.mark.parametrize(("flag", "start"), [("--predictions", b"row,"), ("--report", b"<!doc")])
+def test_an_output_keeps_its_mode_and_may_be_a_pipe(run, frame, flag, start):
+    Path("out").touch()
+    Path("out").chmod(0o640)
+    os.mkfifo("pipe")
+    with ThreadPoolExecutor() as pool:
+        piped = pool.submit(Path("pipe").read_bytes)
+        assert [compare(run, flag, name).exit_code for name in ("pipe", "out")] == [0, 0]
+    assert piped.result() == Path("out").read_bytes()
+    assert piped.result().startswith(start)
+    assert (Path("out").stat().st_mode & 0o777, Path("pipe").is_fifo()) == (0o640, True)

@@ -10,7 +10,8 @@ from river import dummy
 
 from streamshift import evaluate, tracking
 from streamshift._engine import bulk
-from streamshift.evaluate import feeds, loop, memory
+from streamshift.evaluate import loop, memory
+from streamshift.stream import feeds
 
 MODELS = {"linear": tracking.LinearClassifier()}
 

@@ -9,8 +9,8 @@ from river import base, dummy, linear_model, multioutput
 from sklearn import metrics
 
 from streamshift import evaluate, positive, tracking
-from streamshift.evaluate import feeds
 from streamshift.evaluate.curve import Curve, Difference
+from streamshift.stream import feeds
 from tests.support import answers, as_rows
 
 X = np.random.default_rng(0).normal(size=(600, 4))

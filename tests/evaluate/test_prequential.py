@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from river import active, base, datasets, linear_model, metrics, preprocessing, tree
 
 from streamshift import evaluate, tracking
-from streamshift.evaluate import feeds
+from streamshift.stream import feeds
 from tests.support import answers, as_rows, messy_rows
 
 START = datetime.datetime(2024, 1, 1)  # a Monday

@@ -11,7 +11,7 @@ from matplotlib.figure import SubFigure
 from matplotlib.patches import Circle, Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from streamshift.evaluate.plots import BLUE, GRAY, INK, Panel, add_legend, is_narrow, new_axes
+from streamshift._plotting import BLUE, GRAY, INK, Panel, add_legend, is_narrow, new_axes
 from streamshift.worlds.go.results import PUBLISHED, Illustration, Match
 from streamshift.worlds.go.rules import BLACK
 

@@ -134,7 +134,7 @@ class Match:
 
     def plot(self) -> Figure:
         """Draw the win rates, and one position with the 1x1 weights of both agents."""
-        from streamshift.evaluate.plots import stack
+        from streamshift._plotting import stack
         from streamshift.worlds.go.plots import panels
 
         return stack(panels(self))

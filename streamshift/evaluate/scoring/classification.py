@@ -18,11 +18,11 @@ from streamshift._engine import (
     label_array,
     show,
 )
-from streamshift.evaluate.chunk import Chunk
-from streamshift.evaluate.players import Answers
-from streamshift.evaluate.ranking import Ranking, f1
+from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
-from streamshift.evaluate.scores import Scores, Task, select
+from streamshift.evaluate.scoring.base import Scorer, Task, select
+from streamshift.evaluate.scoring.ranking import OddsHistogram, f1
+from streamshift.stream.chunk import Chunk
 
 _LEAST_PROBABILITY = 1e-15  # as in River's log loss
 _RANKING_BITS = 10
@@ -48,8 +48,8 @@ class Classification(Task):
         positions = np.nan_to_num(kept, nan=len(labels)).astype(np.int64)
         return np.r_[label_array(labels).astype(object), None][positions]
 
-    def scores(self, keeps_predictions: bool, is_baseline: bool) -> Scores:
-        return _Hits(self, keeps_predictions, is_baseline)
+    def scorer(self, keeps_predictions: bool, is_baseline: bool) -> Scorer:
+        return _ClassScorer(self, keeps_predictions, is_baseline)
 
     def codes(self, labels: list[Any]) -> np.ndarray:
         """Give the code of each label, and then NaN."""
@@ -80,14 +80,14 @@ class PositiveOnly(Classification):
         return super().codes(labels)
 
 
-class _Hits(Scores):
+class _ClassScorer(Scorer):
     task: Classification
 
     def __init__(self, task: Classification, keeps_predictions: bool, is_baseline: bool) -> None:
         super().__init__(task, keeps_predictions)
         self._answered = np.zeros(MAX_CLASSES + 1)  # by class, after the count of no answer
         self._surprise = 0.0
-        self._ranking = None if is_baseline else Ranking(_RANKING_BITS)
+        self._ranking = None if is_baseline else OddsHistogram(_RANKING_BITS)
 
     def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:
         truth = round.chunk.y[round.calls.rows]

@@ -7,11 +7,11 @@ import math
 import numpy as np
 
 from streamshift._engine import as_numbers
-from streamshift.evaluate.chunk import Chunk
 from streamshift.evaluate.curve import UNSCORED
-from streamshift.evaluate.players import Answers
+from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
-from streamshift.evaluate.scores import Scores, Task, select
+from streamshift.evaluate.scoring.base import Scorer, Task, select
+from streamshift.stream.chunk import Chunk
 
 
 class Regression(Task):
@@ -23,11 +23,11 @@ class Regression(Task):
     def decode(self, kept: np.ndarray) -> np.ndarray:
         return kept
 
-    def scores(self, keeps_predictions: bool, is_baseline: bool) -> Scores:
-        return _Errors(self, keeps_predictions)
+    def scorer(self, keeps_predictions: bool, is_baseline: bool) -> Scorer:
+        return _NumberScorer(self, keeps_predictions)
 
 
-class _Errors(Scores):
+class _NumberScorer(Scorer):
     _squares = 0.0
 
     def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:

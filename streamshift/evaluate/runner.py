@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -23,9 +22,11 @@ from streamshift._engine import (
     pairs_of,
     without_missing,
 )
-from streamshift.evaluate.chunk import groups
+from streamshift.evaluate.baselines import NoChange
 from streamshift.evaluate.curve import Curve
-from streamshift.evaluate.memory import Memory
+from streamshift.evaluate.memory import MemoryGuard
+from streamshift.evaluate.pipelines import PipelineTrainer
+from streamshift.stream.chunk import groups
 from streamshift.tracking.mixture import MixtureOfExperts
 
 MAX_KEYS = 100_000
@@ -40,27 +41,7 @@ class Answers(NamedTuple):
     outputs: np.ndarray
 
 
-class NoChange:
-    """The baseline that repeats the last label to have arrived."""
-
-    def __init__(self) -> None:
-        self.last = math.nan
-
-    def __repr__(self) -> str:
-        return "NoChange()"
-
-    def play(self, calls: Calls) -> tuple[list[Any], np.ndarray]:
-        labels = np.r_[self.last, calls.y]
-        repeated = labels[np.maximum.accumulate(np.arange(len(labels)) * ~np.isnan(labels))]
-        self.last, repeated = repeated[-1], repeated[:-1, None]
-        if calls.labels is None:
-            return [], np.nan_to_num(repeated)
-        return list(calls.labels), np.equal(
-            repeated, np.arange(len(calls.labels)), order="F"
-        ).astype(float, "C")
-
-
-class Player:
+class ModelRunner:
     """Runs our models on tables in the compiled loop, and everything else call by call."""
 
     def __init__(self, model: Any, is_keyed: bool, seed: int) -> None:
@@ -71,7 +52,8 @@ class Player:
         self.spending = Curve() if asks(model) else None
         self._is_keyed = is_keyed
         self._rows = 0
-        self._memory = Memory()
+        self._memory = MemoryGuard()
+        self._pipelines = PipelineTrainer()
         self._declined: set[Hashable] = set()
         self._is_multi_label = isinstance(model, base.MultiLabelClassifier)
         self._known_labels: dict[Hashable, bool] = {}
@@ -89,7 +71,7 @@ class Player:
         """Begin a round, and give a function that finishes it."""
         declined = self._recall_refusals(calls, len(rows))
 
-        def play(job: Iterable[tuple[Any, Any]]) -> tuple[list[Answers], float]:
+        def run_job(job: Iterable[tuple[Any, Any]]) -> tuple[list[Answers], float]:
             start, answers = time.thread_time(), []
             for model, part in job:
                 answers.append(Answers(part, *self._run(model, rows, calls.take(part), declined)))
@@ -99,7 +81,7 @@ class Player:
         jobs = self._keyed_jobs(keys[calls.rows]) if self._is_keyed else [self._job(calls, total)]
         # Only the compiled loop lets go of the GIL, so only it gains from a thread.
         is_compiled = is_ours(self.model) and isinstance(rows, Table) and self.model._is_compiled
-        outcomes = pool.map(play, jobs) if pool and is_compiled else map(play, jobs)
+        outcomes = pool.map(run_job, jobs) if pool and is_compiled else map(run_job, jobs)
 
         def finish() -> list[Answers]:
             answers = []
@@ -163,7 +145,7 @@ class Player:
         self, model: Any, rows: Any, calls: Calls, declined: np.ndarray
     ) -> tuple[list[Any], np.ndarray]:
         if isinstance(model, NoChange):
-            return model.play(calls)
+            return model.run(calls)
         if is_ours(model) and isinstance(rows, Table):
             return model._space.targets.labels, model._run(rows, calls, declined)
         answers = [
@@ -191,8 +173,10 @@ class Player:
                     declined[row], y, event_id = True, None, None
         elif declined[row]:
             return None
-        if not self._teacher:
+        if is_ours(model):
             model.learn_one(x, y, w=w, event_id=event_id)
+        elif not self._teacher:
+            self._pipelines.learn(model, x, y, w=w, event_id=event_id)
         elif y is not None:
             self._teacher.teach(model, x, self._spell(y), w)
         return answer

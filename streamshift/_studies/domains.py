@@ -14,8 +14,8 @@ from scipy import stats
 
 from streamshift import stream
 from streamshift._engine import clean_class, show
-from streamshift.evaluate.roles import Columns, Roles
 from streamshift.stream.messages import listing
+from streamshift.stream.roles import Columns, Roles
 from streamshift.stream.source import _open
 
 _KINDS = {"number": "numbers", "text": "categories", "date": "dates"}

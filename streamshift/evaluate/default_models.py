@@ -12,7 +12,7 @@ TASKS = {
 }
 
 
-def lineup(
+def default_models(
     task: str,
     seed: int,
     budget: float | None = None,
@@ -45,14 +45,14 @@ def lineup(
     return models
 
 
-def positive_lineup(seed: int) -> dict[str, Any]:
+def positive_only_models(seed: int) -> dict[str, Any]:
     return {
         "positive-only": positive.PositiveUnlabeled(seed=seed),
         "assume-negative": positive.PositiveUnlabeled(method="assume_negative", seed=seed),
     }
 
 
-def single_positive_lineup() -> dict[str, Any]:
+def single_positive_models() -> dict[str, Any]:
     return {
         "single-positive": positive.SinglePositive(),
         "assume-negative": positive.SinglePositive("assume_negative"),

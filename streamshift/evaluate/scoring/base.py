@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from streamshift._engine import Calls
-from streamshift.evaluate.chunk import Chunk
+from streamshift.evaluate.baselines import NoChange
 from streamshift.evaluate.curve import Curve
-from streamshift.evaluate.players import Answers, NoChange
+from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
+from streamshift.stream.chunk import Chunk
 
 
 class Task(abc.ABC):
@@ -38,15 +39,15 @@ class Task(abc.ABC):
 
     @abc.abstractmethod
     def decode(self, kept: np.ndarray) -> np.ndarray:
-        """Spell out the labels or predictions that `Scores` kept."""
+        """Spell out the labels or predictions that `Scorer` kept."""
 
     @abc.abstractmethod
-    def scores(self, keeps_predictions: bool, is_baseline: bool) -> Scores:
+    def scorer(self, keeps_predictions: bool, is_baseline: bool) -> Scorer:
         """Start one model's totals. The baseline gives no probabilities."""
 
 
-class Scores(abc.ABC):
-    """Scores every row that is labeled in the data, on the prediction made when it arrived."""
+class Scorer(abc.ABC):
+    """Scorer every row that is labeled in the data, on the prediction made when it arrived."""
 
     def __init__(self, task: Task, keeps_predictions: bool) -> None:
         self.task = task

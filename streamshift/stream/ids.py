@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from streamshift._engine import is_ours, show
-from streamshift.evaluate.feeds import Feed
+from streamshift.stream.feeds import Feed
 
 _FEWEST_VALUES, _MOST_ROWS = 1000, 200_000
 _DISTINCT = 0.95

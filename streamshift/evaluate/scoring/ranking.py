@@ -10,7 +10,7 @@ _OCTAVES = 60  # on either side of even odds
 _MANTISSA_BITS = 52
 
 
-class Ranking:
+class OddsHistogram:
     """Counts negatives and positives by their odds. Odds that agree to `bits` bits are tied."""
 
     def __init__(self, bits: int) -> None:

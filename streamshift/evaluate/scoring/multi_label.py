@@ -7,16 +7,16 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from river import base
 
 from streamshift._engine import MAX_CLASSES, Calls, LabelSets, clean_label_set, factorize, pairs_of
 from streamshift._parts.seeds import Draws
-from streamshift.evaluate.chunk import Chunk
+from streamshift.evaluate.baselines import LastLabelSet
 from streamshift.evaluate.curve import UNSCORED
-from streamshift.evaluate.players import Answers
-from streamshift.evaluate.ranking import Ranking, f1
+from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
-from streamshift.evaluate.scores import Scores, Task, select
+from streamshift.evaluate.scoring.base import Scorer, Task, select
+from streamshift.evaluate.scoring.ranking import OddsHistogram, f1
+from streamshift.stream.chunk import Chunk
 
 _RANKING_BITS = 6  # fewer than for two classes, since each label has its own
 _TRUTH, _SHOWN = 0, 1
@@ -51,13 +51,13 @@ class MultiLabel(Task):
         return round.calls._replace(y=round.calls.y + positions, labels=labels)
 
     def baseline(self) -> Any:
-        return _LastSet()
+        return LastLabelSet()
 
     def decode(self, kept: np.ndarray) -> np.ndarray:
         return np.where(kept == kept, kept, np.array(None))
 
-    def scores(self, keeps_predictions: bool, is_baseline: bool) -> Scores:
-        return _Overlaps(self, keeps_predictions, is_baseline)
+    def scorer(self, keeps_predictions: bool, is_baseline: bool) -> Scorer:
+        return _SetScorer(self, keeps_predictions, is_baseline)
 
 
 def _clean(y: Any) -> Hashable:
@@ -72,27 +72,13 @@ def _sets_of(round: Round, which: int) -> np.ndarray:
     return round.chunk.label_sets[round.calls.rows, which]
 
 
-class _LastSet(base.MultiLabelClassifier):
-    def __init__(self) -> None:
-        self._last: dict[Any, bool] = {}
-
-    def learn_one(self, x: Any, y: dict[Any, bool]) -> None:
-        self._last = y
-
-    def predict_one(self, x: Any, **kwargs: Any) -> dict[Any, bool]:
-        return self._last
-
-    def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, dict[bool, float]]:
-        return {label: {True: 1.0} for label, holds in self._last.items() if holds}
-
-
-class _Overlaps(Scores):
+class _SetScorer(Scorer):
     task: MultiLabel
 
     def __init__(self, task: MultiLabel, keeps_predictions: bool, is_baseline: bool) -> None:
         super().__init__(task, keeps_predictions)
         self._totals = np.zeros((3, MAX_CLASSES))  # by label: the arguments of `f1`
-        self._rankings: list[Ranking] | None = None if is_baseline else []
+        self._rankings: list[OddsHistogram] | None = None if is_baseline else []
 
     def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:
         sets, chances = select(
@@ -126,7 +112,7 @@ class _Overlaps(Scores):
         if self._rankings is None:
             return
         while len(self._rankings) < held.shape[1]:
-            self._rankings.append(Ranking(_RANKING_BITS))
+            self._rankings.append(OddsHistogram(_RANKING_BITS))
             self._rankings[-1].add_unanswered(self.scored)
         for ranking, p, holds in zip(self._rankings, chances.T, held.T, strict=True):
             ranking.add(p, 1 - p, holds)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from streamshift._engine import as_category, as_number, clean_class, dates, show
-from streamshift.evaluate import times
-from streamshift.evaluate.chunk import Chunk
+from streamshift.stream import times
+from streamshift.stream.chunk import Chunk
 
 Columns = dict[Hashable, np.ndarray]
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from streamshift import stream
 from streamshift._engine import as_column, as_columns, as_label_sets, clean_weight, dates, show
-from streamshift.evaluate.chunk import Chunk
-from streamshift.evaluate.roles import Columns, Roles
+from streamshift.stream.chunk import Chunk
+from streamshift.stream.roles import Columns, Roles
+from streamshift.stream.source import Source, read
 
 _CELLS = 250_000  # in a chunk of a frame
 _ROWS = 1000  # in a chunk of an iterable
@@ -38,11 +38,9 @@ def open_feed(data: Any, roles: Roles) -> Feed:
     if isinstance(data, str | os.PathLike):
         target = str(_target(roles, "a file"))
         as_text = [*roles.categorical, *([] if roles.key is None else [roles.key])]
-        data = stream.read(
-            data, target, ignore=map(str, roles.ignore), categorical=map(str, as_text)
-        )
+        data = read(data, target, ignore=map(str, roles.ignore), categorical=map(str, as_text))
         roles = dataclasses.replace(roles, ignore=(), categorical=())
-    if isinstance(data, stream.Source):
+    if isinstance(data, Source):
         return _from_source(data, roles)
     if _is_table(data) and not isinstance(data, np.ndarray):
         _target(roles, "a frame")
@@ -78,7 +76,7 @@ def _is_wide(y: Any) -> bool:
     return _is_table(y) and len(y.shape) == 2 and y.shape[1] > 1
 
 
-def _from_source(source: stream.Source, roles: Roles) -> Feed:
+def _from_source(source: Source, roles: Roles) -> Feed:
     if roles.target is None:
         roles = dataclasses.replace(roles, target=source.target)
     dates = [name for name, kind in source.columns.items() if kind == "date"]

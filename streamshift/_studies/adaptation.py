@@ -15,15 +15,15 @@ from streamshift._engine import SOURCE, TARGET, Calls, Table, show
 from streamshift._parts import sample
 from streamshift._parts.seeds import Draws
 from streamshift._spelling import warn_of_twins
+from streamshift._studies.domains import Movement, Pair, counters, movements
 from streamshift.adapt import lda
 from streamshift.adapt.importance import LITTLE_OVERLAP
 from streamshift.adapt.ratio import WARM_UP
 from streamshift.evaluate.comparison import infer_task
-from streamshift.evaluate.domains import Movement, Pair, counters, movements
-from streamshift.evaluate.feeds import Feed
-from streamshift.evaluate.result import format_table
-from streamshift.evaluate.roles import Columns, Roles
+from streamshift.evaluate.metrics import format_table
+from streamshift.stream.feeds import Feed
 from streamshift.stream.messages import listing
+from streamshift.stream.roles import Columns, Roles
 
 MAX_ROWS = 50_000
 """The rows of each file to learn from. A larger one is sampled, and predicted in full."""
@@ -35,7 +35,7 @@ _MUCH_OVERLAP = 0.9
 _SHOWN_FEATURES = 10
 
 
-class Method(NamedTuple):
+class AdaptationMethod(NamedTuple):
     make: Callable[..., Any]  # takes the plain model and a seed
     deed: str
     regresses: bool = True
@@ -43,38 +43,40 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "none": Method(
+    "none": AdaptationMethod(
         lambda model, seed: model, "The model learnt the source as it is.", True, math.inf
     ),
-    "scaling": Method(
+    "scaling": AdaptationMethod(
         adapt.DomainScaler, "Each file was standardized by its own statistics.", True, math.inf
     ),
-    "weighting": Method(
+    "weighting": AdaptationMethod(
         adapt.ImportanceWeighted, "Source rows were weighted by how like the target they are."
     ),
-    "subspace": Method(adapt.SubspaceAlignment, "The files' principal subspaces were aligned."),
-    "coral": Method(adapt.CORAL, "The source was given the target's correlations."),
-    "lda": Method(
+    "subspace": AdaptationMethod(
+        adapt.SubspaceAlignment, "The files' principal subspaces were aligned."
+    ),
+    "coral": AdaptationMethod(adapt.CORAL, "The source was given the target's correlations."),
+    "lda": AdaptationMethod(
         lambda model, seed: adapt.TargetContrastiveLDA(seed=seed),
         "Linear discriminant analysis was adapted as far as is safe for its likelihood.",
         False,
         lda.MAX_WIDTH,
     ),
-    "network": Method(
+    "network": AdaptationMethod(
         lambda model, seed: adapt.AlignedNetwork(seed=seed),
         "A small network learnt features that hide which file a row is from.",
         False,
     ),
-    "self-labeling": Method(
+    "self-labeling": AdaptationMethod(
         adapt.SelfLabeling, "The model also learnt its surest guesses on the target.", False
     ),
-    "label-shift": Method(
+    "label-shift": AdaptationMethod(
         adapt.LabelShift, "Probabilities were corrected for the target's mix of classes.", False
     ),
 }
 
 
-class Score(NamedTuple):
+class TargetScore(NamedTuple):
     """Accuracy or mean absolute error, and its change from no adaptation with a 95% margin."""
 
     value: float
@@ -92,7 +94,7 @@ class Adaptation:
     reason: str
     notes: list[str]
     predictions: dict[str, np.ndarray]  # by method
-    scores: dict[str, Score]  # empty if the target has no labels
+    scores: dict[str, TargetScore]  # empty if the target has no labels
 
     @property
     def metric(self) -> str:
@@ -154,14 +156,14 @@ def study(
     if method and obstacles[method]:
         raise ValueError(obstacles[method])
     affordable = min(MAX_ROWS, _MAX_WORK // max(width, 1) ** 2)
-    overlap = None if obstacles["weighting"] else _Rows(pair, affordable, seed).overlap()
+    overlap = None if obstacles["weighting"] else _Trainer(pair, affordable, seed).overlap()
     chosen, reason = (method, "as asked") if method else _choose(overlap)
     has_labels = _present(pair.target_labels).any()
     names = ["none", chosen] if has_labels else [chosen]
     if has_labels and not method:
         names = [name for name in METHODS if not obstacles[name]]
     is_cheap = all(METHODS[name].max_features == math.inf for name in names)
-    rows = _Rows(pair, MAX_ROWS if is_cheap else affordable, seed)
+    rows = _Trainer(pair, MAX_ROWS if is_cheap else affordable, seed)
     predictions: dict[str, np.ndarray] = {}
     for name in dict.fromkeys(names):
         progress(len(predictions), len(names))
@@ -244,7 +246,9 @@ def _notes(pair: Pair, task: str, limit: int) -> Iterator[str]:
         yield f"The source lacks these classes of the target, so they count as errors: {named}."
 
 
-def _scores(labels: np.ndarray, predictions: dict[str, np.ndarray], task: str) -> dict[str, Score]:
+def _scores(
+    labels: np.ndarray, predictions: dict[str, np.ndarray], task: str
+) -> dict[str, TargetScore]:
     known = _present(labels)
     compare = np.equal if task == "classification" else lambda a, b: np.abs(a - b)
     by_row = {
@@ -255,11 +259,11 @@ def _scores(labels: np.ndarray, predictions: dict[str, np.ndarray], task: str) -
     for name, values in by_row.items():
         changes = values - by_row["none"]
         margin = 1.96 * changes.std() / math.sqrt(len(changes))
-        scores[name] = Score(float(values.mean()), float(changes.mean()), float(margin))
+        scores[name] = TargetScore(float(values.mean()), float(changes.mean()), float(margin))
     return scores
 
 
-class _Rows:
+class _Trainer:
     """Feeds models both files, shuffled together. It never sees the target's labels."""
 
     def __init__(self, pair: Pair, limit: int, seed: int) -> None:
@@ -285,7 +289,7 @@ class _Rows:
         self.teach(ratio, 0)
         return float(np.minimum(_outputs(ratio, self.source, self.counts[0]), 1).mean())
 
-    def predict(self, method: Method, task: str) -> np.ndarray:
+    def predict(self, method: AdaptationMethod, task: str) -> np.ndarray:
         """Average over some shuffles, since one pass over few rows depends on their order."""
         shuffles = min(_MAX_SHUFFLES, math.ceil(_ROWS_WORTH_SHUFFLING / self.counts[0]))
         plain = tracking.LinearClassifier if task == "classification" else tracking.LinearRegressor

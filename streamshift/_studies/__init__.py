@@ -1,0 +1,1 @@
+"""Adaptation studies: what moved between two files, and which method helps."""

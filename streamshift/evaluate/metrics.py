@@ -1,0 +1,36 @@
+"""The names of the metrics, and how their values are written."""
+
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "log_loss": "log loss",
+    "f1": "F1",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "sample_f1": "sample F1",
+    "micro_f1": "micro F1",
+    "macro_f1": "macro F1",
+    "mean_average_precision": "mAP",
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "gain_over_no_change": "gain over no-change",
+}
+BALANCED = "balanced_accuracy"
+
+
+def format_table(table: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join(
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        for name, *cells in table
+    )
+
+
+def format_number(value: float, sign: str = "") -> str:
+    """Give four significant digits, with no exponent for everyday sizes."""
+    return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e9 else f"{value:{sign}#.4g}"
+
+
+def format_difference(value: float, task: str, sign: str = "") -> str:
+    """Spell a difference in the headline score; in percentage points for a share."""
+    return format_number(value, sign) if task == "regression" else f"{100 * value:{sign}.2f}"
