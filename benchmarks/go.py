@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from streamshift.worlds import go
 from streamshift.worlds.go.features import LEVELS, features_of
 from streamshift.worlds.go.learning import Agent, Training
-from streamshift.worlds.go.matches import Contest, Plan
-from streamshift.worlds.go.rules import BLACK, PASS, POINTS, WHITE, Position, Record
+from streamshift.worlds.go.matches import Plan, Tournament
+from streamshift.worlds.go.rules import BLACK, PASS, POINTS, WHITE, GameRecord, Position
 
 
 def speed(options):
@@ -19,10 +19,10 @@ def speed(options):
     Agent.untrained(1, [0]).practice(Position(), training._replace(episodes=1))
 
     def time_agents(level, count):
-        contest = Contest(level, Plan.standard(quick=False, lag=1), options.seed)
+        tournament = Tournament(level, Plan.standard(quick=False, lag=1), options.seed)
         wall, cpu = time.perf_counter(), time.process_time()
         with ThreadPoolExecutor(count) as pool:
-            list(pool.map(contest.converge, [0] * count))
+            list(pool.map(tournament.converge, [0] * count))
         return time.perf_counter() - wall, time.process_time() - cpu
 
     for level in options.features:
@@ -48,12 +48,12 @@ def wins(options):
 def against_random(options):
     """Five converging agents against a player that picks any candidate."""
     for level in options.features:
-        contest = Contest(level, Plan.standard(options.quick, options.lag), options.seed)
-        agents = [contest.converge(number) for number in range(5)]
+        tournament = Tournament(level, Plan.standard(options.quick, options.lag), options.seed)
+        agents = [tournament.converge(number) for number in range(5)]
         chance = random.Random(options.seed)
         won = 0
         for game in range(options.games):
-            agent, color, record = agents[game // 2 % 5], (BLACK, WHITE)[game % 2], Record()
+            agent, color, record = agents[game // 2 % 5], (BLACK, WHITE)[game % 2], GameRecord()
             while not record.has_ended():
                 candidates = record.drop_repeats(record.position.find_candidates())
                 if record.position.mover == color:
@@ -94,8 +94,8 @@ def study(options):
     for name in options.changes:
         cells = []
         for level in options.features:
-            contest = Contest(level, vary(plan, level)[name], options.seed)
-            played = contest.run(options.games, options.threads)
+            tournament = Tournament(level, vary(plan, level)[name], options.seed)
+            played = tournament.run(options.games, options.threads)
             result = go.Match(level, options.quick, options.lag, options.seed, *played)
             rates = " / ".join(f"{rate:.1%}" for rate in result.win_rate.values())
             error = math.nan if result.standard_error is None else result.standard_error

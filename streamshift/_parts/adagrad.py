@@ -32,7 +32,10 @@ class _AdaGrad(Step):
 
 @state
 class AdaGrad(NamedTuple):
-    """After Duchi, Hazan and Singer (2011). The inputs of a row share one step's length."""
+    """Moves a weight by size * g / sqrt(1 + sum(g^2)), after Duchi, Hazan and Singer (2011).
+
+    The sum fades, and the inputs of a row share one step's length.
+    """
 
     size: float
     squares: np.ndarray
@@ -58,14 +61,14 @@ class AdaGrad(NamedTuple):
 
 
 @state
-class Trust(NamedTuple):
+class LogOddsWeights(NamedTuple):
     """For each output, the weight of another model's log odds. It starts at 1."""
 
     weights: np.ndarray
     squares: np.ndarray
 
     @classmethod
-    def build(cls, outputs: int) -> Trust:
+    def build(cls, outputs: int) -> LogOddsWeights:
         return cls(np.ones(outputs), np.zeros(outputs))
 
     def update(self, output: int, gain: float) -> None:

@@ -31,6 +31,7 @@ def copy_corner(source: np.ndarray, destination: np.ndarray) -> None:
 
 @kernel
 def transposed(matrix: np.ndarray) -> np.ndarray:
+    """Give the transpose as a contiguous copy."""
     result = np.empty((matrix.shape[1], matrix.shape[0]))
     for i in range(matrix.shape[0]):
         for j in range(matrix.shape[1]):
@@ -40,6 +41,7 @@ def transposed(matrix: np.ndarray) -> np.ndarray:
 
 @kernel
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Give the matrix product, on one thread."""
     blas.confine(1)
     result = np.dot(a, b)
     blas.confine(-1)

@@ -17,8 +17,8 @@ from streamshift._parts.seeds import Draws
 from streamshift._spelling import warn_of_twins
 from streamshift._studies.domains import Movement, Pair, counters, movements
 from streamshift.adapt import lda
+from streamshift.adapt._weighting.ratio import WARM_UP
 from streamshift.adapt.importance import LITTLE_OVERLAP
-from streamshift.adapt.ratio import WARM_UP
 from streamshift.evaluate.comparison import infer_task
 from streamshift.evaluate.metrics import format_table
 from streamshift.stream.feeds import Feed

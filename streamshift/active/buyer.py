@@ -23,7 +23,8 @@ from streamshift._engine import (
     show,
 )
 from streamshift._parts.seeds import Draws
-from streamshift.active.guide import Guide
+from streamshift.active import migrations
+from streamshift.active.naive_bayes import NaiveBayes
 
 _WARM_UP = 100  # labels, during which it buys at random
 _EXPLORATION = 0.02  # of later purchases, so that a feature that becomes useful is noticed
@@ -63,6 +64,7 @@ class FeatureBuyer(Wrapper):
     """
 
     _traits = Traits(tasks=(base.Classifier,))
+    _upgrades = migrations.FEATURE_BUYER
 
     def __init__(
         self, model: Any, costs: Mapping[Any, float], budget: float, seed: int = 0
@@ -78,7 +80,7 @@ class FeatureBuyer(Wrapper):
         yield {"model": tracking.LinearClassifier(), "costs": {"a": 1, 2: 2}, "budget": 2}
 
     def _build(self, sizes: Sizes) -> Buyer:
-        return Buyer(self._base(), Guide.build(sizes))
+        return Buyer(self._base(), NaiveBayes.build(sizes))
 
     def buy(
         self, fetch: Callable[[Any], Any], x: Mapping[Any, Any] | None = None
@@ -94,12 +96,12 @@ class FeatureBuyer(Wrapper):
 
         """
         row, left = dict(x or {}), self.budget * (1 + 1e-12)
-        guide, features = self._state.guide, self._space.features
-        labels = int(guide.labels.sum())
+        bayes, features = self._state.bayes, self._space.features
+        labels = int(bayes.labels.sum())
         random = Draws.FEATURE_BUYER.generator(self.seed, labels)
-        belief = guide._prior()
+        belief = bayes._prior()
         for name, value in clean_row(row).items():
-            belief += guide._evidence(features, name, value)
+            belief += bayes._evidence(features, name, value)
         offers = sorted(
             (name for name in self.costs if clean(name, row.get(name)) is None), key=str
         )
@@ -109,24 +111,26 @@ class FeatureBuyer(Wrapper):
             else:
                 name = self._best(offers, belief)
             row[name], left = fetch(name), left - self.costs[name]
-            belief += guide._evidence(features, name, clean(name, row[name]))
+            belief += bayes._evidence(features, name, clean(name, row[name]))
             offers.remove(name)
         return row
 
     def _best(self, offers: list[Hashable], belief: np.ndarray) -> Hashable:
-        guide, features = self._state.guide, self._space.features
+        bayes, features = self._state.bayes, self._space.features
         p = np.exp(belief - belief.max())
         p /= p.sum()
         return max(
-            offers, key=lambda name: math.log1p(guide._spread(features, name, p)) / self.costs[name]
+            offers, key=lambda name: math.log1p(bayes._spread(features, name, p)) / self.costs[name]
         )
 
 
 @layer
 class Buyer(NamedTuple):
+    """Teaches each label to its model, and to the naive Bayes model that guides purchases."""
+
     base: Base
-    guide: Guide
+    bayes: NaiveBayes
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
-        self.guide.learn(row, int(y), w)
+        self.bayes.learn(row, int(y), w)

@@ -23,8 +23,9 @@ from streamshift._engine import (
     layer,
 )
 from streamshift._parts.numerics import argmax
-from streamshift.active.ledger import Estimate, Ledger
-from streamshift.active.purse import Purse
+from streamshift.active import migrations
+from streamshift.active.budget import BudgetManager
+from streamshift.active.horvitz_thompson import Estimate, HorvitzThompson
 from streamshift.active.utility import PERIODIC, RANDOM, Utility, choose_measure
 
 _EXPLORATION = 0.2
@@ -72,6 +73,7 @@ class BudgetSampler(Wrapper):
     """
 
     _traits = Traits(asks=True)
+    _upgrades = migrations.BUDGET_SAMPLER
 
     def __init__(
         self,
@@ -97,20 +99,20 @@ class BudgetSampler(Wrapper):
         return Sampler(
             self._base(),
             Utility.build(self.model, self._measure),
-            Purse.build(self.budget, self.burst, exploration, self.seed),
-            Ledger.build(sizes, isinstance(self.model, base.Classifier)),
+            BudgetManager.build(self.budget, self.burst, exploration, self.seed),
+            HorvitzThompson.build(sizes, isinstance(self.model, base.Classifier)),
             labels=np.zeros(1),
         )
 
     @property
     def rows(self) -> int:
         """How many rows have been predicted."""
-        return int(self._state.purse.rows[0])
+        return int(self._state.manager.rows[0])
 
     @property
     def asked(self) -> int:
         """How many labels have been asked for."""
-        return int(self._state.purse.asked[0])
+        return int(self._state.manager.asked[0])
 
     @property
     def estimate(self) -> Estimate | None:
@@ -120,7 +122,7 @@ class BudgetSampler(Wrapper):
         chance: all but the default and "random".
         """
         state = self._state
-        return state.ledger._estimate() if state.purse.exploration and state.labels[0] else None
+        return state.errors._estimate() if state.manager.exploration and state.labels[0] else None
 
     def _utility(self, x: Features) -> float:
         """Give what a row's label is worth."""
@@ -145,39 +147,41 @@ class _Asking(ActiveLearningClassifier):
 
 @layer
 class Sampler(NamedTuple):
+    """Turns the utility of each prediction into a request, and scores the labels that come."""
+
     base: Base
     utility: Utility
-    purse: Purse
-    ledger: Ledger
+    manager: BudgetManager
+    errors: HorvitzThompson
     labels: np.ndarray
 
     def decide(self, row: Row, out: np.ndarray) -> bool:
-        chance = self.purse.chance(self.utility.of(out))
+        chance = self.manager.chance(self.utility.of(out))
         is_blank = self.is_blank(out)
         if self.utility.measure == PERIODIC:
-            chance = 1.0 * self.purse.is_periodic_turn()
-        if (is_blank and self.purse.is_in_burst()) or self.purse.budget == 1:
+            chance = 1.0 * self.manager.is_periodic_turn()
+        if (is_blank and self.manager.is_in_burst()) or self.manager.budget == 1:
             chance = 1.0
-        if self.purse.spare() < 1:
+        if self.manager.spare() < 1:
             chance = 0.0
-        asks = self.purse.draw(chance)
-        self.ledger.cover(chance)
+        asks = self.manager.draw(chance)
+        self.errors.cover(chance)
         if asks:
-            classifies = self.ledger.classifies
+            classifies = self.errors.classifies
             prediction = (math.nan if is_blank else 1.0 * argmax(out)) if classifies else out[0]
-            self.ledger.request(row, chance, prediction)
+            self.errors.request(row, chance, prediction)
         return asks
 
     def is_blank(self, out: np.ndarray) -> bool:
         """Tell whether the model has no opinion, neither from our labels nor from earlier ones."""
-        blank = 1 / len(out) if self.ledger.classifies else 0.0
+        blank = 1 / len(out) if self.errors.classifies else 0.0
         return self.labels[0] == 0 and out[argmax(out)] == blank
 
     def observe(self, row: Row) -> None:
         self.base.observe(row)
-        self.ledger.claim(row)
+        self.errors.join(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
-        self.ledger.settle(row, y)
+        self.errors.add_label(row, y)
         self.labels[0] += 1

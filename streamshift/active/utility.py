@@ -56,6 +56,7 @@ class Utility(NamedTuple):
 
     @kernel
     def of(self, out: np.ndarray) -> float:
+        """Give 1 - p1, 1 - (p1 - p2) or -sum(p log p), where p1 and p2 are the greatest."""
         if self.measure == DISAGREEMENT:
             return self.disagreement()
         first = second = entropy = 0.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamshift._engine import SOURCE, TARGET, check_number, kernel, state
 from streamshift._parts.algebra import compose, copy_corner, eigen, product
-from streamshift.adapt.alignment import Aligning
+from streamshift.adapt._alignment.linear_maps import Aligning
 
 
 class CORAL(Aligning):
@@ -22,6 +22,20 @@ class CORAL(Aligning):
     ----------
     ridge
         What is added to the diagonal of both covariances. The greater, the less rows move.
+
+    Examples
+    --------
+    Two features are independent in the source, and move together in the target.
+
+    >>> import numpy as np
+    >>> from streamshift import adapt, tracking
+    >>> random = np.random.default_rng(0)
+    >>> source, target = random.normal(size=(2, 500, 2))
+    >>> model = adapt.CORAL(tracking.LinearClassifier())
+    >>> model.learn_many(source, source[:, 0] > 0)
+    >>> model.learn_many(target @ [[1, 1], [0, 0.1]])
+    >>> model.transform_one({0: 2, 1: 0}, domain="source")[1] > 0.3
+    True
 
     References
     ----------
@@ -49,9 +63,13 @@ class CORAL(Aligning):
 
 @state
 class Recoloring(NamedTuple):
+    """Maps the source by (Cs + ridge)^(-1/2) (Ct + ridge)^(1/2), as Sun and others (2016) do."""
+
     ridge: float
 
-    def fit(self, source: np.ndarray, target: np.ndarray, doubt: float, maps: np.ndarray) -> None:
+    def fit(
+        self, source: np.ndarray, target: np.ndarray, unspanned: float, maps: np.ndarray
+    ) -> None:
         """The ridge already makes up for too few rows."""
         whiten, color = _power(source, self.ridge, -0.5), _power(target, self.ridge, 0.5)
         copy_corner(product(whiten, color), maps[SOURCE])
@@ -61,6 +79,7 @@ class Recoloring(NamedTuple):
 
 @kernel
 def _power(covariance: np.ndarray, ridge: float, exponent: float) -> np.ndarray:
+    """Give (covariance + ridge I) to a power."""
     values, vectors = eigen(covariance)
     for k in range(len(values)):
         values[k] = (max(values[k], 0.0) + ridge) ** exponent

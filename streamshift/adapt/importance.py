@@ -20,10 +20,16 @@ from streamshift._engine import (
     show,
 )
 from streamshift.adapt import migrations
+from streamshift.adapt._rows.replay import Replay, Replaying
+from streamshift.adapt._weighting.flattening import (
+    EXPONENTS,
+    Candidates,
+    FixedFlattening,
+    ImportanceWeightedCV,
+)
+from streamshift.adapt._weighting.ratio import DensityRatio, Ratio
+from streamshift.adapt._weighting.weights import ImportanceWeights
 from streamshift.adapt.logistic_ratio import LogisticRatio
-from streamshift.adapt.ratio import DensityRatio, Ratio
-from streamshift.adapt.replay import Replay, Replaying
-from streamshift.adapt.weights import EXPONENTS, Contest, Rivals, Single, Weights
 from streamshift.tracking import LinearClassifier, LinearRegressor
 
 LITTLE_OVERLAP = 0.1
@@ -119,14 +125,18 @@ class ImportanceWeighted(Replaying):
         return EXPONENTS if isinstance(self.flattening, str) else (self.flattening,)
 
     def _build(self, sizes: Sizes) -> Weighted:
-        weights = Weights.build(self._exponents(), self.max_weight)
-        learner = self._contest(sizes) if self.flattening == "auto" else Single(self._base())
+        weights = ImportanceWeights.build(self._exponents(), self.max_weight)
+        learner = (
+            self._validation(sizes) if self.flattening == "auto" else FixedFlattening(self._base())
+        )
         ratio, has_alerted = self._ratio._build(sizes), np.zeros(1, bool)
         return Weighted(learner, ratio, weights, self._replay(sizes), has_alerted)
 
-    def _contest(self, sizes: Sizes) -> Contest:
+    def _validation(self, sizes: Sizes) -> ImportanceWeightedCV:
         classifies = isinstance(self.model, base.Classifier)
-        return Contest.build(sizes, classifies, Rivals(self._base(), self._base(0), self._base(1)))
+        return ImportanceWeightedCV.build(
+            sizes, classifies, Candidates(self._base(), self._base(0), self._base(1))
+        )
 
     @property
     def effective_share(self) -> float:
@@ -141,7 +151,7 @@ class ImportanceWeighted(Replaying):
     @property
     def chosen_flattening(self) -> float:
         """The exponent of the model that answers at present."""
-        return self._exponents()[self._state.base.leader()]
+        return self._exponents()[self._state.base.best()]
 
     def _check(self) -> None:
         if not self._has_warned and self._state.is_too_far():
@@ -155,9 +165,11 @@ class ImportanceWeighted(Replaying):
 
 @layer
 class Weighted(NamedTuple):
-    base: Any  # a `Single` or a `Contest`
+    """Teaches its model source rows by their importance, and replays them as the ratio moves."""
+
+    base: Any  # a `FixedFlattening` or a `ImportanceWeightedCV`
     ratio: Ratio
-    weights: Weights
+    weights: ImportanceWeights
     replay: Replay
     has_alerted: Scratch
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from streamshift._engine import SOURCE, Sizes, state
 from streamshift._parts.sample import Domains
-from streamshift.adapt.basis import CENTERS, Basis
-from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.ratio import DensityRatio
+from streamshift.adapt._rows.coordinates import Coordinates
+from streamshift.adapt._weighting.basis import CENTERS, Basis
+from streamshift.adapt._weighting.ratio import DensityRatio
 
 _LEAST_MASS = 1e-4  # a bump that no source row has touched must not get an endless ratio
 
@@ -21,6 +21,17 @@ class KLIEP(DensityRatio):
     It suits few features and any shape of shift. It is used as `LogisticRatio` is, and has the
     same arguments.
 
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import adapt
+    >>> random = np.random.default_rng(0)
+    >>> ratio = adapt.KLIEP()
+    >>> ratio.learn_many(random.normal(0, 1, (500, 1)), domain="source")
+    >>> ratio.learn_many(random.normal(1, 0.5, (500, 1)), domain="target")
+    >>> ratio.predict_one({0: -1}) < 1 < ratio.predict_one({0: 1})
+    True
+
     References
     ----------
     [^1]: Sugiyama, Nakajima, Kashima, von Bünau and Kawanabe, 2007. Direct importance estimation
@@ -28,13 +39,19 @@ class KLIEP(DensityRatio):
 
     """
 
-    def _method(self, sizes: Sizes) -> Likelihood:
-        return Likelihood(Basis.build(sizes, self._horizon()), np.zeros(CENTERS), np.zeros(CENTERS))
+    def _method(self, sizes: Sizes) -> KernelMixture:
+        return KernelMixture(
+            Basis.build(sizes, self._horizon()), np.zeros(CENTERS), np.zeros(CENTERS)
+        )
 
 
 @state
-class Likelihood(NamedTuple):
-    """Each bump is divided by its mean over the source, so any mix of them has mean 1 there."""
+class KernelMixture(NamedTuple):
+    """A mix of kernels, each divided by its mean over the source, so the mix has mean 1 there.
+
+    A target row moves each kernel's share towards its responsibility for that row. That is online
+    EM on the objective of Sugiyama and others (2007).
+    """
 
     basis: Basis
     masses: np.ndarray

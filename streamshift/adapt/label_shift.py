@@ -25,7 +25,7 @@ from streamshift._engine import (
 )
 from streamshift._parts.sample import MAX_WIDTH, Sample
 from streamshift._parts.seeds import Draws
-from streamshift.adapt.class_mix import ClassMix
+from streamshift.adapt._weighting.class_mix import ClassMix
 from streamshift.tracking import LinearClassifier
 
 _SOURCE_ROWS, _FEWEST_SOURCE_ROWS = 1000, 50
@@ -54,6 +54,18 @@ class LabelShift(Wrapper):
         About how many target rows the estimate covers.
     seed
         Seeds the repeats of a weighted row, for a River model that takes no weights.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import adapt, tracking
+    >>> random = np.random.default_rng(0)
+    >>> before, after = random.random(2000) < 0.5, random.random(1000) < 0.9
+    >>> model = adapt.LabelShift(tracking.LinearClassifier())
+    >>> model.learn_many(random.normal(3 * before[:, None]), before)
+    >>> model.learn_many(random.normal(3 * after[:, None]))
+    >>> model.is_shifted, round(model.class_shares[True], 1)
+    (True, 0.9)
 
     References
     ----------
@@ -104,6 +116,8 @@ class LabelShift(Wrapper):
 
 @layer
 class Shifted(NamedTuple):
+    """Corrects its model's answers on target rows, and keeps source rows to calibrate on."""
+
     base: Base
     mix: ClassMix
     labeled: Sample

@@ -30,9 +30,9 @@ from streamshift._parts.moments import WILD
 from streamshift._parts.numerics import softmax
 from streamshift._parts.sample import Sample, width_of
 from streamshift._parts.seeds import Draws
-from streamshift.adapt.contrast import UNLABELED, Problem, maximize, worst_gain
-from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.gaussians import Gaussians, fit, scatter_of, score_all
+from streamshift.adapt._discriminant.contrast import UNLABELED, TargetRows, maximize, worst_gain
+from streamshift.adapt._discriminant.gaussians import Gaussians, fit, scatter_of, score_all
+from streamshift.adapt._rows.coordinates import Coordinates
 
 MAX_WIDTH = 256
 _SOURCE_ROWS = 5000
@@ -175,6 +175,11 @@ class TargetContrastiveLDA(Classifier):
 
 @layer
 class Contrastive(NamedTuple):
+    """A source model, and the one that gains most over it on a window under the worst labels.
+
+    Kouw and Loog (2021) define that gain. `contrast.maximize` finds it.
+    """
+
     floor: float
     coordinates: Coordinates
     source_rows: Sample
@@ -202,6 +207,7 @@ class Contrastive(NamedTuple):
 
     @kernel
     def score(self, row: Row, by_source: bool, out: np.ndarray) -> None:
+        """Write log p(x, y) for each class, by the source's model or the adapted one."""
         self.coordinates.read(row)
         model = self.source if by_source else self.adapted
         model.score(self.coordinates.point, self.coordinates.used[0], self.white, out)
@@ -212,6 +218,7 @@ class Contrastive(NamedTuple):
 
     @kernel
     def add_target(self, row: Row, label: int, w: float) -> None:
+        """Put a row in the window, with the source's probabilities as its first soft labels."""
         position = self.window.add(row, 0.0, w)
         before, gains, point = self.shares[position], self.gains, self.coordinates.point
         self.coordinates.read(row)
@@ -225,6 +232,7 @@ class Contrastive(NamedTuple):
 
     @kernel
     def fall_back(self) -> None:
+        """Make the adapted model the source's, which gains 0 under any labels."""
         self.adapted.assign(self.source)
         self.upper_bound[0] = math.inf
         for position in range(self.window.size()):
@@ -236,6 +244,7 @@ class Contrastive(NamedTuple):
 
 @kernel
 def _add(model: Contrastive, row: Row, y: float, w: float) -> None:
+    """Store a row. Refit once a twentieth of its sample is new, or the gain is negative."""
     domain = row.domain()
     if domain == SOURCE:
         model.source_rows.add(row, y, w)
@@ -284,12 +293,13 @@ def _fit_source(model: Contrastive) -> None:
 
 @kernel
 def _adapt(model: Contrastive, tolerance: float, rounds: int) -> None:
+    """Solve for the adapted model, starting from the last soft labels."""
     model.ages[TARGET] = 0
     model.fall_back()
     points, weights = _points(model.coordinates, model.window)
     if points.shape[1]:
         scores = score_all(model.source, points)
-        problem = Problem(points, weights, model.labels, scores, model.floor)
+        target = TargetRows(points, weights, model.labels, scores, model.floor)
         model.upper_bound[0] = maximize(
-            problem, model.shares, model.adapted, model.worst_gains, tolerance, rounds
+            target, model.shares, model.adapted, model.worst_gains, tolerance, rounds
         )

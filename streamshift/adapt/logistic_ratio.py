@@ -12,11 +12,12 @@ from streamshift._parts.algebra import add_scaled, dot
 from streamshift._parts.numerics import clear, clip, sigmoid
 from streamshift._parts.sample import Domains, width_of
 from streamshift._parts.seeds import Draws
-from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.ratio import DensityRatio
+from streamshift.adapt import migrations
+from streamshift.adapt._rows.coordinates import Coordinates
+from streamshift.adapt._weighting.ratio import DensityRatio
 
-_WAVES = 50
-_PRIOR_DEVIATION = 2.0  # of the intercept, and of the waves together
+_FOURIER_FEATURES = 50
+_PRIOR_DEVIATION = 2.0  # of the intercept, and of the Fourier features together
 _MAX_LOG_RATIO = 30.0
 
 
@@ -56,26 +57,28 @@ class LogisticRatio(DensityRatio):
 
     """
 
-    def _method(self, sizes: Sizes) -> Mixture:
+    _upgrades = migrations.LOGISTIC_RATIO
+
+    def _method(self, sizes: Sizes) -> ClassifierMixture:
         width, random = width_of(sizes), Draws.RATIO_FEATURES.generator(self.seed)
-        experts = Experts(
-            constant=Expert.build(1, 0, width),
-            linear=Expert.build(1, 1, width),
-            quadratic=Expert.build(1, 2, width),
-            wavy=Expert.build(1 + _WAVES, 1, width),
+        experts = DomainClassifiers(
+            constant=BayesianLogistic.build(1, 0, width),
+            linear=BayesianLogistic.build(1, 1, width),
+            quadratic=BayesianLogistic.build(1, 2, width),
+            fourier=BayesianLogistic.build(1 + _FOURIER_FEATURES, 1, width),
         )
-        return Mixture(
+        return ClassifierMixture(
             self._horizon(),
             experts,
             losses=np.zeros(len(experts)),
             units=np.ones(2),
-            phases=random.uniform(0, 2 * math.pi, _WAVES),
-            frequencies=random.normal(size=(width, _WAVES)),
+            phases=random.uniform(0, 2 * math.pi, _FOURIER_FEATURES),
+            frequencies=random.normal(size=(width, _FOURIER_FEATURES)),
         )
 
 
 @state
-class Expert(NamedTuple):
+class BayesianLogistic(NamedTuple):
     """Bayesian logistic regression. Its inputs are scaled so that the prior is standard normal."""
 
     leading: int  # inputs that come before those of the features
@@ -86,7 +89,7 @@ class Expert(NamedTuple):
     gains: Scratch
 
     @classmethod
-    def build(cls, leading: int, per_feature: int, features: int) -> Expert:
+    def build(cls, leading: int, per_feature: int, features: int) -> BayesianLogistic:
         size = leading + per_feature * features
         inputs = np.zeros(size)
         inputs[0] = _PRIOR_DEVIATION
@@ -97,7 +100,12 @@ class Expert(NamedTuple):
 
     @kernel
     def learn(self, features: int, is_target: bool, w: float, forgetting: float) -> float:
-        """Take one step of assumed-density filtering, and give the log loss before it."""
+        """Take one step of assumed-density filtering, and give the log loss before it.
+
+        For the covariance S, let g = S x, v = x'g, m = 1 / sqrt(1 + pi v / 8), p = sigmoid(m
+        mean'x) and c = w m p (1 - p). Then mean += w (y - p) g / (1 + c v), and S -= c g g' / (1 +
+        c v). Forgetting draws both back to the prior.
+        """
         size, gains = self.leading + self.per_feature * features, self.gains
         clear(gains)
         for i in range(size):
@@ -120,17 +128,22 @@ class Expert(NamedTuple):
         return -math.log(max(p if is_target else 1 - p, 1e-12))
 
 
-class Experts(NamedTuple):
-    constant: Expert
-    linear: Expert
-    quadratic: Expert
-    wavy: Expert
+class DomainClassifiers(NamedTuple):
+    constant: BayesianLogistic
+    linear: BayesianLogistic
+    quadratic: BayesianLogistic
+    fourier: BayesianLogistic
 
 
 @state
-class Mixture(NamedTuple):
+class ClassifierMixture(NamedTuple):
+    """Averages the log odds of the domain classifiers by their posterior probabilities.
+
+    The odds of being target are the density ratio, as in Bickel, Brückner and Scheffer (2009).
+    """
+
     memory: float
-    experts: Experts
+    experts: DomainClassifiers
     losses: np.ndarray
     units: np.ndarray  # of the features as inputs, and of the frequencies
     phases: np.ndarray
@@ -146,21 +159,22 @@ class Mixture(NamedTuple):
     @kernel
     def spread(self, coordinates: Coordinates) -> None:
         """Give each expert its inputs."""
-        _, linear, quadratic, wavy = self.experts
-        waves = wavy.inputs[1:]
-        for k in range(_WAVES):
-            waves[k] = self.phases[k]
+        _, linear, quadratic, fourier = self.experts
+        angles = fourier.inputs[1:]
+        for k in range(_FOURIER_FEATURES):
+            angles[k] = self.phases[k]
         for slot in range(coordinates.used[0]):
             z, unit = coordinates.point[slot], self.units[0]
-            linear.inputs[1 + slot] = waves[_WAVES + slot] = unit * z
+            linear.inputs[1 + slot] = angles[_FOURIER_FEATURES + slot] = unit * z
             square = (z * z - 1) / math.sqrt(2) if coordinates.inverse[slot] else 0.0
             quadratic.inputs[1 + 2 * slot], quadratic.inputs[2 + 2 * slot] = unit * z, unit * square
-            add_scaled(waves, self.units[1] * z, self.frequencies[slot], _WAVES)
-        for k in range(_WAVES):
-            waves[k] = _PRIOR_DEVIATION * math.sqrt(2 / _WAVES) * math.cos(waves[k])
+            add_scaled(angles, self.units[1] * z, self.frequencies[slot], _FOURIER_FEATURES)
+        for k in range(_FOURIER_FEATURES):
+            angles[k] = _PRIOR_DEVIATION * math.sqrt(2 / _FOURIER_FEATURES) * math.cos(angles[k])
 
     @kernel
     def teach(self, coordinates: Coordinates, domain: int, w: float, test_weight: float) -> None:
+        """Teach each classifier the domain of the present point, and add up its log loss."""
         self.spread(coordinates)
         forgetting = (5 / self.memory) ** 2  # a filter's memory goes as the root of its noise
         for e in range(len(self.losses)):
@@ -173,9 +187,9 @@ class Mixture(NamedTuple):
         for loss in self.losses:
             least = min(least, loss)
         for e in range(len(self.losses)):
-            trust = math.exp(least - self.losses[e])
-            total += trust
-            logit += trust * self.experts[e].logit(coordinates.used[0])
+            posterior = math.exp(least - self.losses[e])
+            total += posterior
+            logit += posterior * self.experts[e].logit(coordinates.used[0])
         # The constant expert has learnt the odds of the domains themselves.
         log_ratio = logit / total - self.experts.constant.logit(0)
         return math.exp(clip(log_ratio, -_MAX_LOG_RATIO, _MAX_LOG_RATIO))

@@ -18,8 +18,8 @@ from streamshift._engine import (
 )
 from streamshift._parts.algebra import dot, solve
 from streamshift._parts.sample import Domains, input_samples, width_of
-from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.ratio import WARM_UP, DensityRatio
+from streamshift.adapt._rows.coordinates import Coordinates
+from streamshift.adapt._weighting.ratio import WARM_UP, DensityRatio
 
 _MAX_ROUNDS = 50
 
@@ -35,6 +35,17 @@ class KernelMeanMatching(DensityRatio):
     window
         The rows to keep of each domain, at most 2,000. The weights are solved again whenever a
         fifth as many have come, at a cost that is the cube of this.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import adapt
+    >>> random = np.random.default_rng(0)
+    >>> ratio = adapt.KernelMeanMatching()
+    >>> ratio.learn_many(random.normal(0, 1, (500, 1)), domain="source")
+    >>> ratio.learn_many(random.normal(1, 0.5, (500, 1)), domain="target")
+    >>> ratio.predict_one({0: -1}) < 1 < ratio.predict_one({0: 1})
+    True
 
     References
     ----------
@@ -52,13 +63,13 @@ class KernelMeanMatching(DensityRatio):
     def _samples(self, sizes: Sizes) -> Domains:
         return input_samples(sizes, self.window, self.window, self.seed)
 
-    def _method(self, sizes: Sizes) -> Matching:
+    def _method(self, sizes: Sizes) -> MatchedMeans:
         points, factors = np.zeros((2, self.window, width_of(sizes))), np.zeros((2, self.window))
-        return Matching(np.zeros(2, np.int64), np.ones(1), points, factors)
+        return MatchedMeans(np.zeros(2, np.int64), np.ones(1), points, factors)
 
 
 @state
-class Matching(NamedTuple):
+class MatchedMeans(NamedTuple):
     """At the optimum a weight is what the target's kernel sum has over the weighted source's."""
 
     counts: np.ndarray  # by domain
@@ -100,7 +111,7 @@ class Matching(NamedTuple):
 
 
 @kernel
-def _match(matching: Matching, coordinates: Coordinates) -> None:
+def _match(matching: MatchedMeans, coordinates: Coordinates) -> None:
     """Minimize v'(K + R)v / 2 - goal'v over v >= 0, by guessing which weights are positive.
 
     The ridge R is 1 over each row's own weight, so a row counts as so many copies of itself.

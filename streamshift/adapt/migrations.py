@@ -33,6 +33,17 @@ def _leave_the_models_workspace(snapshot: Snapshot, arguments: dict[str, Any]) -
     renamed({"base": "model"})(snapshot, arguments)
 
 
+_IMPORTANCE_NAMES = {
+    "base.rivals": "base.candidates",
+    "ratio.method.experts.wavy": "ratio.method.experts.fourier",
+}
+
+ALIGNED_NETWORK = (renamed({"critic.verdict": "critic.output"}),)
 ALIGNING = (renamed({"mapping": "base"}),)
-IMPORTANCE_WEIGHTED = (_set_clones_apart,)
-SOURCE_FREE = (_leave_the_models_workspace,)
+IMPORTANCE_WEIGHTED = _set_clones_apart, renamed(_IMPORTANCE_NAMES)
+LOGISTIC_RATIO = (renamed({"method.experts.wavy": "method.experts.fourier"}),)
+SELF_LABELING = (renamed({"guesser.steering": "labeler.log_factors", "guesser": "labeler"}),)
+SOURCE_FREE = (
+    _leave_the_models_workspace,
+    renamed({"correction.opinions": "correction.probabilities"}),
+)

@@ -29,11 +29,13 @@ from streamshift._engine import (
 )
 from streamshift._parts.moments import Moments
 from streamshift._parts.numerics import clear, clip, softmax
+from streamshift._parts.row_moments import is_flag
 from streamshift._parts.sample import MAX_WIDTH, Sample, check_memory, width_of
 from streamshift._parts.seeds import Draws
-from streamshift.adapt.layers import Layer
-from streamshift.adapt.penalties import Critic, Recent
-from streamshift.adapt.replay import Replay
+from streamshift.adapt import migrations
+from streamshift.adapt._network.layers import DenseLayer
+from streamshift.adapt._network.penalties import Critic, RecentFeatures
+from streamshift.adapt._rows.replay import Replay
 
 _ALIGNMENTS = ("reversal", "adda", "mmd", "coral")
 _REVERSAL, _ADDA, _MMD, _CORAL = range(4)
@@ -76,6 +78,20 @@ class AlignedNetwork(Classifier):
     seed
         Seeds the first weights and the samples of rows.
 
+    Examples
+    --------
+    The second feature tells only the domain.
+
+    >>> import numpy as np
+    >>> from streamshift import adapt
+    >>> random = np.random.default_rng(0)
+    >>> source, target = random.normal(size=(2, 1000, 2))
+    >>> model = adapt.AlignedNetwork()
+    >>> model.learn_many(source, source[:, 0] > 0)
+    >>> model.learn_many(target + [0, 3])
+    >>> model.predict_one({0: -1.5, 1: 3}), model.predict_one({0: 1.5, 1: 3})
+    (False, True)
+
     References
     ----------
     [^1]: Ganin and Lempitsky, 2015. Unsupervised domain adaptation by backpropagation.
@@ -87,6 +103,7 @@ class AlignedNetwork(Classifier):
     """
 
     _traits = Traits(width=MAX_WIDTH)
+    _upgrades = migrations.ALIGNED_NETWORK
 
     def __init__(
         self,
@@ -121,8 +138,8 @@ class AlignedNetwork(Classifier):
             self.scale,
             self.alignment == "adda",
             Moments.build(width, math.inf),
-            Layer.build(first.normal(size=(width, hidden))),
-            Layer.build(np.zeros((width if self.alignment == "adda" else 0, hidden))),
+            DenseLayer.build(first.normal(size=(width, hidden))),
+            DenseLayer.build(np.zeros((width if self.alignment == "adda" else 0, hidden))),
             used=np.zeros(1, np.int64),
             inputs=np.zeros(width),
         )
@@ -132,9 +149,9 @@ class AlignedNetwork(Classifier):
             self.strength,
             self.ramp,
             encoder,
-            Layer.build(last.normal(0, hidden**-0.5, (sizes.outputs, hidden)).T.copy()),
+            DenseLayer.build(last.normal(0, hidden**-0.5, (sizes.outputs, hidden)).T.copy()),
             Critic.build(hidden, critic),
-            Recent.build(hidden),
+            RecentFeatures.build(hidden),
             Replay.build(sizes, self.replay, True, self.seed),
             Sample.build(
                 sizes, rows, self.memory is not None, Draws.NETWORK_SAMPLE.random(self.seed)
@@ -150,13 +167,14 @@ class Encoder(NamedTuple):
     scales: bool
     corrects: bool
     moments: Moments
-    features: Layer
-    correction: Layer
+    features: DenseLayer
+    correction: DenseLayer
     used: np.ndarray
     inputs: Scratch
 
     @kernel
     def observe(self, row: Row) -> None:
+        """Add a row to the moments, and scale the first weights of its new features."""
         known = self.used[0]
         for run in row.runs():
             for slot in row.slots(run):
@@ -168,12 +186,13 @@ class Encoder(NamedTuple):
                 self.features.weights[slot, k] /= math.sqrt(self.used[0])
 
     def input(self, slot: int, value: float) -> float:
-        if self.scales and not self.moments.low[slot] == self.moments.high[slot] == 1:
+        if self.scales and not is_flag(self.moments, slot):
             return self.moments.standardize(slot, value, 3.0) / 2
         return clip(value, -1e6, 1e6)
 
     @kernel
     def encode(self, row: Row) -> None:
+        """Compute the hidden features: the rectified sums of the standardized inputs."""
         clear(self.inputs)
         for run in row.runs():
             for slot in row.slots(run):
@@ -188,6 +207,7 @@ class Encoder(NamedTuple):
 
     @kernel
     def descend(self, domain: int, rate: float) -> None:
+        """Step against the gradient at the hidden features, in the layer of this domain."""
         self.features.gate()
         layer = self.correction if self.corrects and domain == TARGET else self.features
         for k in range(len(layer.errors)):
@@ -200,19 +220,22 @@ class Encoder(NamedTuple):
 
 @layer
 class Network(NamedTuple):
+    """An encoder, a softmax head, and the stored rows of both domains that train them."""
+
     alignment: int
     strength: float
     ramp: int
     encoder: Encoder
-    head: Layer
+    head: DenseLayer
     critic: Critic
-    recent: Recent
+    recent: RecentFeatures
     replay: Replay
     targets: Sample
     steps: np.ndarray  # those that had both domains
 
     @kernel
     def predict(self, row: Row, out: np.ndarray) -> None:
+        """Write softmax(head(encoder(row)))."""
         self.encoder.encode(row)
         self.head.forward(self.encoder.features.outputs, len(self.head.weights))
         for k in range(len(out)):
@@ -236,6 +259,11 @@ class Network(NamedTuple):
 
     @kernel
     def train(self) -> None:
+        """Replay pairs of a labeled row and a target row.
+
+        At the progress t from 0 to 1, the rate is 0.01 (1 + 10 t)^-0.75 and the weight of the
+        alignment is tanh(5 t), as in Ganin and Lempitsky (2015).
+        """
         row, aligns = self.replay.row, self.targets.size() >= _FEWEST_TARGET_ROWS
         for _ in self.replay.turns():
             self.steps[0] += aligns
@@ -272,7 +300,7 @@ class Network(NamedTuple):
             self.recent.match_covariances(features, domain, push)
         elif push:
             is_adda = self.alignment == _ADDA
-            self.critic.contest(
+            self.critic.confuse(
                 features, domain, 0.0 if is_adda and domain == SOURCE else push, is_adda, rate
             )
         self.encoder.descend(domain, rate)

@@ -9,9 +9,9 @@ import numpy as np
 from streamshift._engine import MAX_FEATURES, TARGET, Scratch, Sizes, check_number, kernel, state
 from streamshift._parts.algebra import add_scaled, dot, solve
 from streamshift._parts.sample import Domains
-from streamshift.adapt.basis import CENTERS, Basis
-from streamshift.adapt.coordinates import Coordinates
-from streamshift.adapt.ratio import DensityRatio
+from streamshift.adapt._rows.coordinates import Coordinates
+from streamshift.adapt._weighting.basis import CENTERS, Basis
+from streamshift.adapt._weighting.ratio import DensityRatio
 
 _RIDGE = 0.01
 _PERIOD = 20  # rows between two solutions
@@ -28,6 +28,17 @@ class RuLSIF(DensityRatio):
     alpha
         Estimates the relative ratio w / (alpha w + 1 - alpha), which stays below 1 / alpha.
         With 0 that is the plain ratio w, and the method is uLSIF.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import adapt
+    >>> random = np.random.default_rng(0)
+    >>> ratio = adapt.RuLSIF()
+    >>> ratio.learn_many(random.normal(0, 1, (500, 1)), domain="source")
+    >>> ratio.learn_many(random.normal(1, 0.5, (500, 1)), domain="target")
+    >>> ratio.predict_one({0: -1}) < 1 < ratio.predict_one({0: 1})
+    True
 
     References
     ----------
@@ -47,8 +58,8 @@ class RuLSIF(DensityRatio):
         self.alpha = check_number("alpha", alpha, high=1.0, closed=True)
         super().__init__(memory=memory, max_features=max_features, seed=seed)
 
-    def _method(self, sizes: Sizes) -> LeastSquares:
-        return LeastSquares(
+    def _method(self, sizes: Sizes) -> LeastSquaresRatio:
+        return LeastSquaresRatio(
             self.alpha,
             Basis.build(sizes, self._horizon()),
             taught=np.zeros(1),
@@ -60,7 +71,13 @@ class RuLSIF(DensityRatio):
 
 
 @state
-class LeastSquares(NamedTuple):
+class LeastSquaresRatio(NamedTuple):
+    """A sum of kernels whose coefficients solve (H + ridge) c = h (Yamada and others, 2013).
+
+    h is the mean of the kernels over the target. H is the mean of their outer product, with the
+    share alpha from the target and the rest from the source.
+    """
+
     alpha: float
     basis: Basis
     taught: np.ndarray
@@ -82,6 +99,7 @@ class LeastSquares(NamedTuple):
 
     @kernel
     def teach(self, coordinates: Coordinates, domain: int, w: float, test_weight: float) -> None:
+        """Move the running means H and h towards the present point, and now and then solve."""
         self.basis.read(coordinates)
         count, values, rate = self.basis.used[0], self.basis.values, self.basis.rate(domain, w)
         for i in range(count):

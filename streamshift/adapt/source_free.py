@@ -28,7 +28,7 @@ from streamshift._parts.numerics import clip, normalize
 from streamshift._parts.sample import MAX_WIDTH, Sample, width_of
 from streamshift._parts.seeds import Draws
 from streamshift.adapt import migrations
-from streamshift.adapt.coordinates import Coordinates
+from streamshift.adapt._rows.coordinates import Coordinates
 from streamshift.tracking import LinearClassifier
 
 _FEWEST_LABELS = 5
@@ -77,10 +77,10 @@ class SourceFree(Wrapper):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": LinearClassifier(), "window": 40}
 
-    def _build(self, sizes: Sizes) -> Corrected:
+    def _build(self, sizes: Sizes) -> ResidualCorrected:
         classifies = isinstance(self.model, base.Classifier)
         rows, outputs = self.window, sizes.outputs
-        correction = Correction(
+        correction = KernelRidge(
             classifies,
             Sample.build(sizes, rows, True, Draws.SOURCE_FREE.random(self.seed), classifies),
             Coordinates.build(sizes, limit=6.0),
@@ -88,15 +88,17 @@ class SourceFree(Wrapper):
             age=np.zeros(1),
             used=np.zeros(1, np.int64),
             points=np.zeros((rows, width_of(sizes))),
-            opinions=np.zeros((rows, outputs)),
+            probabilities=np.zeros((rows, outputs)),
             factors=np.zeros((rows, outputs)),
-            opinion=np.zeros(outputs),
+            p=np.zeros(outputs),
         )
-        return Corrected(self._base(), correction, np.zeros((sizes.lines, outputs)))
+        return ResidualCorrected(self._base(), correction, np.zeros((sizes.lines, outputs)))
 
 
 @state
-class Correction(NamedTuple):
+class KernelRidge(NamedTuple):
+    """Kernel ridge regression from the latest labeled rows to a model's errors on them."""
+
     classifies: bool
     labeled: Sample
     coordinates: Coordinates
@@ -104,26 +106,27 @@ class Correction(NamedTuple):
     age: np.ndarray
     used: np.ndarray  # the rows of the last fit, to which the next three belong
     points: np.ndarray
-    opinions: np.ndarray  # a classifier's answers, so that its confusions can be learnt
+    probabilities: np.ndarray  # a classifier's answers, so that its confusions can be learnt
     factors: np.ndarray
-    opinion: Scratch
+    p: Scratch
 
-    def covariance(self, point: np.ndarray, opinion: np.ndarray, i: int, features: int) -> float:
+    def covariance(self, point: np.ndarray, p: np.ndarray, i: int, features: int) -> float:
         """Give how alike the errors at a point and at a fitted row are expected to be."""
         linear = dot(point, self.points[i], self.coordinates.used[0]) / features
         near = self.coordinates.similarity(point, self.points[i], math.sqrt(features))
-        return 1 + linear + near + dot(opinion, self.opinions[i], len(opinion))
+        return 1 + linear + near + dot(p, self.probabilities[i], len(p))
 
     @kernel
     def apply(self, row: Row, out: np.ndarray) -> None:
+        """Add the predicted error, the sum of k(row, i) * factors[i], to the model's answer."""
         if not self.used[0]:
             return
         self.coordinates.read(row)
         features = self.coordinates.dimensions()
         for k in range(len(out)):
-            self.opinion[k] = out[k] * self.classifies
+            self.p[k] = out[k] * self.classifies
         for i in range(self.used[0]):
-            covariance = self.covariance(self.coordinates.point, self.opinion, i, features)
+            covariance = self.covariance(self.coordinates.point, self.p, i, features)
             add_scaled(out, covariance, self.factors[i], len(out))
         if self.classifies:
             for k in range(len(out)):
@@ -132,6 +135,7 @@ class Correction(NamedTuple):
 
     @kernel
     def add(self, row: Row, answer: np.ndarray, y: float, w: float) -> None:
+        """Store a row with the model's answer, and refit once a twentieth of them are new."""
         position = self.labeled.add(row, y, w)
         for k in range(len(answer)):
             self.answers[position, k] = clip(answer[k], -1e100, 1e100)
@@ -146,22 +150,23 @@ class Correction(NamedTuple):
 
 
 @kernel
-def _refit(correction: Correction) -> None:
+def _refit(correction: KernelRidge) -> None:
+    """Solve (K + ridge) factors = errors, with each row scaled by the root of its weight."""
     labeled, coordinates = correction.labeled, correction.coordinates
-    rows, outputs = labeled.size(), len(correction.opinion)
+    rows, outputs = labeled.size(), len(correction.p)
     coordinates.measure(labeled, labeled)
     features, mean_weight = coordinates.dimensions(), labeled.weights[:rows].sum() / rows
     gram, errors, roots = np.empty((rows, rows)), np.empty((rows, outputs)), np.empty(rows)
     for i in range(rows):
-        point, opinion, y = correction.points[i], correction.opinions[i], labeled.labels[i]
+        point, p, y = correction.points[i], correction.probabilities[i], labeled.labels[i]
         coordinates.recall(labeled, i, point)
         roots[i] = math.sqrt(labeled.weights[i] / mean_weight)
         for k in range(outputs):
             answer = correction.answers[i, k]
-            opinion[k] = answer * correction.classifies
+            p[k] = answer * correction.classifies
             errors[i, k] = roots[i] * ((1.0 * (k == y) if correction.classifies else y) - answer)
         for j in range(i + 1):
-            covariance = correction.covariance(point, opinion, j, features)
+            covariance = correction.covariance(point, p, j, features)
             gram[i, j] = gram[j, i] = roots[i] * roots[j] * covariance
     factors = _best_ridge_fit(gram, errors)
     correction.used[0] = len(factors)
@@ -196,9 +201,11 @@ def _best_ridge_fit(gram: np.ndarray, errors: np.ndarray) -> np.ndarray:
 
 
 @layer
-class Corrected(NamedTuple):
+class ResidualCorrected(NamedTuple):
+    """A frozen model, with its predicted error added to its answers."""
+
     model: Base
-    correction: Correction
+    correction: KernelRidge
     answers: Note
 
     def predict(self, row: Row, out: np.ndarray) -> None:

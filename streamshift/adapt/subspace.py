@@ -8,7 +8,7 @@ import numpy as np
 
 from streamshift._engine import SOURCE, TARGET, check_integer, kernel, state
 from streamshift._parts.algebra import compose, copy_corner, eigen, product
-from streamshift.adapt.alignment import Aligning
+from streamshift.adapt._alignment.linear_maps import Aligning
 
 
 class SubspaceAlignment(Aligning):
@@ -41,6 +41,21 @@ class SubspaceAlignment(Aligning):
     seed
         Seeds the samples of rows.
 
+    Examples
+    --------
+    Twenty sensors measure one signal, and in the target all read 5 higher.
+
+    >>> import numpy as np
+    >>> from streamshift import adapt, tracking
+    >>> random = np.random.default_rng(0)
+    >>> signal = random.normal(size=(2, 500, 1))
+    >>> source, target = signal + random.normal(0, 0.5, (2, 500, 20))
+    >>> model = adapt.SubspaceAlignment(tracking.LinearClassifier(), dimensions=1)
+    >>> model.learn_many(source, signal[0, :, 0] > 0)
+    >>> model.learn_many(target + 5)
+    >>> model.predict_many(np.full((2, 20), [[4.0], [6.0]])).tolist()
+    [False, True]
+
     References
     ----------
     [^1]: Fernando, Habrard, Sebban and Tuytelaars, 2013. Unsupervised visual domain adaptation
@@ -68,14 +83,21 @@ class SubspaceAlignment(Aligning):
 
 @state
 class Subspaces(NamedTuple):
+    """Maps the source by Ps Pt and the target by Pt, the projections on their subspaces.
+
+    That is Fernando and others (2013), turned back into the space of the features.
+    """
+
     dimensions: int  # 0 to choose
 
-    def fit(self, source: np.ndarray, target: np.ndarray, doubt: float, maps: np.ndarray) -> None:
+    def fit(
+        self, source: np.ndarray, target: np.ndarray, unspanned: float, maps: np.ndarray
+    ) -> None:
         source_values, source_vectors = eigen(source)
         target_values, target_vectors = eigen(target)
         size = self.dimensions or max(_half(source_values), _half(target_values), 10)
         onto_source = _projection(source_values, source_vectors, size, 0.0)
-        onto_target = _projection(target_values, target_vectors, size, doubt)
+        onto_target = _projection(target_values, target_vectors, size, unspanned)
         copy_corner(product(onto_source, onto_target), maps[SOURCE])
         copy_corner(onto_target, maps[TARGET])
 
@@ -91,9 +113,11 @@ def _half(variances: np.ndarray) -> int:
 
 
 @kernel
-def _projection(variances: np.ndarray, vectors: np.ndarray, size: int, doubt: float) -> np.ndarray:
-    """Keep the leading directions, and a share `doubt` of the others."""
-    kept = np.full(len(variances), doubt)
+def _projection(
+    variances: np.ndarray, vectors: np.ndarray, size: int, unspanned: float
+) -> np.ndarray:
+    """Keep the leading directions, and the share `unspanned` of the others."""
+    kept = np.full(len(variances), unspanned)
     for k in range(max(len(kept) - size, 0), len(kept)):
         if variances[k] > 1e-12 * variances[-1]:  # a direction with no variance is arbitrary
             kept[k] = 1.0

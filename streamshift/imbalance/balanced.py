@@ -10,11 +10,12 @@ from river import base
 
 from streamshift._engine import Row, Sizes, Traits, Wrapper, check_integer, show
 from streamshift._parts.seeds import Draws
+from streamshift.imbalance import migrations
 from streamshift.imbalance.copiers import Clones, Invariance, Smote
-from streamshift.imbalance.correction import Calibrator, Corrected
+from streamshift.imbalance.correction import Calibrator, PriorCorrected
 from streamshift.imbalance.costs import check_costs, savings
-from streamshift.imbalance.resampling import Debts, OverSampled, UnderSampled
-from streamshift.imbalance.shares import Shares
+from streamshift.imbalance.resampling import CopySchedule, OverSampled, UnderSampled
+from streamshift.imbalance.shares import ClassShares
 from streamshift.tracking import LinearClassifier
 
 _COPIERS: dict[str, Any] = {"clones": Clones, "smote": Smote}
@@ -65,6 +66,8 @@ class Balanced(Wrapper):
 
     """
 
+    _upgrades = migrations.BALANCED
+
     def __init__(
         self,
         model: Any,
@@ -94,11 +97,11 @@ class Balanced(Wrapper):
         yield {"model": LinearClassifier(), "method": "smote"}
 
     def _build(self, sizes: Sizes) -> Any:
-        model, shares = self._base(), Shares.build(sizes.outputs, self.memory)
+        model, shares = self._base(), ClassShares.build(sizes.outputs, self.memory)
         if self.method == "correct":
             labels = self._classes().labels
             table = savings(self.costs, labels, sizes.outputs) if self.costs else np.zeros((0, 0))
-            return Corrected(model, shares, Calibrator.build(sizes), table)
+            return PriorCorrected(model, shares, Calibrator.build(sizes), table)
         random = Draws.BALANCE.random(self.seed)
         if self.method == "undersample":
             return UnderSampled(model, shares, random)
@@ -107,7 +110,7 @@ class Balanced(Wrapper):
         else:
             copier = _COPIERS[self.method].build(sizes)
         copy, out = Row.build(sizes.features), np.zeros(sizes.outputs)
-        return OverSampled(model, shares, random, Debts.build(sizes), copier, copy, out)
+        return OverSampled(model, shares, random, CopySchedule.build(sizes), copier, copy, out)
 
     @property
     def seen(self) -> dict[Any, int]:

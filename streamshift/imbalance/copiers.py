@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Row, Scratch, Sizes, clean_row, fill, inline, kernel, state
+from streamshift._engine import Random, Row, Scratch, Sizes, clean_row, fill, kernel, state
 from streamshift._parts.labeled_rows import LabeledRows
 from streamshift._parts.moments import WILD, Moments
 from streamshift._parts.numerics import argmax, clip
+from streamshift._parts.row_moments import add_row
 from streamshift._parts.scaler import MEMORY
 
 _NOISE = 0.3  # in deviations
@@ -29,11 +30,13 @@ class Clones(NamedTuple):
         return cls(Moments.build(sizes.features, MEMORY))
 
     @kernel
-    def study(self, row: Row) -> None:
-        _measure(self.moments, row)
+    def observe(self, row: Row) -> None:
+        """Add a row to the moments that size the noise."""
+        add_row(self.moments, row)
 
     @kernel
-    def imitate(self, stored: LabeledRows, position: int, copy: Row, random: Random) -> None:
+    def synthesize(self, stored: LabeledRows, position: int, copy: Row, random: Random) -> None:
+        """Write x + 0.3 * deviation * noise, with standard normal noise."""
         moments, row = self.moments, stored.row
         for run in row.runs():
             for slot in row.slots(run):
@@ -64,11 +67,13 @@ class Smote(NamedTuple):
         )
 
     @kernel
-    def study(self, row: Row) -> None:
-        _measure(self.moments, row)
+    def observe(self, row: Row) -> None:
+        """Add a row to the moments that scale the distances."""
+        add_row(self.moments, row)
 
     @kernel
-    def imitate(self, stored: LabeledRows, position: int, copy: Row, random: Random) -> None:
+    def synthesize(self, stored: LabeledRows, position: int, copy: Row, random: Random) -> None:
+        """Write x + u * (neighbor - x), with u uniform (Chawla and others, 2002)."""
         for i in range(stored.lengths[position]):
             self.point[stored.slots[position, i]] = stored.values[position, i]
             copy.put(stored.slots[position, i], stored.values[position, i])
@@ -85,7 +90,7 @@ class Smote(NamedTuple):
     def search(self, stored: LabeledRows, position: int) -> int:
         """Fill `nearest`, and count them."""
         found = 0
-        for other in range(stored.size()):
+        for other in range(stored.ring.size()):
             if other != position and stored.labels[other] == stored.labels[position]:
                 distance = self.distance(stored, other)
                 place = found if found < _NEIGHBORS else argmax(self.distances)
@@ -110,20 +115,13 @@ class Invariance(NamedTuple):
     function: Callable[[dict[Any, Any]], Any]
     space: Any
 
-    def study(self, row: Row) -> None:
+    def observe(self, row: Row) -> None:
         pass
 
-    def imitate(self, stored: LabeledRows, position: int, copy: Row, random: Random) -> None:
+    def synthesize(self, stored: LabeledRows, position: int, copy: Row, random: Random) -> None:
         x = self.function(self.space.spell(stored.row))
-        if not hasattr(x, "items"):
+        if not isinstance(x, Mapping):
             raise TypeError(
                 f"The function in method= must return a dict of features, not {type(x).__name__}."
             )
         fill(copy, self.space.features.locate(clean_row(x))[0])
-
-
-@inline
-def _measure(moments: Moments, row: Row) -> None:
-    for run in row.runs():
-        for slot in row.slots(run):
-            moments.add(slot, row.values[slot])

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import Base, Fixed, Note, Row, Scratch, Sizes, kernel, layer, state
-from streamshift._parts.adagrad import MAX_WEIGHT, Trust, adagrad_linear
+from streamshift._parts.adagrad import MAX_WEIGHT, LogOddsWeights, adagrad_linear
 from streamshift._parts.linear import Linear
 from streamshift._parts.numerics import normalize, softmax
-from streamshift.imbalance.shares import Shares
+from streamshift.imbalance.shares import ClassShares
 
-_DOUBT = 0.002  # spread over the classes, so that a probability of 0 has a logarithm
+_SMOOTHING = 0.002  # spread over the classes, so that a probability of 0 has a logarithm
 
 
 @state
@@ -26,35 +26,35 @@ class Calibrator(NamedTuple):
     """
 
     linear: Linear
-    trust: Trust
-    advice: Note  # the model's probabilities, with the shares divided out
+    model_weights: LogOddsWeights
+    adjusted: Note  # the model's probabilities, with the shares divided out
     scores: Scratch
 
     @classmethod
     def build(cls, sizes: Sizes) -> Calibrator:
         linear = adagrad_linear(sizes.features, sizes.outputs)
-        advice = np.zeros((sizes.lines, sizes.outputs))
-        return cls(linear, Trust.build(1), advice, np.zeros(sizes.outputs))
+        adjusted = np.zeros((sizes.lines, sizes.outputs))
+        return cls(linear, LogOddsWeights.build(1), adjusted, np.zeros(sizes.outputs))
 
     @kernel
-    def correct(self, row: Row, shares: Shares, is_even: bool, out: np.ndarray) -> None:
+    def correct(self, row: Row, shares: ClassShares, is_even: bool, out: np.ndarray) -> None:
         """Turn the model's probabilities into those for even classes, or for the real ones."""
-        advice = self.advice[row.line()]
+        adjusted = self.adjusted[row.line()]
         for k in range(len(out)):
-            advice[k] = out[k] / shares.size(k)
-        normalize(advice)
+            adjusted[k] = out[k] / shares.size(k)
+        normalize(adjusted)
         self.infer(row, shares, is_even, out)
 
-    def infer(self, row: Row, shares: Shares, is_even: bool, out: np.ndarray) -> None:
+    def infer(self, row: Row, shares: ClassShares, is_even: bool, out: np.ndarray) -> None:
         self.linear.read(row)
         for k in range(len(out)):
-            out[k] = self.trust.weights[0] * self.evidence(row, k)
+            out[k] = self.model_weights.weights[0] * self.evidence(row, k)
             out[k] += self.linear.score(k) if self.is_free(k) else 0.0
             out[k] += 0.0 if is_even else math.log(shares.size(k))
         softmax(out)
 
     def evidence(self, row: Row, k: int) -> float:
-        return math.log(self.advice[row.line(), k] + _DOUBT / len(self.scores))
+        return math.log(self.adjusted[row.line(), k] + _SMOOTHING / len(self.scores))
 
     def is_free(self, k: int) -> bool:
         """With two classes, one line is enough."""
@@ -62,10 +62,15 @@ class Calibrator(NamedTuple):
 
     @kernel
     def observe(self, row: Row) -> None:
+        """Add a row to the statistics of the features."""
         self.linear.observe(row)
 
     @kernel
-    def learn(self, row: Row, shares: Shares, label: int, w: float) -> None:
+    def learn(self, row: Row, shares: ClassShares, label: int, w: float) -> None:
+        """Take an AdaGrad step on the logit-adjusted loss of Menon and others (2021).
+
+        That is the log loss of softmax(a * log(adjusted) + W x + log(shares)), in a and W.
+        """
         self.infer(row, shares, False, self.scores)
         gain, w = 0.0, min(w, MAX_WEIGHT)
         for k in range(len(self.scores)):
@@ -73,13 +78,15 @@ class Calibrator(NamedTuple):
             gain += w * error * self.evidence(row, k)
             if self.is_free(k):
                 self.linear.update(k, error, 0.0, w)
-        self.trust.update(0, gain)
+        self.model_weights.update(0, gain)
 
 
 @layer
-class Corrected(NamedTuple):
+class PriorCorrected(NamedTuple):
+    """Answers for even classes or, with costs, by each answer's expected saving (Elkan, 2001)."""
+
     base: Base
-    shares: Shares
+    shares: ClassShares
     calibrator: Calibrator
     savings: Fixed  # by true and answered class, against the worst answer; empty without costs
 

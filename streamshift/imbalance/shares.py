@@ -11,7 +11,7 @@ from streamshift._parts.adagrad import MAX_WEIGHT
 
 
 @state
-class Shares(NamedTuple):
+class ClassShares(NamedTuple):
     """Fading counts of the classes, and plain ones of the rows that came and that were taught."""
 
     fade: float
@@ -20,7 +20,7 @@ class Shares(NamedTuple):
     trained: np.ndarray
 
     @classmethod
-    def build(cls, classes: int, memory: int) -> Shares:
+    def build(cls, classes: int, memory: int) -> ClassShares:
         seen, trained = np.zeros(classes, np.int64), np.zeros(classes, np.int64)
         return cls(1 - 1 / memory, np.zeros(classes), seen, trained)
 

@@ -19,9 +19,10 @@ from streamshift._engine import (
     check_integer,
     layer,
     state,
-    within,
 )
 from streamshift._parts.numerics import argmax
+from streamshift._parts.ring import Ring
+from streamshift.monitor import migrations
 from streamshift.tracking import LinearClassifier
 
 _BINS = 10
@@ -62,6 +63,7 @@ class AccuracyEstimator(Wrapper):
     """
 
     _traits = Traits(tasks=(base.Classifier,))
+    _upgrades = migrations.ACCURACY_ESTIMATOR
 
     def __init__(self, model: Any, *, window: int = 1000, seed: int = 0) -> None:
         self.window = check_integer("window", window, 1, _MAX_WINDOW)
@@ -120,30 +122,27 @@ def _bins(confidences: np.ndarray) -> np.ndarray:
 class Window(NamedTuple):
     """The latest values of a series and their weights, in a ring."""
 
-    added: np.ndarray
+    ring: Ring
     values: np.ndarray
     weights: np.ndarray
 
     @classmethod
     def build(cls, size: int) -> Window:
-        return cls(np.zeros(1, np.int64), np.zeros(size), np.zeros(size))
+        return cls(Ring.build(size), np.zeros(size), np.zeros(size))
 
     def add(self, value: float, w: float) -> None:
-        position = self.added[0] % len(self.values)
+        position = self.ring.add()
         self.values[position], self.weights[position] = value, w
-        self.added[0] += 1
 
     def _latest(self, count: int = _MAX_WINDOW) -> tuple[np.ndarray, np.ndarray]:
-        size = len(self.values)
-        positions = (self.added[0] - 1 - np.arange(min(count, size, self.added[0]))) % size
+        positions = self.ring._latest(count)
         return self.values[positions], self.weights[positions]
-
-    def _is_sound(self) -> bool:
-        return within(self.added, 0, 2**62)
 
 
 @layer
 class Estimated(NamedTuple):
+    """Notes its model's confidence on every row, and on labeled ones whether it was right."""
+
     base: Base
     outcomes: Window  # of the labeled rows: whether the model was right
     labeled_confidences: Window

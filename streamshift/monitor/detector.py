@@ -21,12 +21,24 @@ from streamshift._engine import (
     is_missing,
     show,
 )
-from streamshift.monitor.gauge import ASPECTS
-from streamshift.monitor.watch import QUIET_ROWS, Watch
+from streamshift.monitor import migrations
+from streamshift.monitor.reference import ASPECTS
+from streamshift.monitor.sequential import QUIET_ROWS, SequentialTest
 
 
 class Alarm(NamedTuple):
-    """The row that raised an alarm, counted from 0, and the features that moved, clearest first."""
+    """The row that raised an alarm, counted from 0, and the features that moved, clearest first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import monitor
+    >>> X = np.random.default_rng(0).normal(size=(2000, 3))
+    >>> X[1500:, 2] += 3
+    >>> monitor.ShiftDetector().update_many(X)
+    [Alarm(row=15..., features=[2])]
+
+    """
 
     row: int
     features: list[Hashable]
@@ -73,6 +85,8 @@ class ShiftDetector(Shell, base.DriftDetector):
 
     """
 
+    _upgrades = migrations.SHIFT_DETECTOR
+
     def __init__(
         self, false_alarm_rate: float = 1e-6, *, block: int | str = 1, max_features: int = 1000
     ) -> None:
@@ -83,9 +97,9 @@ class ShiftDetector(Shell, base.DriftDetector):
         self.max_features = max_features
         self._start(Numbers(), max_features)
 
-    def _build(self, sizes: Sizes) -> Watch:
+    def _build(self, sizes: Sizes) -> SequentialTest:
         block = 0 if isinstance(self.block, str) else self.block
-        return Watch.build(sizes, self.false_alarm_rate, block)
+        return SequentialTest.build(sizes, self.false_alarm_rate, block)
 
     def update(self, x: Any) -> None:
         """Watch one row. A lone number, as River's detectors take it, is the feature "value"."""
@@ -109,8 +123,8 @@ class ShiftDetector(Shell, base.DriftDetector):
     @property
     def drift_detected(self) -> bool:
         """Whether the last row raised an alarm."""
-        watch = self._state
-        return bool(0 < watch.alarm[0] == watch.rows[0])
+        test = self._state
+        return bool(0 < test.alarm[0] == test.rows[0])
 
     @property
     def last_alarm(self) -> Alarm | None:
@@ -118,10 +132,10 @@ class ShiftDetector(Shell, base.DriftDetector):
         return self._alarm() if self._state.alarm[0] else None
 
     def _alarm(self) -> Alarm:
-        watch, keys = self._state, self._space.features.keys
-        evidence = watch.evidence[: len(keys)]
+        test, keys = self._state, self._space.features.keys
+        evidence = test.evidence[: len(keys)]
         # About the greatest evidence that so many features would show by chance, and a margin.
         noise = math.sqrt(2 * math.log(ASPECTS * np.count_nonzero(evidence) + 1)) + 1
         slots = np.argsort(-evidence, kind="stable")[: max(1, np.count_nonzero(evidence > noise))]
         names = dict.fromkeys(keys[slot][0] for slot in slots.tolist())
-        return Alarm(int(watch.alarm[0]) - 1, list(names))
+        return Alarm(int(test.alarm[0]) - 1, list(names))

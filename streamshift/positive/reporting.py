@@ -41,7 +41,7 @@ class ReportShare(NamedTuple):
 
 
 @state
-class Tail(NamedTuple):
+class BestBinEstimator(NamedTuple):
     """The rows that look most like reports are all positive, so their share of reports is the rate.
 
     A short tail is noisy and a long one holds negatives. It takes the tail with the best lower
@@ -54,7 +54,7 @@ class Tail(NamedTuple):
     added: np.ndarray
 
     @classmethod
-    def build(cls) -> Tail:
+    def build(cls) -> BestBinEstimator:
         return cls(np.full(1, 0.5), np.zeros(_BINS), np.zeros(_BINS), np.zeros(1, np.int64))
 
     def add(self, score: float, reported: float, w: float) -> None:

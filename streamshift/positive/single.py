@@ -104,9 +104,9 @@ class SinglePositive(MultiLabelClassifier):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {}
 
-    def _build(self, sizes: Sizes) -> Labeler:
+    def _build(self, sizes: Sizes) -> BinaryRelevance:
         expected = self.labels_per_row or 0.0
-        return Labeler(
+        return BinaryRelevance(
             loss=_LOSSES[self.loss],
             expected=expected,
             linear=adagrad_linear(sizes.features, sizes.outputs, _STEP),
@@ -118,7 +118,7 @@ class SinglePositive(MultiLabelClassifier):
 
 
 @layer
-class Labeler(NamedTuple):
+class BinaryRelevance(NamedTuple):
     """One logistic model for each label."""
 
     loss: int

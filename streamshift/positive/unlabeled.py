@@ -30,10 +30,11 @@ from streamshift._engine import (
     show,
 )
 from streamshift._parts.seeds import Draws
-from streamshift.positive.head import METHODS, Head
+from streamshift.positive import migrations
+from streamshift.positive.logistic import METHODS, ReportModels
 from streamshift.tracking import LinearClassifier
 
-_DOUBT = 0.01  # bounds the log odds of a model that is sure
+_SMOOTHING = 0.01  # bounds the log odds of a model that is sure
 _RULE = "PositiveUnlabeled takes True for a reported positive, and None or False for any other row."
 
 
@@ -48,7 +49,7 @@ class PositiveUnlabeled(Classifier, OuterLayer):
     ----------
     model
         A classifier, ours or River's, for a boundary that is not linear. It learns to tell the
-        reports from as many other rows, and its opinion joins the features.
+        reports from as many other rows, and its log odds join the features.
     prior
         The share of rows that are positive, reported or not. By default it is estimated, which
         comes out too high unless some region holds positives alone.
@@ -89,6 +90,7 @@ class PositiveUnlabeled(Classifier, OuterLayer):
         classes=(False, True),
         class_rule=_RULE,
     )
+    _upgrades = migrations.POSITIVE_UNLABELED
 
     def __init__(
         self,
@@ -119,29 +121,29 @@ class PositiveUnlabeled(Classifier, OuterLayer):
 
     def _build(self, sizes: Sizes) -> Reported:
         return Reported(
-            base=Undecided() if self.model is None else self._base(),
+            base=ConstantModel() if self.model is None else self._base(),
             true=self._space.targets.labels.index(True),
-            head=Head.build(sizes, self.method, self.prior),
+            models=ReportModels.build(sizes, self.method, self.prior),
             random=Draws.POSITIVE_UNLABELED.random(self.seed),
-            advice=np.zeros(sizes.lines),
+            log_odds=np.zeros(sizes.lines),
             out=np.zeros(2),
         )
 
     @property
     def estimated_prior(self) -> float:
         """The share of recent rows that are positive, reported or not. It is `prior`, if given."""
-        head = self._state.head
-        return self.prior or float(min(head.share.mean() / head.rate(), 1.0))
+        models = self._state.models
+        return self.prior or float(min(models.share.mean() / models.rate(), 1.0))
 
     @property
     def reporting_rate(self) -> float | None:
         """The estimated share of positives that are reported. It is None before any report."""
-        head = self._state.head
-        return float(head.rate()) if head.share.reports[0] else None
+        models = self._state.models
+        return float(models.rate()) if models.share.reports[0] else None
 
 
 @layer
-class Undecided(NamedTuple):
+class ConstantModel(NamedTuple):
     """Stands in for a model that was not given."""
 
     chance: float = 0.5
@@ -152,36 +154,38 @@ class Undecided(NamedTuple):
 
 @layer
 class Reported(NamedTuple):
+    """Teaches its model the reports and as many other rows, and `models` every row."""
+
     base: Base
     true: int  # the output of the class True
-    head: Head
+    models: ReportModels
     random: Random
-    advice: Note
+    log_odds: Note
     out: Scratch
 
-    def consult(self, row: Row) -> None:
+    def note_log_odds(self, row: Row) -> None:
         self.base.predict(row, self.out)
-        odds = (self.out[self.true] + _DOUBT) / (self.out[1 - self.true] + _DOUBT)
-        self.advice[row.line()] = math.log(odds)
+        odds = (self.out[self.true] + _SMOOTHING) / (self.out[1 - self.true] + _SMOOTHING)
+        self.log_odds[row.line()] = math.log(odds)
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        self.consult(row)
-        out[self.true] = self.head.chance(row, self.advice[row.line()])
+        self.note_log_odds(row)
+        out[self.true] = self.models.chance(row, self.log_odds[row.line()])
         out[1 - self.true] = 1 - out[self.true]
 
     def observe(self, row: Row) -> None:
         self.base.observe(row)
-        self.head.observe(row)
+        self.models.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         # Among all the other rows, reports are too few to shape a tree or a neighborhood.
-        share = self.head.share
+        share = self.models.share
         odds = (share.reports[0] + 1) / (share.rows[0] - share.reports[0] + 1)
         if y == self.true or self.random.uniform() < odds:
             self.base.learn(row, y, w)
-        self.head.learn(row, self.advice[row.line()], 1.0 if y == self.true else 0.0, w)
+        self.models.learn(row, self.log_odds[row.line()], 1.0 if y == self.true else 0.0, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
-        self.consult(row)
+        self.note_log_odds(row)
         self.observe(row)
         self.learn(row, 1.0 - self.true, w)

@@ -34,6 +34,7 @@ class ClassMeans(NamedTuple):
 
     @kernel
     def predict(self, points: Points, out: np.ndarray) -> None:
+        """Write softmax(log prior - sum((x - mean)^2 / variance) / 2)."""
         for k in range(len(out)):
             distance = 0.0
             for column in range(points.width()):
@@ -46,6 +47,7 @@ class ClassMeans(NamedTuple):
 
     @kernel
     def learn(self, points: Points, label: int, w: float) -> None:
+        """Move a class's mean by w * max(1 / count, 0.05) of its offset, and the variances too."""
         mean, least = self.means[label], min(w * _VARIANCE_RATE / len(self.counts), 1.0)
         for column in range(points.width()):
             if points.inverse[column] and mean[column] != MISSING:

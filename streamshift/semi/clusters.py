@@ -24,7 +24,8 @@ from streamshift._engine import (
 )
 from streamshift._parts.labeled_rows import LabeledRows
 from streamshift._parts.numerics import clear, normalize
-from streamshift.semi.emphasis import Emphasis
+from streamshift.semi import migrations
+from streamshift.semi.fisher import FisherScaling
 from streamshift.semi.points import Points
 
 _MAX_CLUSTERS = 500
@@ -77,6 +78,8 @@ class ClusterThenLabel(Classifier):
 
     """
 
+    _upgrades = migrations.CLUSTER_THEN_LABEL
+
     def __init__(
         self,
         clusters: int = 50,
@@ -95,8 +98,8 @@ class ClusterThenLabel(Classifier):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield from ({}, {"clusters": 4, "graph": False, "scale": False})
 
-    def _build(self, sizes: Sizes) -> NamedClusters:
-        return NamedClusters(
+    def _build(self, sizes: Sizes) -> LabeledClusters:
+        return LabeledClusters(
             uses_graph=self.graph,
             clusters=Clusters.build(self.clusters, sizes, self.scale),
             labeled=LabeledRows.build(sizes),
@@ -111,7 +114,7 @@ class Clusters(NamedTuple):
     """Centers, and links between those that are the two nearest to some recent row."""
 
     points: Points
-    emphasis: Emphasis
+    fisher: FisherScaling
     rows: np.ndarray
     centers: np.ndarray
     counts: np.ndarray
@@ -120,10 +123,10 @@ class Clusters(NamedTuple):
 
     @classmethod
     def build(cls, count: int, sizes: Sizes, scales: bool) -> Clusters:
-        points, emphasis = Points.build(sizes.features, scales), Emphasis.build(sizes)
+        points, fisher = Points.build(sizes.features, scales), FisherScaling.build(sizes)
         rows, links = np.zeros(1, np.int64), np.zeros((count, count))
         counts, distances = np.zeros(count), np.zeros(count)
-        return cls(points, emphasis, rows, points._centers(count), counts, links, distances)
+        return cls(points, fisher, rows, points._centers(count), counts, links, distances)
 
     def size(self) -> int:
         return min(self.rows[0], len(self.counts))
@@ -136,7 +139,7 @@ class Clusters(NamedTuple):
         for column in range(points.width() if points.scales else 0):
             slot = points.columns.slots[column]
             variance = points.scaler.moments.variance[slot]
-            points.inverse[column] *= self.emphasis.factor(slot, variance)
+            points.inverse[column] *= self.fisher.factor(slot, variance)
         distances, first, second = self.distances, 0, 0
         for cluster in range(self.size()):
             distances[cluster] = self.points.distance(self.centers[cluster])
@@ -148,6 +151,10 @@ class Clusters(NamedTuple):
 
     @kernel
     def add(self, row: Row, w: float) -> None:
+        """Move the nearest center by w / count of its offset, and link it to the next nearest.
+
+        That is online k-means, with the competitive Hebbian links of Martinetz and Schulten (1994).
+        """
         self.points.observe(row)
         first, second = self.find(row)
         if self.rows[0] < len(self.counts):
@@ -170,7 +177,12 @@ class Clusters(NamedTuple):
 
 
 @layer
-class NamedClusters(NamedTuple):
+class LabeledClusters(NamedTuple):
+    """Clusters with class shares, by their labels' votes or else along their links.
+
+    Spreading converges to the harmonic function of Zhu, Ghahramani and Lafferty (2003).
+    """
+
     uses_graph: bool
     clusters: Clusters
     labeled: LabeledRows
@@ -189,9 +201,9 @@ class NamedClusters(NamedTuple):
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.labeled.add(row, int(y), w)
-        self.clusters.emphasis.learn(row, int(y))
-        if self.labeled.size() < _PERIOD:
-            self.name_all()
+        self.clusters.fisher.learn(row, int(y))
+        if self.labeled.ring.size() < _PERIOD:
+            self.label_all()
         else:
             self.vote(self.clusters.find(row)[0], int(y), w)
 
@@ -202,7 +214,7 @@ class NamedClusters(NamedTuple):
         self.clusters.add(row, w)
         rows = self.clusters.rows[0]
         if rows % _PERIOD == 0 or rows <= len(self.votes):
-            self.name_all()
+            self.label_all()
 
     def vote(self, cluster: int, label: int, w: float) -> None:
         self.votes[cluster] += w
@@ -211,12 +223,12 @@ class NamedClusters(NamedTuple):
             shares[k] = (1 - rate) * shares[k] + rate * (k == label)
 
     @kernel
-    def name_all(self) -> None:
+    def label_all(self) -> None:
         """Let the labeled rows vote anew. A cluster with no vote copies the nearest of them."""
         labeled, distances = self.labeled, self.clusters.distances
         for cluster in range(len(self.votes)):
             self.votes[cluster], self.gaps[cluster] = 0.0, math.inf
-        for position in range(labeled.size()):
+        for position in range(labeled.ring.size()):
             labeled.recall(position)
             label = labeled.labels[position]
             self.vote(self.clusters.find(labeled.row)[0], label, labeled.weights[position])
@@ -225,7 +237,7 @@ class NamedClusters(NamedTuple):
                     self.gaps[cluster] = distances[cluster]
                     clear(self.shares[cluster])
                     self.shares[cluster, label] = 1.0
-        for _ in range(_SWEEPS if self.uses_graph and labeled.size() else 0):
+        for _ in range(_SWEEPS if self.uses_graph and labeled.ring.size() else 0):
             self.spread()
 
     def spread(self) -> None:

@@ -28,8 +28,8 @@ from streamshift._parts.labeled_rows import LabeledRows
 from streamshift._parts.numerics import argmax, clip, softmax
 from streamshift._parts.scaler import Scaler
 from streamshift._parts.seeds import Draws
-from streamshift.semi import losses
-from streamshift.semi.emphasis import Emphasis
+from streamshift.semi import losses, migrations
+from streamshift.semi.fisher import FisherScaling
 
 _MAX_STEP = 32.0
 _MIX_RATE = 0.01
@@ -86,6 +86,8 @@ class LowDensityClassifier(Classifier):
 
     """
 
+    _upgrades = migrations.LOW_DENSITY
+
     def __init__(
         self,
         loss: str | None = "entropy",
@@ -135,7 +137,7 @@ class Softmax(NamedTuple):
 
     scales: bool
     scaler: Scaler
-    emphasis: Emphasis
+    fisher: FisherScaling
     inputs: Inputs
     weights: np.ndarray
     p: Scratch
@@ -146,20 +148,22 @@ class Softmax(NamedTuple):
         scaler, inputs = Scaler.build(sizes.features * scales), Inputs.build(sizes.features)
         weights = np.zeros((sizes.outputs, *input_shape(sizes.features)))
         p, gradient = np.zeros(sizes.outputs), np.zeros(sizes.outputs)
-        return cls(scales, scaler, Emphasis.build(sizes), inputs, weights, p, gradient)
+        return cls(scales, scaler, FisherScaling.build(sizes), inputs, weights, p, gradient)
 
     @kernel
     def observe(self, row: Row) -> None:
+        """Add a row to the statistics of the features."""
         if self.scales:
             self.scaler.observe(row)
 
     @kernel
     def infer(self, row: Row) -> None:
+        """Read a row into `inputs`, and write softmax(weights inputs) to `p`."""
         if self.scales:
             self.scaler.transform(row, self.inputs, True)
             for run in row.runs():
                 for slot in row.slots(run):
-                    factor = self.emphasis.factor(slot, self.scaler.moments.variance[slot])
+                    factor = self.fisher.factor(slot, self.scaler.moments.variance[slot])
                     self.inputs.values[VALUE, slot + 1] *= factor
         else:
             self.inputs.copy(row, True)
@@ -169,7 +173,7 @@ class Softmax(NamedTuple):
 
     @kernel
     def descend(self, w: float) -> None:
-        """Step against `gradient`, at the row that was last inferred."""
+        """Take weights -= w * outer(gradient, x) / |x|^2, at the row x that was last inferred."""
         inputs = self.inputs
         step = min(w, _MAX_STEP) / inputs.dot(inputs.values)
         for k in range(len(self.p)):
@@ -187,6 +191,8 @@ class Softmax(NamedTuple):
 
 @layer
 class LowDensity(NamedTuple):
+    """Descends the log loss on labeled rows, and one of `losses` on the others."""
+
     loss: int
     strength: float
     balance: float
@@ -207,7 +213,7 @@ class LowDensity(NamedTuple):
         self.model.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
-        self.model.emphasis.learn(row, int(y))
+        self.model.fisher.learn(row, int(y))
         self.model.learn(row, int(y), w)
         self.labeled.add(row, int(y), w)
         self.counts[int(y)] += w
@@ -220,7 +226,7 @@ class LowDensity(NamedTuple):
             return
         if self.loss != losses.NO_LOSS:
             self.push(row, w)
-        labeled, position = self.labeled, self.random.below(self.labeled.size())
+        labeled, position = self.labeled, self.random.below(self.labeled.ring.size())
         labeled.recall(position)
         self.model.learn(labeled.row, labeled.labels[position], labeled.weights[position])
 

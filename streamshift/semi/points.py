@@ -10,6 +10,7 @@ import numpy as np
 from streamshift._engine import Row, Scratch, kernel, state
 from streamshift._parts.columns import MISSING, Columns
 from streamshift._parts.numerics import clip
+from streamshift._parts.row_moments import is_flag
 from streamshift._parts.scaler import Scaler
 
 _FARTHEST = 6.0  # in deviations: no one feature decides alone
@@ -45,6 +46,7 @@ class Points(NamedTuple):
 
     @kernel
     def observe(self, row: Row) -> None:
+        """Add a row to the statistics of the features, and give the common ones columns."""
         self.scaler.observe(row)
         self.columns.observe(row, self.scaler)
 
@@ -55,12 +57,12 @@ class Points(NamedTuple):
         moments = self.scaler.moments
         for column in range(self.width()):
             slot, value = self.columns.slots[column], self.columns.point[column]
-            is_flag = moments.low[slot] == 1 and moments.high[slot] == 1
-            inverse = moments.inverse[slot] if self.scales and not is_flag else 1.0
-            if value == MISSING and is_flag:
+            flag = is_flag(moments, slot)
+            inverse = moments.inverse[slot] if self.scales and not flag else 1.0
+            if value == MISSING and flag:
                 value = 0.0
             self.point[column] = value
-            self.usual[column] = 0.0 if is_flag else moments.mean[slot]
+            self.usual[column] = 0.0 if flag else moments.mean[slot]
             self.inverse[column] = inverse = 0.0 if value == MISSING else inverse
             reach = _FARTHEST / inverse if inverse else 0.0
             self.reach[column] = math.inf if inverse and not self.scales else reach

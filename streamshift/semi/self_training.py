@@ -20,6 +20,7 @@ from streamshift._engine import (
     layer,
 )
 from streamshift._parts.numerics import argmax
+from streamshift.semi import migrations
 from streamshift.semi.outage import Outage
 from streamshift.tracking import LinearClassifier
 
@@ -29,7 +30,7 @@ _LABELS_PER_CLASS = 2  # before the first guess above a threshold
 class SelfTraining(Wrapper):
     """Leaves a classifier alone while labels flow, and follows the drift when they stop.
 
-    Two understudies learn each label beside the model: moving class means, and nearest
+    Two fallbacks learn each label beside the model: moving class means, and nearest
     neighbors. Once ten times the usual number of rows have come with no label, one of them takes
     over, if it got nine in ten of the latest labels right, and nearly as many as the model. It
     answers and learns its own guesses until a label comes or is announced. While its mix of
@@ -68,6 +69,7 @@ class SelfTraining(Wrapper):
     """
 
     _traits = Traits(tasks=(base.Classifier,))
+    _upgrades = migrations.SELF_TRAINING
 
     def __init__(
         self, model: Any, *, threshold: float | None = None, strength: float = 1.0, seed: int = 0
@@ -110,6 +112,8 @@ class SelfTraining(Wrapper):
 
 @layer
 class SelfTrained(NamedTuple):
+    """A model with fallbacks for an outage or, if classic, one that learns its sure guesses."""
+
     base: Base
     is_classic: bool
     threshold: float

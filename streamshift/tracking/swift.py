@@ -32,6 +32,15 @@ class Swift(Saved, base.Base):
     decay
         What step sizes are multiplied by when together they pass the bound.
 
+    Examples
+    --------
+    >>> from streamshift import tracking
+    >>> model = tracking.TD(tracking.Swift(bound=0.5), discount=0.5)
+    >>> for _ in range(500):
+    ...     model.learn_one({"at": "home"}, 1)
+    >>> round(model.predict_one({"at": "home"}))  # 1 + 1/2 + 1/4 + ...
+    2
+
     References
     ----------
     [^1]: Javed, Sharifnassab and Sutton, 2024. SwiftTD: a fast and robust algorithm for temporal

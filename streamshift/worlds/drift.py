@@ -75,6 +75,12 @@ class GradualDrift(_Change):
     seed
         Each iteration gives the same endless stream.
 
+    Examples
+    --------
+    >>> from streamshift import evaluate, worlds
+    >>> evaluate.compare(worlds.GradualDrift(position=1500, width=500).take(4000)).verdict
+    'tracking beats converging by ...'
+
     """
 
     def __init__(self, position: int = 5000, width: int = 2000, *, seed: int = 0) -> None:
@@ -95,6 +101,12 @@ class RecurringDrift(_Change):
         The number of rows from one change to the next.
     seed
         Each iteration gives the same endless stream.
+
+    Examples
+    --------
+    >>> from streamshift import evaluate, worlds
+    >>> evaluate.compare(worlds.RecurringDrift(period=1000).take(4000)).verdict
+    'tracking beats converging by ...'
 
     """
 
@@ -118,6 +130,14 @@ class CovariateShift(AbruptDrift):
     seed
         Each iteration gives the same endless stream.
 
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import worlds
+    >>> values = [x[1] for x, y in worlds.CovariateShift(position=1000).take(2000)]
+    >>> print(np.mean(values[:1000]) < 0.3, np.mean(values[1000:]) > 0.7)
+    True True
+
     """
 
     def _sources(self, draws: random.Random) -> tuple[Rows, Rows]:
@@ -138,6 +158,14 @@ class ClassMixShift(AbruptDrift):
         The share of rows with the label 1.
     seed
         Each iteration gives the same endless stream.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamshift import worlds
+    >>> labels = [y for x, y in worlds.ClassMixShift(position=1000).take(2000)]
+    >>> print(np.mean(labels[:1000]).round(1), np.mean(labels[1000:]).round(1))
+    0.5 0.1
 
     """
 

@@ -33,7 +33,7 @@ _STRETCH = 200  # looks
 _CONTROL_RUNS = 2
 
 
-class Score(NamedTuple):
+class LearnerScore(NamedTuple):
     """One learner's means over the runs of a sweep.
 
     Attributes
@@ -68,12 +68,19 @@ class Sweep:
     colors, predictions
         The 200 looks that follow the first run, and each learner's probabilities of black for them.
 
+    Examples
+    --------
+    >>> from streamshift import worlds
+    >>> sweep = worlds.sweep(looks=4000, runs=1)
+    >>> sweep.scores[sweep.best].loss < sweep.scores["converging"].loss
+    True
+
     """
 
     world: BlackAndWhite
     looks: int
     runs: int
-    scores: dict[str, Score]
+    scores: dict[str, LearnerScore]
     colors: np.ndarray
     predictions: dict[str, np.ndarray]
 
@@ -198,9 +205,9 @@ def _run(step: Step, colors: np.ndarray, stretch: list[bool]) -> _Trial:
     return trial
 
 
-def _score(trials: list[_Trial], controls: list[_Trial]) -> Score:
+def _score(trials: list[_Trial], controls: list[_Trial]) -> LearnerScore:
     losses = np.array([trial.loss for trial in trials])
-    return Score(
+    return LearnerScore(
         loss=float(losses.mean()),
         standard_error=math.sqrt(losses.var() / (len(losses) - 1)) if trials[1:] else math.nan,
         shuffled_loss=float(np.mean([control.loss for control in controls])),

@@ -63,9 +63,9 @@ def test_the_guide_learns_class_means_and_a_pooled_variance_past_a_wild_value():
         buyer.learn_one(
             {"a": 1e100 if t in (1, 1500) else random.normal(50 + 5 * (t % 2), 2)}, t % 2
         )
-    guide = buyer._state.guide
-    assert guide.means[:, 0] == pytest.approx([50, 55], abs=0.5)
-    assert guide.variances[0] == pytest.approx(4, rel=0.3)
+    bayes = buyer._state.bayes
+    assert bayes.means[:, 0] == pytest.approx([50, 55], abs=0.5)
+    assert bayes.variances[0] == pytest.approx(4, rel=0.3)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from streamshift import adapt
 from streamshift._engine import SOURCE, TARGET
-from streamshift.adapt.logistic_ratio import Expert
+from streamshift.adapt.logistic_ratio import BayesianLogistic
 from tests.adapt.problems import teach
 
 RATIOS = adapt.LogisticRatio, adapt.KLIEP, adapt.RuLSIF, adapt.KernelMeanMatching
@@ -88,7 +88,7 @@ def test_one_wild_reading_does_not_hide_a_feature():
 
 
 def test_an_expert_is_the_plain_filter():
-    random, expert = np.random.default_rng(0), Expert.build(1, 1, 3)
+    random, expert = np.random.default_rng(0), BayesianLogistic.build(1, 1, 3)
     mean, covariance = np.zeros(4), np.eye(4)
     for _ in range(50):
         expert.inputs[:] = f = random.normal(size=4)

@@ -15,7 +15,7 @@ from streamshift.worlds.go.features import LEVELS
 from streamshift.worlds.go.illustration import Contrast, contrast
 from streamshift.worlds.go.learning import MAX_PLIES, Agent, Training
 from streamshift.worlds.go.results import Game, Illustration, Match
-from streamshift.worlds.go.rules import BLACK, COLOR_NAMES, WHITE, Position, Record, to_point
+from streamshift.worlds.go.rules import BLACK, COLOR_NAMES, WHITE, GameRecord, Position, to_point
 
 Progress = Callable[[int, int], object]
 Result = TypeVar("Result")
@@ -100,12 +100,12 @@ def match(
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function of (done, total), not {progress!r}.")
 
-    contest = Contest(features, Plan.standard(quick, lag), seed)
-    return Match(features, quick, lag, seed, *contest.run(games, threads, progress))
+    tournament = Tournament(features, Plan.standard(quick, lag), seed)
+    return Match(features, quick, lag, seed, *tournament.run(games, threads, progress))
 
 
 @dataclass(frozen=True)
-class Contest:
+class Tournament:
     """A match in progress. Each agent has a seed of its own, so the order of work is free."""
 
     level: int
@@ -166,7 +166,7 @@ class Contest:
     def play(self, opponent: Agent, number: int, pair: int, color: int) -> tuple[Game, Contrast]:
         """Play a new tracker as `color`, and give the game with its clearest position."""
         tracker = Agent.untrained(self.level, (self.seed, color, pair))
-        record, contrasts = Record(), []
+        record, contrasts = GameRecord(), []
         while not record.has_ended():
             position = record.position
             candidates = record.drop_repeats(position.find_candidates())

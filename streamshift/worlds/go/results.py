@@ -37,6 +37,14 @@ class Game:
         The number of the converging agent, from 0.
     lead
         Black's area less White's and less komi.
+
+    Examples
+    --------
+    >>> from streamshift.worlds import go
+    >>> game = go.Game(((2, 2), None, None), tracker="black", opponent=0, lead=24.5)
+    >>> game.winner, game.sgf().splitlines()[1]
+    ('black', ';B[cc];W[];B[])')
+
     """
 
     moves: tuple[tuple[int, int] | None, ...]
@@ -72,6 +80,13 @@ class Illustration:
     tracking_move, converging_move
         The `(row, column)` that the agent would play. Captures and larger shapes count too, so it
         need not be the point with the largest weight.
+
+    Examples
+    --------
+    >>> from streamshift.worlds import go
+    >>> go.match(games=2, quick=True).illustration.tracking_weights.shape
+    (5, 5)
+
     """
 
     board: np.ndarray
@@ -94,6 +109,13 @@ class Match:
         Every game, by opponent. The tracker plays Black and White in turn.
     illustration
         A position from these games that is picked to show the agents disagree.
+
+    Examples
+    --------
+    >>> from streamshift.worlds import go
+    >>> go.match(games=2, quick=True).verdict
+    'The tracker wins ... of 2 games against the converging agent.'
+
     """
 
     features: int

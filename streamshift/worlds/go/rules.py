@@ -129,7 +129,7 @@ def _recount_liberties(atari: int, seeds: int, stones: int, empty: int) -> int:
     return atari
 
 
-class Record:
+class GameRecord:
     """A real game. Unlike self-play, it bars any stone that recreates an earlier board."""
 
     MAX_PLIES = 200

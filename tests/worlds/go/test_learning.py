@@ -7,7 +7,7 @@ import pytest
 from streamshift._engine import Random
 from streamshift.worlds.go.features import LEVELS
 from streamshift.worlds.go.learning import Agent, Training
-from streamshift.worlds.go.rules import BLACK, PASS, WHITE, Position, Record
+from streamshift.worlds.go.rules import BLACK, PASS, WHITE, GameRecord, Position
 from tests.worlds.go import plain
 
 
@@ -55,7 +55,7 @@ def test_a_converged_agent_beats_random_play(level):
     agent, chance, wins = Agent.untrained(level, [0]), random.Random(0), 0
     agent.practice(Position(), Training(250_000, 0.1, 1))
     for color in [BLACK, WHITE] * 100:
-        record = Record()
+        record = GameRecord()
         while not record.has_ended():
             candidates = record.drop_repeats(record.position.find_candidates())
             if record.position.mover == color:

@@ -184,7 +184,7 @@ def test_ctrl_c_stops_work_that_has_begun(monkeypatch):
     ],
 )
 def test_bad_arguments_are_refused_before_any_work(monkeypatch, name, value, error):
-    monkeypatch.delattr(matches, "Contest")
+    monkeypatch.delattr(matches, "Tournament")
     with pytest.raises(error, match=f"^{name} must be"):
         go.match(**{name: value})
 

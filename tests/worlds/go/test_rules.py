@@ -10,8 +10,8 @@ from streamshift.worlds.go.rules import (
     POINTS,
     STRIDE,
     WHITE,
+    GameRecord,
     Position,
-    Record,
     count,
 )
 from tests.worlds.go import plain
@@ -31,7 +31,7 @@ def test_gnu_go_agrees_on_moves_stones_and_scores(gnugo, superko):
     script = [("boardsize 5", set()), ("komi 0.5", set())]
     kos = repeats = 0
     for _ in range(150):
-        record = Record()
+        record = GameRecord()
         script.append(("clear_board", set()))
         while not record.has_ended():
             position, mover = record.position, COLOR_NAMES[record.position.mover]
@@ -87,7 +87,7 @@ def test_bitboards_agree_with_plain_rules(seed):
 
 
 def test_a_pass_lifts_simple_ko_but_not_superko():
-    record, retake = Record(), 1 << plain.to_move((0, 0))
+    record, retake = GameRecord(), 1 << plain.to_move((0, 0))
     for point in [(1, 0), (0, 0), None, (1, 1), None, (0, 2), (0, 1)]:
         record.play(plain.to_move(point))
     assert not record.position.find_legal() & retake

@@ -14,7 +14,7 @@ from streamshift._parts.sample import Sample, width_of
 
 @state
 class Coordinates(NamedTuple):
-    """A missing number stands at its mean, and an absent category or flag at 0."""
+    """Rows as z-scores. A missing number stands at its mean, and an absent category at 0."""
 
     scales: bool
     limit: float

@@ -14,7 +14,7 @@ _CEILING = 20.0  # a bounded activation keeps every gradient, and so every weigh
 
 
 @state
-class Layer(NamedTuple):
+class DenseLayer(NamedTuple):
     """An affine map, with its last outputs and the loss's gradient at them."""
 
     weights: np.ndarray  # by input and output
@@ -23,7 +23,7 @@ class Layer(NamedTuple):
     errors: Scratch
 
     @classmethod
-    def build(cls, weights: np.ndarray) -> Layer:
+    def build(cls, weights: np.ndarray) -> DenseLayer:
         return cls(weights, *(np.zeros(weights.shape[1]) for _ in range(3)))
 
     @kernel
@@ -47,7 +47,7 @@ class Layer(NamedTuple):
             self.errors[k] = 0.0 if is_stuck else clip(error, -_CEILING, _CEILING)
 
     @kernel
-    def backward(self, factor: float, below: Layer) -> None:
+    def backward(self, factor: float, below: DenseLayer) -> None:
         """Add a multiple of the gradient at the inputs to the errors of the layer below."""
         for i in range(len(below.errors)):
             if below.outputs[i]:
@@ -58,6 +58,7 @@ class Layer(NamedTuple):
 
     @kernel
     def descend(self, inputs: np.ndarray, count: int, rate: float) -> None:
+        """Take a step of gradient descent: weights -= rate * outer(inputs, errors)."""
         add_scaled(self.biases, -rate, self.errors, len(self.errors))
         for i in range(count):
             if inputs[i]:

@@ -11,7 +11,7 @@ from streamshift._engine import Row, Sizes, state
 from streamshift._parts.moments import Moments
 from streamshift._parts.numerics import clear, clip
 
-ROWS = 200
+REFERENCE_ROWS = 200
 ASPECTS = 3
 """A feature has a level, a spread and a presence."""
 MAX_BLOCK = 100
@@ -22,20 +22,20 @@ _MEMORIES = 2.0  # in a block
 
 
 @state
-class Gauge(NamedTuple):
-    """It is frozen after 200 rows: a scale that went on learning would favor the older row."""
+class ReferenceWindow(NamedTuple):
+    """The first 200 rows. Their scale is frozen, since one that moved would favor older rows."""
 
     moments: Moments
     rows: np.ndarray
     first: np.ndarray  # by slot and row, with NaN for missing
 
     @classmethod
-    def build(cls, sizes: Sizes) -> Gauge:
-        first = np.full((sizes.features, ROWS), math.nan)
+    def build(cls, sizes: Sizes) -> ReferenceWindow:
+        first = np.full((sizes.features, REFERENCE_ROWS), math.nan)
         return cls(Moments.build(sizes.features, math.inf), np.zeros(1, np.int64), first)
 
     def is_ready(self) -> bool:
-        return self.rows[0] == ROWS
+        return self.rows[0] == REFERENCE_ROWS
 
     def add(self, row: Row) -> None:
         for run in row.runs():
@@ -70,7 +70,7 @@ class Gauge(NamedTuple):
 
     def autocorrelation(self, slot: int, of_presence: bool) -> float:
         """Give the correlation of a row with the next, or 0 if it may be chance."""
-        presence = self.moments.counts[slot] / ROWS
+        presence = self.moments.counts[slot] / REFERENCE_ROWS
         previous = products = noise = squares = 0.0
         for value in self.first[slot]:
             z = 0.0 if math.isnan(value) else self.standardize(slot, value)
@@ -87,5 +87,5 @@ class Gauge(NamedTuple):
             clear(series)
         for slot in range(len(self.first)):
             moments.low[slot], moments.high[slot] = math.inf, -math.inf
-            for row in range(ROWS):
+            for row in range(REFERENCE_ROWS):
                 self.first[slot, row] = math.nan

@@ -9,28 +9,23 @@ import numpy as np
 from streamshift._engine import (
     SOURCE,
     TARGET,
-    Base,
     Fixed,
-    Note,
     Row,
     Scratch,
-    Sizes,
     kernel,
-    layer,
     state,
     within,
 )
-from streamshift.adapt.ratio import Ratio
-from streamshift.adapt.replay import SOURCE_ROWS, Replay
+from streamshift.adapt._rows.replay import SOURCE_ROWS, Replay
+from streamshift.adapt._weighting.ratio import Ratio
 
-_LOSS_MEMORY = 500.0
 _LEAST_RATIO = 1e-4  # where the domains do not meet, all rows are equally poor
 _LEAST_PRIORITY = 0.05
 _ROWS_TO_JUDGE = 50
 
 
 @state
-class Weights(NamedTuple):
+class ImportanceWeights(NamedTuple):
     """Flattens a ratio by each exponent, rescales it to a mean of 1, and clips it.
 
     Now and then it surveys the stored source rows. Replay then draws the heavy ones more often,
@@ -49,7 +44,7 @@ class Weights(NamedTuple):
     values: Scratch  # the weights of the present row
 
     @classmethod
-    def build(cls, exponents: tuple[float, ...], greatest: float) -> Weights:
+    def build(cls, exponents: tuple[float, ...], greatest: float) -> ImportanceWeights:
         return cls(
             np.array([*exponents, 1.0]),
             greatest,
@@ -70,7 +65,11 @@ class Weights(NamedTuple):
 
     @kernel
     def weigh(self, ratio: Ratio, row: Row, priority: float) -> None:
-        """Give a row its weights, less what it gains by being drawn so much more often."""
+        """Write min(r^e / mean(r^e), greatest) for a row's ratio r and each exponent e.
+
+        That is the flattened weight of Shimodaira (2000). It is divided by the `priority` with
+        which the row was drawn.
+        """
         if row.domain() == SOURCE and self.surveyed[0]:
             self.flatten(max(ratio.evaluate(row), _LEAST_RATIO), priority)
         else:
@@ -129,75 +128,3 @@ class Weights(NamedTuple):
 
     def _is_sound(self) -> bool:
         return within(self.surveyed, 0, SOURCE_ROWS + 1)
-
-
-@layer
-class Single(NamedTuple):
-    """One model, with one exponent."""
-
-    base: Base
-
-    def leader(self) -> int:
-        return 0
-
-    def learn(self, row: Row, y: float, w: float, weights: Weights) -> None:
-        self.base.learn(row, y, w * weights.values[0])
-
-
-class Rivals(NamedTuple):
-    """The fields hold exponents, or the models that learn with them."""
-
-    half: Base
-    none: Base
-    full: Base
-
-
-EXPONENTS = Rivals(half=0.5, none=0.0, full=1.0)
-
-
-@state
-class Contest(NamedTuple):
-    """A model for each exponent. The one with the least importance-weighted loss answers."""
-
-    classifies: bool
-    rivals: Rivals
-    losses: np.ndarray
-    answers: Note
-
-    @classmethod
-    def build(cls, sizes: Sizes, classifies: bool, rivals: Rivals) -> Contest:
-        answers = np.zeros((sizes.lines, len(rivals), sizes.outputs))
-        return cls(classifies, rivals, np.zeros(len(rivals)), answers)
-
-    def leader(self) -> int:
-        best = 0
-        for k in range(len(self.losses)):
-            best = k if self.losses[k] < self.losses[best] else best
-        return best
-
-    def predict(self, row: Row, out: np.ndarray) -> None:
-        answers, leader = self.answers[row.line()], self.leader()
-        for k in range(len(self.losses)):
-            self.rivals[k].predict(row, answers[k])
-        for output in range(len(out)):
-            out[output] = answers[leader, output]
-
-    def observe(self, row: Row) -> None:
-        for k in range(len(self.losses)):
-            self.rivals[k].observe(row)
-
-    def learn(self, row: Row, y: float, w: float, weights: Weights) -> None:
-        answers = self.answers[row.line()]
-        for k in range(len(self.losses)):
-            loss = 0.0
-            for output in range(answers.shape[1]):
-                truth = 1.0 * (output == y) if self.classifies else y
-                loss += min(abs(answers[k, output] - truth), 1e100) ** 2
-            self.losses[k] += (
-                min(w, 1e50) * weights.values[-1] * loss - self.losses[k]
-            ) / _LOSS_MEMORY
-            self.rivals[k].learn(row, y, w * weights.values[k])
-
-    def learn_unlabeled(self, row: Row, w: float) -> None:
-        for k in range(len(self.losses)):
-            self.rivals[k].learn_unlabeled(row, w)

@@ -23,7 +23,7 @@ from streamshift._engine import (
     layer,
 )
 from streamshift._parts.sample import MAX_WIDTH, Domains, check_memory, input_samples
-from streamshift.adapt.coordinates import Coordinates
+from streamshift.adapt._rows.coordinates import Coordinates
 
 WARM_UP = 30
 """The rows of each domain that an estimate needs. Before that, the ratio is 1."""
@@ -114,6 +114,7 @@ class Ratio(NamedTuple):
 
     @kernel
     def evaluate(self, row: Row) -> float:
+        """Give the method's ratio at a row, or 1 before its first start."""
         if not self.is_ready():
             return 1.0
         self.coordinates.read(row)
@@ -121,6 +122,7 @@ class Ratio(NamedTuple):
 
     @kernel
     def add(self, row: Row, w: float) -> None:
+        """Store a row and teach it. If its domain is ahead, replay a row of the other one."""
         domain, source, target = row.domain(), self.samples.source, self.samples.target
         self.samples[domain].add(row, 0.0, w)
         if min(source.size(), target.size()) < WARM_UP:
@@ -148,6 +150,7 @@ class Ratio(NamedTuple):
 
     @kernel
     def replay(self, domain: int) -> None:
+        """Teach a stored row of a domain."""
         sample = self.samples[domain]
         position = sample.draw()
         self.coordinates.recall(sample, position, self.coordinates.point)

@@ -43,6 +43,7 @@ class Gaussians(NamedTuple):
 
     @kernel
     def assign(self, other: Gaussians) -> None:
+        """Copy another model, which may have fewer features."""
         copy_corner(other.whitening, self.whitening)
         copy_corner(other.means, self.means)
         for k in range(len(self.log_priors)):
@@ -91,6 +92,7 @@ def fit(points: np.ndarray, scatter: np.ndarray, shares: np.ndarray, floor: floa
 
 @kernel
 def score_all(model: Gaussians, points: np.ndarray) -> np.ndarray:
+    """Give log p(x, y) for each point x and each class y."""
     scores, white = np.empty((len(points), len(model.means))), np.empty(points.shape[1])
     for i in range(len(points)):
         model.score(points[i], len(white), white, scores[i])

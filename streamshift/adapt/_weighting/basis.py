@@ -8,13 +8,15 @@ import numpy as np
 
 from streamshift._engine import Scratch, Sizes, kernel, state, within
 from streamshift._parts.sample import Sample, width_of
-from streamshift.adapt.coordinates import Coordinates
+from streamshift.adapt._rows.coordinates import Coordinates
 
 CENTERS = 100
 
 
 @state
 class Basis(NamedTuple):
+    """Gaussian kernels of one width, centered on target rows (Sugiyama and others, 2007)."""
+
     memory: float
     used: np.ndarray
     width: np.ndarray
@@ -33,6 +35,7 @@ class Basis(NamedTuple):
 
     @kernel
     def place(self, coordinates: Coordinates, target: Sample) -> None:
+        """Center the kernels on evenly spaced stored rows, half a typical distance wide."""
         self.used[0] = min(target.size(), CENTERS)
         self.width[0] = coordinates.typical_distance() / 2
         self.totals[0] = self.totals[1] = 0.0
@@ -41,6 +44,7 @@ class Basis(NamedTuple):
 
     @kernel
     def read(self, coordinates: Coordinates) -> None:
+        """Write exp(-|x - c|^2 / (2 width^2)) to `values`, for the present point x."""
         point = coordinates.point
         for k in range(self.used[0]):
             self.values[k] = coordinates.similarity(point, self.centers[k], self.width[0])

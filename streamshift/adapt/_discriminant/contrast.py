@@ -9,7 +9,7 @@ import numpy as np
 
 from streamshift._engine import inline, kernel, state
 from streamshift._parts.numerics import clip
-from streamshift.adapt.gaussians import Gaussians, fit, inner, scatter_of, score_all
+from streamshift.adapt._discriminant.gaussians import Gaussians, fit, inner, scatter_of, score_all
 
 UNLABELED = -1
 _RECALLED_BOUNDS = 10
@@ -28,7 +28,7 @@ def worst_gain(gains: np.ndarray, label: int) -> float:
 
 
 @state
-class Problem(NamedTuple):
+class TargetRows(NamedTuple):
     """The target rows. Their weights sum to their number."""
 
     points: np.ndarray
@@ -47,18 +47,18 @@ class Problem(NamedTuple):
 
 @kernel
 def _respond(
-    problem: Problem, scatter: np.ndarray, shares: np.ndarray
+    target: TargetRows, scatter: np.ndarray, shares: np.ndarray
 ) -> tuple[Gaussians, np.ndarray, float]:
     """Give the best model for some soft labels, its gains, and their sum under those labels."""
-    weighted = problem.weighted(shares)
-    model = fit(problem.points, scatter, weighted, problem.floor)
-    gains = _moved(score_all(model, problem.points), -1.0, problem.source_scores)
+    weighted = target.weighted(shares)
+    model = fit(target.points, scatter, weighted, target.floor)
+    gains = _moved(score_all(model, target.points), -1.0, target.source_scores)
     return model, gains, inner(weighted, gains)
 
 
 @kernel
 def maximize(
-    problem: Problem,
+    target: TargetRows,
     shares: np.ndarray,
     best: Gaussians,
     worst_gains: np.ndarray,
@@ -71,29 +71,29 @@ def maximize(
     highest lower bound. `shares` is the start, and gets the last labels. Give the lowest upper
     bound on the gain per row.
     """
-    rows, scatter = len(problem.points), scatter_of(problem.points, problem.weights)
-    current = _projected(shares[:rows], problem.labels)
-    model, gains, total = _respond(problem, scatter, current)
+    rows, scatter = len(target.points), scatter_of(target.points, target.weights)
+    current = _projected(shares[:rows], target.labels)
+    model, gains, total = _respond(target, scatter, current)
     totals, lower, upper, step = np.full(_RECALLED_BOUNDS, total), 0.0, math.inf, 0.1
     for turn in range(rounds + 1):
         bound = 0.0
         for i in range(rows):
-            bound += problem.weights[i] * worst_gain(gains[i], problem.labels[i]) / rows
+            bound += target.weights[i] * worst_gain(gains[i], target.labels[i]) / rows
         if bound > lower:
             lower = bound
             best.assign(model)
             for i in range(rows):
-                worst_gains[i] = worst_gain(gains[i], problem.labels[i])
+                worst_gains[i] = worst_gain(gains[i], target.labels[i])
         upper = min(upper, total / rows)
         if upper - lower <= tolerance or turn == rounds:
             break
-        direction = _moved(_projected(_moved(current, -step, gains), problem.labels), -1.0, current)
-        weighted = problem.weighted(direction)
+        direction = _moved(_projected(_moved(current, -step, gains), target.labels), -1.0, current)
+        weighted = target.weighted(direction)
         old_gains, slope, length, trial = gains, inner(weighted, gains), 2.0, current
         for _ in range(_MAX_HALVINGS):
             length /= 2
             trial = _moved(current, length, direction)
-            model, gains, total = _respond(problem, scatter, trial)
+            model, gains, total = _respond(target, scatter, trial)
             if total <= totals.max() + 1e-4 * length * slope:
                 break
         current, totals[turn % _RECALLED_BOUNDS] = trial, total
@@ -108,6 +108,7 @@ def maximize(
 
 @kernel
 def _moved(start: np.ndarray, length: float, direction: np.ndarray) -> np.ndarray:
+    """Give start + length * direction."""
     result = start.copy()
     for i in range(len(result)):
         for k in range(result.shape[1]):

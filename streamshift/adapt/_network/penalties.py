@@ -10,7 +10,7 @@ import numpy as np
 from streamshift._engine import TARGET, Scratch, kernel, state, within
 from streamshift._parts.algebra import add_scaled, dot
 from streamshift._parts.numerics import clear, sigmoid
-from streamshift.adapt.layers import Layer
+from streamshift.adapt._network.layers import DenseLayer
 
 _CRITIC_UNITS = 32
 _RECENT_ROWS = 32
@@ -20,34 +20,40 @@ _RECENT_ROWS = 32
 class Critic(NamedTuple):
     """Learns to tell the domains apart by their hidden features."""
 
-    hidden: Layer
-    verdict: Layer
+    hidden: DenseLayer
+    output: DenseLayer
 
     @classmethod
     def build(cls, features: int, random: np.random.Generator) -> Critic:
         shapes = (features, _CRITIC_UNITS), (_CRITIC_UNITS, 1)
-        return cls(*(Layer.build(random.normal(0, shape[0] ** -0.5, shape)) for shape in shapes))
+        return cls(
+            *(DenseLayer.build(random.normal(0, shape[0] ** -0.5, shape)) for shape in shapes)
+        )
 
     @kernel
-    def contest(
-        self, features: Layer, domain: int, push: float, inverts: bool, rate: float
+    def confuse(
+        self, features: DenseLayer, domain: int, push: float, inverts: bool, rate: float
     ) -> None:
-        """Push the features up the critic's loss, or down its loss for the wrong domain."""
+        """Push the features up the critic's loss, or down its loss for the wrong domain.
+
+        The first is the gradient reversal of Ganin and Lempitsky (2015), and the second the
+        inverted labels of Tzeng and others (2017). The critic then descends its own log loss.
+        """
         self.hidden.forward(features.outputs, len(features.outputs))
         self.hidden.rectify()
-        self.verdict.forward(self.hidden.outputs, _CRITIC_UNITS)
-        p = sigmoid(self.verdict.outputs[0])
+        self.output.forward(self.hidden.outputs, _CRITIC_UNITS)
+        p = sigmoid(self.output.outputs[0])
         error, inverted = p - (domain == TARGET), p - (domain != TARGET)
-        self.verdict.errors[0] = 1.0  # the two losses differ only by a factor
-        self.verdict.backward(1.0, self.hidden)
+        self.output.errors[0] = 1.0  # the two losses differ only by a factor
+        self.output.backward(1.0, self.hidden)
         self.hidden.gate()
         self.hidden.backward(push * (inverted if inverts else -error), features)
-        self.verdict.descend(self.hidden.outputs, _CRITIC_UNITS, rate * error)
+        self.output.descend(self.hidden.outputs, _CRITIC_UNITS, rate * error)
         self.hidden.descend(features.outputs, len(features.outputs), rate * error)
 
 
 @state
-class Recent(NamedTuple):
+class RecentFeatures(NamedTuple):
     """Each domain's latest hidden features: the batch against which one row's penalty is taken."""
 
     counts: np.ndarray
@@ -56,11 +62,11 @@ class Recent(NamedTuple):
     offset: Scratch
 
     @classmethod
-    def build(cls, features: int) -> Recent:
+    def build(cls, features: int) -> RecentFeatures:
         points, means = np.zeros((2, _RECENT_ROWS, features)), np.zeros((2, features))
         return cls(np.zeros(2, np.int64), points, means, np.zeros(features))
 
-    def add(self, features: Layer, domain: int) -> None:
+    def add(self, features: DenseLayer, domain: int) -> None:
         for k in range(len(self.offset)):
             self.points[domain, self.counts[domain] % _RECENT_ROWS, k] = features.outputs[k]
         self.counts[domain] += 1
@@ -85,7 +91,7 @@ class Recent(NamedTuple):
         return total / (2 * _RECENT_ROWS)
 
     @kernel
-    def match_embeddings(self, features: Layer, domain: int, push: float) -> None:
+    def match_embeddings(self, features: DenseLayer, domain: int, push: float) -> None:
         """Add the gradient of the squared MMD: away from one's own domain, towards the other."""
         size, spread = len(self.offset), self.spread()
         for side in range(2 if spread > 1e-12 else 0):
@@ -97,7 +103,7 @@ class Recent(NamedTuple):
         self.add(features, domain)
 
     @kernel
-    def match_covariances(self, features: Layer, domain: int, push: float) -> None:
+    def match_covariances(self, features: DenseLayer, domain: int, push: float) -> None:
         """Add the gradient of the squared distance between the covariances, over their trace."""
         size, spread = len(self.offset), self.spread()
         for side in range(2 if spread > 1e-12 else 0):

@@ -24,8 +24,8 @@ from streamshift._parts.algebra import add_scaled, product, transposed
 from streamshift._parts.numerics import clear
 from streamshift._parts.sample import Domains, check_memory, input_samples, width_of
 from streamshift.adapt import migrations
-from streamshift.adapt.replay import Replay, Replaying
-from streamshift.adapt.scaler import Mapping, Scores, Transforming
+from streamshift.adapt._alignment.mapping import DomainScores, MappedModel, Transforming
+from streamshift.adapt._rows.replay import Replay, Replaying
 
 _SAMPLE_ROWS = 2000
 _FEWEST_ROWS = 50
@@ -45,13 +45,13 @@ class Aligning(Replaying, Transforming):
 
     @abc.abstractmethod
     def _method(self) -> Any:
-        """Make a state with `fit(source, target, doubt, maps)`.
+        """Make a state with `fit(source, target, unspanned, maps)`.
 
         It takes the two covariances, and the share of directions that the target's rows are too
         few to span.
         """
 
-    def _mapping(self) -> Mapping:
+    def _mapping(self) -> MappedModel:
         return self._state.base
 
     def refit(self) -> None:
@@ -67,14 +67,16 @@ class Aligning(Replaying, Transforming):
         maps = Maps(
             self._method(),
             self.period,
-            Scores.build(sizes, self.scale, self.memory),
+            DomainScores.build(sizes, self.scale, self.memory),
             input_samples(sizes, _SAMPLE_ROWS, self.memory, self.seed),
             age=np.zeros(1, np.int64),
             used=np.zeros(1, np.int64),
             matrices=np.zeros((2, width, width)),
             point=np.zeros(width),
         )
-        return Aligned(Mapping(self._base(), maps, Row.build(sizes.features)), self._replay(sizes))
+        return Aligned(
+            MappedModel(self._base(), maps, Row.build(sizes.features)), self._replay(sizes)
+        )
 
 
 @state
@@ -86,7 +88,7 @@ class Maps(NamedTuple):
 
     method: Any
     period: int
-    scores: Scores
+    scores: DomainScores
     samples: Domains
     age: np.ndarray  # the rows since the last fit
     used: np.ndarray  # the slots that the matrices cover
@@ -95,6 +97,7 @@ class Maps(NamedTuple):
 
     @kernel
     def observe(self, row: Row) -> None:
+        """Add a row to its domain's moments and sample, and refit the maps once a period."""
         self.scores.observe(row)
         self.samples[row.domain()].add(row, 0.0, 1.0)
         self.age[0] += 1
@@ -108,6 +111,7 @@ class Maps(NamedTuple):
 
     @kernel
     def transform(self, row: Row, mapped: Row) -> None:
+        """Write z M, for the row's z-scores z and its domain's matrix M. Flags pass through."""
         self.scores.transform(row, mapped)
         matrix = self.matrices[row.domain()]
         clear(self.point)
@@ -125,16 +129,18 @@ class Maps(NamedTuple):
 
 
 @kernel
-def _refit(maps: Maps, doubt: float) -> None:
+def _refit(maps: Maps, unspanned: float) -> None:
+    """Give the method both covariances, for it to write the matrices."""
     maps.age[0] = 0
     maps.used[0] = max(maps.samples.source.used[0], maps.samples.target.used[0])
     if maps.used[0]:
         covariances = [_covariance(maps, domain) for domain in range(2)]
-        maps.method.fit(covariances[1 - TARGET], covariances[TARGET], doubt, maps.matrices)
+        maps.method.fit(covariances[1 - TARGET], covariances[TARGET], unspanned, maps.matrices)
 
 
 @kernel
 def _covariance(maps: Maps, domain: int) -> np.ndarray:
+    """Give Z'Z / n, for the z-scores Z of a domain's n stored rows. A missing one is 0."""
     sample = maps.samples[domain]
     points, unit = np.zeros((sample.size(), maps.used[0])), 1 / math.sqrt(sample.size())
     for position in range(sample.size()):
@@ -147,7 +153,9 @@ def _covariance(maps: Maps, domain: int) -> np.ndarray:
 
 @layer
 class Aligned(NamedTuple):
-    base: Mapping
+    """A model behind the maps. Each unlabeled target row replays labeled ones through them."""
+
+    base: MappedModel
     replay: Replay
 
     def learn(self, row: Row, y: float, w: float) -> None:

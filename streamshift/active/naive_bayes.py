@@ -18,7 +18,7 @@ _MAX_EVIDENCE = _REACH**2 / 2  # so no one value settles the class
 
 
 @state
-class Guide(NamedTuple):
+class NaiveBayes(NamedTuple):
     """A number is Gaussian, with a mean for each class and one variance. A category is counted."""
 
     labels: np.ndarray  # by class
@@ -28,7 +28,7 @@ class Guide(NamedTuple):
     variances: np.ndarray
 
     @classmethod
-    def build(cls, sizes: Sizes) -> Guide:
+    def build(cls, sizes: Sizes) -> NaiveBayes:
         shape, moments = (sizes.outputs, sizes.features), Moments.build(sizes.features, MEMORY)
         return cls(
             np.zeros(shape[0]), moments, np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
@@ -36,6 +36,7 @@ class Guide(NamedTuple):
 
     @kernel
     def learn(self, row: Row, label: int, w: float) -> None:
+        """Move the class's means and the shared variances, as running means of 100 rows."""
         self.labels[label] += 1
         for run in row.runs():
             for slot in row.slots(run):

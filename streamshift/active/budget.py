@@ -17,7 +17,7 @@ _SLACK = 1.5  # spare labels beyond those, at which requests just keep pace with
 
 
 @state
-class Purse(NamedTuple):
+class BudgetManager(NamedTuple):
     """Earns `budget` labels with each row, and never asks for one that it has not earned.
 
     A row's chance depends on its rank among the recent ones, so the scale of the utility does not
@@ -34,7 +34,7 @@ class Purse(NamedTuple):
     random: Random
 
     @classmethod
-    def build(cls, budget: float, burst: int, exploration: float, seed: int) -> Purse:
+    def build(cls, budget: float, burst: int, exploration: float, seed: int) -> BudgetManager:
         rows, asked, recent = np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros(_WINDOW)
         return cls(
             budget, float(burst), exploration, rows, asked, recent, Draws.BUDGET.random(seed)
@@ -52,7 +52,11 @@ class Purse(NamedTuple):
 
     @kernel
     def chance(self, utility: float) -> float:
-        """Give the probability of asking for the coming row."""
+        """Give the probability of asking for the coming row.
+
+        It is floor + (1 - floor) * (1 - rank / reach), where the reach grows with the spare labels.
+        The floor is the random part that Zliobaite and others (2014) show drift to need.
+        """
         if self.exploration == 1:
             return min(self.budget * max(self.spare() / (_RESERVE + _SLACK), 0.2), 1.0)
         count, above, level = min(self.rows[0], _WINDOW), 0, 1

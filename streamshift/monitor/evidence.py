@@ -14,14 +14,14 @@ _FADES = (1 - 1 / 16, 1 - 1 / 64, 1 - 1 / 256)
 
 
 @state
-class Witness(NamedTuple):
+class FeatureEvidence(NamedTuple):
     """Fading sums of the differences, over three spans: nobody knows when the shift began."""
 
     sums: np.ndarray
     squares: np.ndarray
 
     @classmethod
-    def build(cls, width: int) -> Witness:
+    def build(cls, width: int) -> FeatureEvidence:
         return cls(np.zeros((len(_FADES), width)), np.zeros((len(_FADES), width)))
 
     def add(self, difference: np.ndarray) -> None:

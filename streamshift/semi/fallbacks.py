@@ -20,7 +20,7 @@ _WINDOW, _SMOOTHING, _SURE = 300, 0.05, 0.9
 
 
 @state
-class Understudies(NamedTuple):
+class Fallbacks(NamedTuple):
     """Class means, for compact classes, and nearest neighbors, for classes of any shape.
 
     Only rows with a label set the scale, so that it stays put during an outage.
@@ -29,10 +29,10 @@ class Understudies(NamedTuple):
     points: Points
     means: ClassMeans
     neighbors: Neighbors
-    answers: Scratch  # by understudy and class
+    answers: Scratch  # by fallback and class
 
     @classmethod
-    def build(cls, sizes: Sizes) -> Understudies:
+    def build(cls, sizes: Sizes) -> Fallbacks:
         points = Points.build(sizes.features)
         memory = Reservoir.build(sizes._replace(rows=_WINDOW), _WINDOW, True, Random.seeded(0))
         return cls(
@@ -43,16 +43,16 @@ class Understudies(NamedTuple):
         )
 
     @kernel
-    def predict(self, who: int, row: Row) -> int:
-        """Fill one understudy's line of `answers`, and give its best class."""
+    def predict(self, fallback: int, row: Row) -> int:
+        """Fill one fallback's line of `answers`, and give its best class."""
         self.points.read(row)
-        if who == MEANS:
+        if fallback == MEANS:
             self.means.predict(self.points, self.answers[MEANS])
         else:
             moments = self.points.scaler.moments
             self.neighbors.predict(self.points.columns, moments, self.answers[NEIGHBORS:])
             normalize(self.answers[NEIGHBORS])
-        return argmax(self.answers[who])
+        return argmax(self.answers[fallback])
 
     def learn(self, label: int, w: float) -> None:
         """Teach both the true label of the row that was last predicted."""
@@ -60,9 +60,9 @@ class Understudies(NamedTuple):
         self.means.learn(self.points, label, w)
         self.neighbors.learn(self.points.columns, label, 1.0, w)
 
-    def learn_guess(self, who: int, guess: int, w: float) -> bool:
+    def learn_guess(self, fallback: int, guess: int, w: float) -> bool:
         """Teach one its own last prediction. Tell whether it was sure enough to take it."""
-        if who == MEANS:
+        if fallback == MEANS:
             # No label will undo the pull of a wild reading.
             self.points.drop_wild(self.means.means[guess])
             self.means.learn(self.points, guess, w)

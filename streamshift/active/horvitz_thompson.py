@@ -21,23 +21,25 @@ class Estimate(NamedTuple):
 
 
 @state
-class Ledger(NamedTuple):
+class HorvitzThompson(NamedTuple):
     """Counts each loss 1 / q times, for a row that had the chance q of being asked for.
 
-    A request is known again by its row's values, so its label may come late and with no id.
+    The sum is unbiased, and each loss adds (1 - q) (loss / q)^2 to its variance (Horvitz and
+    Thompson, 1952). A request is known again by its row's values, so its label may come late and
+    with no id.
     """
 
     classifies: bool
     sums: np.ndarray
     open: np.ndarray  # how many requests there are, and whether the last call made one
     requests: np.ndarray  # oldest first: last slot, fingerprint, chance and prediction
-    claimed: Note  # the chance and the prediction of the event's request; chance 0 if it has none
+    joined: Note  # the chance and the prediction of the event's request; chance 0 if it has none
 
     @classmethod
-    def build(cls, sizes: Sizes, classifies: bool) -> Ledger:
+    def build(cls, sizes: Sizes, classifies: bool) -> HorvitzThompson:
         # Requests can outrun the rows learnt, so their room cannot follow `sizes.rows`.
-        requests, claimed = np.zeros((_MAX_OPEN, 4)), np.zeros((sizes.lines, 2))
-        return cls(classifies, np.zeros(5), np.zeros(2, np.int64), requests, claimed)
+        requests, joined = np.zeros((_MAX_OPEN, 4)), np.zeros((sizes.lines, 2))
+        return cls(classifies, np.zeros(5), np.zeros(2, np.int64), requests, joined)
 
     def cover(self, chance: float) -> None:
         """Count a row that was decided on."""
@@ -49,6 +51,7 @@ class Ledger(NamedTuple):
 
     @kernel
     def request(self, row: Row, chance: float, prediction: float) -> None:
+        """Note a row that was asked for, with its chance and the prediction to be scored."""
         if self.open[0] == _MAX_OPEN:
             self.remove(0)
         last = -1
@@ -62,7 +65,7 @@ class Ledger(NamedTuple):
         self.sums[_AWAITED] += 1 / chance
 
     @kernel
-    def claim(self, row: Row) -> None:
+    def join(self, row: Row) -> None:
         """Join a row to the oldest request with its values, or else to one that was just made.
 
         The second serves a pipeline, whose steps may have changed the row since it was predicted.
@@ -76,15 +79,15 @@ class Ledger(NamedTuple):
                 found = i
                 if self.open[1] and i == self.open[0] - 1:
                     break
-        claimed = self.claimed[row.line()]
-        claimed[0] = claimed[1] = 0.0
+        joined = self.joined[row.line()]
+        joined[0] = joined[1] = 0.0
         self.open[1] = False
         if found >= 0:
-            claimed[0], claimed[1] = self.requests[found, 2], self.requests[found, 3]
+            joined[0], joined[1] = self.requests[found, 2], self.requests[found, 3]
             self.remove(found)
 
-    def settle(self, row: Row, y: float) -> None:
-        chance, prediction = self.claimed[row.line(), 0], self.claimed[row.line(), 1]
+    def add_label(self, row: Row, y: float) -> None:
+        chance, prediction = self.joined[row.line(), 0], self.joined[row.line(), 1]
         if chance > 0:
             loss = 1.0 * (prediction != y) if self.classifies else abs(prediction - y)
             self.sums[_AWAITED] -= 1 / chance

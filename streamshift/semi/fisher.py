@@ -10,7 +10,7 @@ import numpy as np
 from streamshift._engine import Row, Sizes, kernel, state
 from streamshift._parts.numerics import clip
 
-_DOUBT = 0.5  # the labels' worth of belief that a feature is of no use
+_PRIOR_LABELS = 0.5  # the labels' worth of belief that a feature is of no use
 _GREATEST = 4.0
 
 
@@ -40,7 +40,7 @@ class Scatter(NamedTuple):
 
 
 @state
-class Emphasis(NamedTuple):
+class FisherScaling(NamedTuple):
     """Each feature's deviation over the labeled rows, divided by that within their classes.
 
     A gap between classes adds to a feature's deviation, so standardizing shrinks just the feature
@@ -51,11 +51,12 @@ class Emphasis(NamedTuple):
     within: Scatter
 
     @classmethod
-    def build(cls, sizes: Sizes) -> Emphasis:
+    def build(cls, sizes: Sizes) -> FisherScaling:
         return cls(Scatter.build(1, sizes.features), Scatter.build(sizes.outputs, sizes.features))
 
     @kernel
     def learn(self, row: Row, label: int) -> None:
+        """Add a row to the total and the within-class scatter, by Welford's update."""
         for run in row.runs():
             for slot in row.slots(run):
                 self.overall.add(0, slot, row.values[slot])
@@ -63,9 +64,9 @@ class Emphasis(NamedTuple):
 
     def factor(self, slot: int, variance: float) -> float:
         """Give the factor of a feature that has this variance over all rows."""
-        evidence, doubt = self.within.freedom[slot], _DOUBT * variance
-        if not doubt:
+        evidence, prior = self.within.freedom[slot], _PRIOR_LABELS * variance
+        if not prior:
             return 1.0
-        overall = evidence * self.overall.variance(slot) + doubt
-        within = evidence * self.within.variance(slot) + doubt
+        overall = evidence * self.overall.variance(slot) + prior
+        within = evidence * self.within.variance(slot) + prior
         return clip(math.sqrt(overall / within), 1.0, _GREATEST)

@@ -1,4 +1,4 @@
-"""Pairs new rows with old ones for the bettor, and raises the alarm."""
+"""Pairs new rows with old ones for the test by betting, and raises the alarm."""
 
 from __future__ import annotations
 
@@ -8,29 +8,30 @@ import numpy as np
 
 from streamshift._engine import Row, Sizes, layer, within
 from streamshift._parts.numerics import clear
-from streamshift.monitor import gauge
-from streamshift.monitor.bettor import Bettor
-from streamshift.monitor.gauge import ASPECTS, Gauge
-from streamshift.monitor.witness import Witness
+from streamshift.monitor.evidence import FeatureEvidence
+from streamshift.monitor.martingale import BettingMartingale
+from streamshift.monitor.reference import ASPECTS, REFERENCE_ROWS, ReferenceWindow
 
 _QUEUE, _SHORTEST_QUEUE = 500, 40
-QUIET_ROWS = gauge.ROWS + _QUEUE // 2
+QUIET_ROWS = REFERENCE_ROWS + _QUEUE // 2
 """No two alarms are closer than this."""
 
 
 @layer
-class Watch(NamedTuple):
-    """Blocks of rows first fill a queue. Then one is tested against the oldest, and the next
-    takes that one's place. So no block is used twice, which the bound needs.
+class SequentialTest(NamedTuple):
+    """Tests blocks of rows against older ones, and raises the alarm at a wealth of 1 / rate.
+
+    Blocks first fill a queue. Then one is tested against the oldest, and the next takes that one's
+    place. So no block is used twice, which the bound needs.
     """
 
     false_alarm_rate: float
-    given_block: int  # 0 lets the gauge choose
-    gauge: Gauge
-    bettor: Bettor
-    witness: Witness
+    given_block: int  # 0 to choose it by the reference
+    reference: ReferenceWindow
+    martingale: BettingMartingale
+    features: FeatureEvidence
     block: np.ndarray
-    watched: np.ndarray  # the rows since the gauge was frozen
+    watched: np.ndarray  # the rows since the reference was complete
     vector: np.ndarray  # the aspects of the present block
     queue: np.ndarray
     rows: np.ndarray
@@ -38,15 +39,15 @@ class Watch(NamedTuple):
     evidence: np.ndarray  # by slot, at the last alarm
 
     @classmethod
-    def build(cls, sizes: Sizes, false_alarm_rate: float, block: int) -> Watch:
+    def build(cls, sizes: Sizes, false_alarm_rate: float, block: int) -> SequentialTest:
         width = ASPECTS * sizes.features
         watched, rows, alarm = (np.zeros(1, np.int64) for _ in range(3))
         return cls(
             false_alarm_rate,
             block,
-            Gauge.build(sizes),
-            Bettor.build(width),
-            Witness.build(width),
+            ReferenceWindow.build(sizes),
+            BettingMartingale.build(width),
+            FeatureEvidence.build(width),
             np.ones(1, np.int64),
             watched,
             np.zeros(width),
@@ -58,13 +59,13 @@ class Watch(NamedTuple):
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         self.rows[0] += 1
-        if not self.gauge.is_ready():
-            self.gauge.add(row)
-            if self.gauge.is_ready():
-                self.block[0] = self.given_block if self.given_block else self.gauge.block()
+        if not self.reference.is_ready():
+            self.reference.add(row)
+            if self.reference.is_ready():
+                self.block[0] = self.given_block if self.given_block else self.reference.block()
             return
         block = self.block[0]
-        self.gauge.describe(row, 1 / block, self.vector)
+        self.reference.describe(row, 1 / block, self.vector)
         self.watched[0] += 1
         if self.watched[0] % block == 0:
             self.take(self.watched[0] // block - 1)
@@ -82,26 +83,26 @@ class Watch(NamedTuple):
         scale = np.sqrt(self.block[0])  # which gives a mean of independent rows the spread of one
         for j in range(len(vector)):
             vector[j] = scale * (vector[j] - old[j])
-        self.bettor.bet(vector)
-        self.witness.add(vector)
-        if self.bettor.mean_wealth() * 2 * self.block[0] * self.false_alarm_rate >= 1:
+        self.martingale.bet(vector)
+        self.features.add(vector)
+        if self.martingale.mean_wealth() * 2 * self.block[0] * self.false_alarm_rate >= 1:
             self.raise_alarm()
 
     def raise_alarm(self) -> None:
         """Note which features moved, and start afresh."""
         self.alarm[0], self.watched[0] = self.rows[0], 0
         clear(self.evidence)
-        span = self.witness.clearest_span()
+        span = self.features.clearest_span()
         for j in range(len(self.vector)):
             slot = j // ASPECTS
-            self.evidence[slot] = max(self.evidence[slot], self.witness.evidence(span, j))
-        self.gauge.reset()
-        self.bettor.reset()
-        self.witness.reset()
+            self.evidence[slot] = max(self.evidence[slot], self.features.evidence(span, j))
+        self.reference.reset()
+        self.martingale.reset()
+        self.features.reset()
 
     def _is_sound(self) -> bool:
         return (
             within(self.block, 1, 2**62)
             and within(self.watched, 0, 2**62)
-            and within(self.gauge.rows, 0, gauge.ROWS + 1)
+            and within(self.reference.rows, 0, REFERENCE_ROWS + 1)
         )

@@ -65,6 +65,7 @@ class Replay(NamedTuple):
 
     @kernel
     def draw(self) -> tuple[float, float]:
+        """Write a random stored row to `row`, and give its label and weight."""
         domain = self.draw_domain()
         return self.recall(domain, self.samples[domain].draw())
 

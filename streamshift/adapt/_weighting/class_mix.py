@@ -20,6 +20,11 @@ _GATE_LEVEL = 0.01
 
 @state
 class ClassMix(NamedTuple):
+    """The target's class shares, from a classifier that is calibrated by temperature scaling.
+
+    They apply only while a chi-square test tells the predicted classes from the source's.
+    """
+
     inverts: bool  # BBSE, or else EM
     rate: float
     quantile: float
@@ -60,7 +65,7 @@ class ClassMix(NamedTuple):
 
     @kernel
     def temper(self, answer: np.ndarray, sharpness: float) -> None:
-        """Write an answer at some temperature to `p`."""
+        """Write softmax(sharpness * log(answer)) to `p`."""
         for k in range(len(self.p)):
             self.p[k] = sharpness * math.log(max(answer[k], 1e-30))
         softmax(self.p)
@@ -119,7 +124,11 @@ class ClassMix(NamedTuple):
 
     @kernel
     def reweigh(self, answer: np.ndarray) -> None:
-        """Write the probabilities under the estimated mix to `p`."""
+        """Write the probabilities under the estimated mix to `p`.
+
+        Each is multiplied by 0.8 * mix / source mix + 0.2, which shrinks the correction of Saerens,
+        Latinne and Decaestecker (2002).
+        """
         self.temper(answer, self.sharpness[0])
         for k in range(len(self.p)):
             self.p[k] *= _TRUST * self.mix[k] / self.source_mix[k] + 1 - _TRUST
@@ -127,7 +136,11 @@ class ClassMix(NamedTuple):
 
     @kernel
     def add(self, answer: np.ndarray, label: float, w: float) -> None:
-        """Count a target row. Its label is NaN if it has none."""
+        """Count a target row. Its label is NaN if it has none.
+
+        Online EM takes mix += rate * (p - mix), for the corrected probabilities p. BBSE (Lipton,
+        Wang and Smola, 2018) solves confusion' mix = votes.
+        """
         classes, vote, rate = len(self.p), argmax(answer), 1 - (1 - self.rate) ** w
         self.reweigh(answer)
         for k in range(classes):

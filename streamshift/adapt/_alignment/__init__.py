@@ -1,0 +1,1 @@
+"""What the methods that map both domains into one space share."""

@@ -1,0 +1,1 @@
+"""Stored rows, as methods of every family replay and standardize them."""

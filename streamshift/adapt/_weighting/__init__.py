@@ -1,0 +1,1 @@
+"""What the methods that reweigh rows or classes share."""
