@@ -81,7 +81,7 @@ def in_order(folder):
     show("", "rows", "alarms, block=1", 'alarms, block="auto"', "the first of these")
     for name in ESTIMATED:
         X, _ = load_arrays(folder, name, None)
-        plain, blocked = alarms(X), alarms(X, block="auto")
+        plain, blocked = alarms(X, block=1), alarms(X)
         first = f"row {blocked[0].row:,}" if blocked else ""
         show(name, f"{len(X):,}", len(plain), len(blocked), first)
 

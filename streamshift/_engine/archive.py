@@ -21,6 +21,8 @@ def to_archive(value: Any, replace: Callable[[Any], Any]) -> bytes:
             return msgpack.ExtType(_ARRAY, _header(value.dtype, value.shape) + value.tobytes())
         if type(value) is tuple:
             return msgpack.ExtType(_TUPLE, to_archive(list(value), replace))
+        if isinstance(value, dict):  # a read-only argument
+            return dict(value)
         if type(value) is int:  # of more than 64 bits
             return msgpack.ExtType(_INTEGER, hex(value).encode())
         if isinstance(value, np.integer | np.floating | np.bool_ | np.str_):

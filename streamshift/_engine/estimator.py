@@ -6,7 +6,7 @@ import abc
 import contextlib
 import copy
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +54,9 @@ class Shell(Saved, base.Base):
 
     def _check(self) -> None:
         """Warn of what has been learnt. Every path calls this, when the state `alerts`."""
+
+    def _check_new_classes(self, labels: Sequence[Hashable]) -> None:
+        """Refuse classes that do not fit the arguments. Nothing has changed yet."""
 
     @property
     def _state(self) -> Any:

@@ -46,6 +46,8 @@ class Owner(Protocol):
 
     def _check(self) -> None: ...
 
+    def _check_new_classes(self, labels: Sequence[Hashable]) -> None: ...
+
 
 @dataclasses.dataclass(eq=False)
 class Built:
@@ -218,6 +220,8 @@ class Session:
         if self.narrowest and (new := sum(features.find(*key) < 0 for key in keys)):
             self.check_width(min(len(features.keys) + new, features.limit))
         self.check_classes(classes, "Label {} is refused.")
+        for owner in self._owners if classes else ():
+            owner._check_new_classes(classes)
         return classes
 
     def check_width(self, needed: int) -> None:

@@ -22,6 +22,7 @@ from streamshift._engine import (
     layer,
     show,
 )
+from streamshift._parts.read_only import ReadOnlyDict
 from streamshift._parts.seeds import Draws
 from streamshift.active import migrations
 from streamshift.active.naive_bayes import NaiveBayes
@@ -71,7 +72,9 @@ class FeatureBuyer(Wrapper):
     ) -> None:
         if not isinstance(costs, Mapping) or not costs:
             raise TypeError(f"costs must be a dict from features to prices, not {show(costs)}.")
-        self.costs = {name: check_number(f"costs[{show(name)}]", costs[name]) for name in costs}
+        self.costs = ReadOnlyDict(
+            {name: check_number(f"costs[{show(name)}]", costs[name]) for name in costs}
+        )
         self.budget = check_number("budget", budget, min(self.costs.values()), closed=True)
         super().__init__(model, seed)
 

@@ -31,6 +31,7 @@ class HorvitzThompson(NamedTuple):
 
     classifies: bool
     sums: np.ndarray
+    scored: np.ndarray  # the labels that found their requests
     open: np.ndarray  # how many requests there are, and whether the last call made one
     requests: np.ndarray  # oldest first: last slot, fingerprint, chance and prediction
     joined: Note  # the chance and the prediction of the event's request; chance 0 if it has none
@@ -39,7 +40,7 @@ class HorvitzThompson(NamedTuple):
     def build(cls, sizes: Sizes, classifies: bool) -> HorvitzThompson:
         # Requests can outrun the rows learnt, so their room cannot follow `sizes.rows`.
         requests, joined = np.zeros((_MAX_OPEN, 4)), np.zeros((sizes.lines, 2))
-        return cls(classifies, np.zeros(5), np.zeros(2, np.int64), requests, joined)
+        return cls(classifies, np.zeros(5), np.zeros(1), np.zeros(2, np.int64), requests, joined)
 
     def cover(self, chance: float) -> None:
         """Count a row that was decided on."""
@@ -69,8 +70,9 @@ class HorvitzThompson(NamedTuple):
         """Join a row to the oldest request with its values, or else to one that was just made.
 
         The second serves a pipeline, whose steps may have changed the row since it was predicted.
+        Once the table is full, the row's own request may have left it, and no other stands in.
         """
-        found = self.open[0] - 1 if self.open[1] else -1
+        found = self.open[0] - 1 if self.open[1] and self.open[0] < _MAX_OPEN else -1
         last, fingerprint = -1.0, 0.0
         for i in range(self.open[0] - 1, -1, -1):
             if self.requests[i, 0] != last:
@@ -90,6 +92,7 @@ class HorvitzThompson(NamedTuple):
         chance, prediction = self.joined[row.line(), 0], self.joined[row.line(), 1]
         if chance > 0:
             loss = 1.0 * (prediction != y) if self.classifies else abs(prediction - y)
+            self.scored[0] += 1
             self.sums[_AWAITED] -= 1 / chance
             self.sums[_TOTAL] += loss / chance
             self.sums[_VARIANCE] += (1 - chance) * (loss / chance) ** 2
@@ -111,7 +114,7 @@ class HorvitzThompson(NamedTuple):
     def _estimate(self) -> Estimate | None:
         # A request whose label has not come stands for 1 / q rows that are not yet accounted for.
         covered, awaited, total, variance, unseen = self.sums.tolist()
-        if (rows := covered - awaited) < 0.5:
+        if (rows := covered - awaited) < 0.5 or not self.scored[0]:
             return None
         return Estimate(total / rows, math.sqrt(variance + unseen) / rows)
 

@@ -118,11 +118,11 @@ class BudgetSampler(Wrapper):
     def estimate(self) -> Estimate | None:
         """The `error` over all rows so far, asked for or not, and its `standard_error`.
 
-        It is None, for undefined, before any label and under a strategy that gives some rows no
-        chance: all but the default and "random".
+        It is None, for undefined, before any label that was asked for, and under a strategy that
+        gives some rows no chance: all but the default and "random".
         """
         state = self._state
-        return state.errors._estimate() if state.manager.exploration and state.labels[0] else None
+        return state.errors._estimate() if state.manager.exploration else None
 
     def _utility(self, x: Features) -> float:
         """Give what a row's label is worth."""

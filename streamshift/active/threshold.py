@@ -9,7 +9,7 @@ class ThresholdLearner:
     """Finds the point on a line above which the label is true.
 
     It keeps the interval that agrees with all labels so far. So it needs labels without noise and
-    a threshold that stays put, and one wrong label can mislead it for good.
+    a threshold that stays put, and it refuses a label that no point of the interval agrees with.
 
     Parameters
     ----------
@@ -49,11 +49,16 @@ class ThresholdLearner:
         return x > self.threshold, self.low < x < self.high
 
     def learn_one(self, x: float, y: bool | None) -> None:
-        """Narrow the interval. A point outside it, or with no label, changes nothing."""
+        """Narrow the interval. A point with no label changes nothing."""
         x = _check_point("x", x)
         if y is None:
             return
         is_above = check_flag("y", y)
+        if x < self.low if is_above else x > self.high:
+            raise ValueError(
+                f"The label {is_above} at {x:g} contradicts a threshold from {self.low:g} to "
+                f"{self.high:g}. For noisy labels, use BudgetSampler(LinearClassifier())."
+            )
         self.labels += 1
         if self.low < x < self.high:
             self.low, self.high = (self.low, x) if is_above else (x, self.high)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from streamshift._parts.seeds import Draws
 from streamshift.imbalance import migrations
 from streamshift.imbalance.copiers import Clones, Invariance, Smote
 from streamshift.imbalance.correction import Calibrator, PriorCorrected
-from streamshift.imbalance.costs import check_costs, savings
+from streamshift.imbalance.costs import check_costs, check_spelling, savings
 from streamshift.imbalance.resampling import CopySchedule, OverSampled, UnderSampled
 from streamshift.imbalance.shares import ClassShares
 from streamshift.tracking import LinearClassifier
@@ -38,9 +38,10 @@ class Balanced(Wrapper):
     costs
         Makes it give the answer with the least expected cost, and not even out the classes.
         `{"fraud": 20}` prices a missed fraud, and `{("fraud", "fine"): 20}` one wrong answer for
-        it. Other errors cost 1.
+        it. Other errors cost 1. A label that a key names in another type or case is refused.
     memory
-        About how many labels the shares cover.
+        About how many labels the shares cover. By default that is 500, and for a class under 2 %
+        as many as hold ten of its rows.
     seed
         Seeds the sampling.
 
@@ -74,7 +75,7 @@ class Balanced(Wrapper):
         method: str | Callable[[dict[Any, Any]], Any] = "correct",
         *,
         costs: Mapping[Any, float] | None = None,
-        memory: int = 500,
+        memory: int | None = None,
         seed: int = 0,
     ) -> None:
         names = "correct", "undersample", *_COPIERS
@@ -87,9 +88,14 @@ class Balanced(Wrapper):
             raise ValueError("costs need probabilities that no sampling has bent. Omit method.")
         self.method = method
         self.costs = None if costs is None else check_costs(costs)
-        self.memory = check_integer("memory", memory, 10)
+        self.memory = None if memory is None else check_integer("memory", memory, 10)
         self._traits = Traits((base.Classifier,), replays=callable(method) or method in _COPIERS)
         super().__init__(model, seed)
+        if not self._is_being_restored:
+            self._check_new_classes(self._classes().labels)
+
+    def _check_new_classes(self, labels: Sequence[Hashable]) -> None:
+        check_spelling(self.costs or {}, labels)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -125,7 +131,8 @@ class Balanced(Wrapper):
     @property
     def class_shares(self) -> dict[Any, float]:
         """The share of each class among the recent labels."""
-        recent = self._state.shares.recent
+        shares = self._state.shares
+        recent = shares.recent / shares.stretch
         return self._by_class(recent / (recent.sum() or 1.0))
 
     def _by_class(self, values: np.ndarray) -> dict[Any, Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from streamshift._engine import renamed
+from streamshift._engine import added, renamed
 
 _NAMES = {
     "calibrator.trust": "calibrator.model_weights",
@@ -12,4 +12,4 @@ _NAMES = {
     "debts": "schedule",
 }
 
-BALANCED = (renamed(_NAMES),)
+BALANCED = renamed(_NAMES), added("shares.total", "shares.stretch")

@@ -44,24 +44,24 @@ class Alarm(NamedTuple):
     features: list[Hashable]
 
 
-class ShiftDetector(Shell, base.DriftDetector):
+class ShiftDetector(Shell, base.DriftAndWarningDetector):
     """Raises an alarm when the inputs change, and names the features that moved.
 
     It sees changes in a feature's level or spread, in how often it is missing, and in the shares
     of categories. It needs 700 rows to start, and starts afresh after an alarm.
 
     If the rows are independent and from one distribution, the chance of any alarm within n rows is
-    at most `n * false_alarm_rate`. That does not hold if a row resembles the one before it, as in
-    most time series: use `block` there.
+    at most `n * false_alarm_rate`. Where a row resembles the one before it, as in most time series,
+    it tests the means of blocks of rows, and the bound holds as far as those are independent.
 
     Parameters
     ----------
     false_alarm_rate
         The bound on false alarms for each row. The default allows 5 % in 50,000 rows.
     block
-        Tests the means of so many rows. Choose more than the stream remembers, and whole cycles,
-        such as a day. "auto" goes by the first 200 rows, and chooses up to 100. Alarms come later,
-        and the start takes at least 40 blocks.
+        Tests the means of so many rows. "auto" goes by the autocorrelation of the first 200, and
+        chooses from 1 to 100. For a longer cycle, such as a week, give its rows. With longer
+        blocks alarms come later, and the start takes at least 40 blocks.
     max_features
         How many numeric features and categories to watch. Later ones are counted in `dropped`.
 
@@ -88,7 +88,7 @@ class ShiftDetector(Shell, base.DriftDetector):
     _upgrades = migrations.SHIFT_DETECTOR
 
     def __init__(
-        self, false_alarm_rate: float = 1e-6, *, block: int | str = 1, max_features: int = 1000
+        self, false_alarm_rate: float = 1e-6, *, block: int | str = "auto", max_features: int = 1000
     ) -> None:
         self.false_alarm_rate = check_number("false_alarm_rate", false_alarm_rate, high=0.01)
         if isinstance(block, str) and block != "auto":
@@ -125,6 +125,12 @@ class ShiftDetector(Shell, base.DriftDetector):
         """Whether the last row raised an alarm."""
         test = self._state
         return bool(0 < test.alarm[0] == test.rows[0])
+
+    @property
+    def warning_detected(self) -> bool:
+        """Whether an alarm is near. River then starts to train a model in reserve."""
+        test = self._state
+        return bool(test.martingale.mean_wealth() >= test.threshold() ** 0.75)
 
     @property
     def last_alarm(self) -> Alarm | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Sizes, state
+from streamshift._engine import Row, Scratch, Sizes, state
 from streamshift._parts.moments import Moments
 from streamshift._parts.numerics import clear, clip
 
@@ -16,6 +16,7 @@ ASPECTS = 3
 """A feature has a level, a spread and a presence."""
 MAX_BLOCK = 100
 
+_LEVEL, _SPREAD = 0, 1
 _LIMIT = 6.0
 _SURE = 4.0  # standard errors
 _MEMORIES = 2.0  # in a block
@@ -28,11 +29,17 @@ class ReferenceWindow(NamedTuple):
     moments: Moments
     rows: np.ndarray
     first: np.ndarray  # by slot and row, with NaN for missing
+    series: Scratch
 
     @classmethod
     def build(cls, sizes: Sizes) -> ReferenceWindow:
         first = np.full((sizes.features, REFERENCE_ROWS), math.nan)
-        return cls(Moments.build(sizes.features, math.inf), np.zeros(1, np.int64), first)
+        return cls(
+            Moments.build(sizes.features, math.inf),
+            np.zeros(1, np.int64),
+            first,
+            np.zeros(REFERENCE_ROWS),
+        )
 
     def is_ready(self) -> bool:
         return self.rows[0] == REFERENCE_ROWS
@@ -60,26 +67,41 @@ class ReferenceWindow(NamedTuple):
                 into[ASPECTS * slot + 2] += share
 
     def block(self) -> int:
-        """Give a number of rows that outlasts the memory of every feature."""
+        """Give a number of rows that outlasts the memory of every aspect of every feature.
+
+        For the correlation r with the last row, that memory is (1 + r) / (1 - r). A block
+        is even, so that a series that swings from row to row cancels within it.
+        """
         longest = 1.0
         for slot in range(len(self.first)):
-            for of_presence in range(2):
-                r = self.autocorrelation(slot, of_presence == 1)
+            for aspect in range(ASPECTS if self.moments.counts[slot] else 0):
+                self.center(slot, aspect)
+                r = abs(self.autocorrelation())
                 longest = max(longest, _MEMORIES * (1 + r) / (1 - r) if r else 1.0)
-        return int(min(longest, MAX_BLOCK))
+        return max(2 * int(min(longest, MAX_BLOCK) / 2), 1)
 
-    def autocorrelation(self, slot: int, of_presence: bool) -> float:
-        """Give the correlation of a row with the next, or 0 if it may be chance."""
-        presence = self.moments.counts[slot] / REFERENCE_ROWS
+    def center(self, slot: int, aspect: int) -> None:
+        """Write an aspect of a feature to `series`, less its mean. A missing value has no level."""
+        total = count = 0.0
+        for row, value in enumerate(self.first[slot]):
+            z = math.nan if math.isnan(value) else self.standardize(slot, value)
+            z = z if aspect == _LEVEL else abs(z) if aspect == _SPREAD else 1.0 - math.isnan(z)
+            self.series[row] = z
+            if not math.isnan(z):
+                total, count = total + z, count + 1
+        for row, z in enumerate(self.series):
+            self.series[row] = 0.0 if math.isnan(z) else z - total / count
+
+    def autocorrelation(self) -> float:
+        """Give the correlation of `series` from row to row, or 0 if it may be chance."""
         previous = products = noise = squares = 0.0
-        for value in self.first[slot]:
-            z = 0.0 if math.isnan(value) else self.standardize(slot, value)
-            z = (not math.isnan(value)) - presence if of_presence else z
+        for z in self.series:
             products += z * previous
             noise += (z * previous) ** 2
             squares += z * z
             previous = z
-        return clip(products / squares, 0.0, 0.99) if products > _SURE * math.sqrt(noise) else 0.0
+        is_sure = squares > 1e-9 and abs(products) > _SURE * math.sqrt(noise)
+        return clip(products / squares, -0.99, 0.99) if is_sure else 0.0
 
     def reset(self) -> None:
         moments, self.rows[0] = self.moments, 0

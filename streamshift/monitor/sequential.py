@@ -85,8 +85,12 @@ class SequentialTest(NamedTuple):
             vector[j] = scale * (vector[j] - old[j])
         self.martingale.bet(vector)
         self.features.add(vector)
-        if self.martingale.mean_wealth() * 2 * self.block[0] * self.false_alarm_rate >= 1:
+        if self.martingale.mean_wealth() >= self.threshold():
             self.raise_alarm()
+
+    def threshold(self) -> float:
+        """Give the wealth that raises the alarm. A bet is made once in two blocks."""
+        return 1 / (2 * self.block[0] * self.false_alarm_rate)
 
     def raise_alarm(self) -> None:
         """Note which features moved, and start afresh."""

@@ -14,6 +14,7 @@ from streamshift._engine import (
     as_column,
     as_columns,
     check_integer,
+    clean_class,
     factorize,
     is_ours,
     label_array,
@@ -29,7 +30,7 @@ _FOLDS, _VALIDATION_ROWS = 5, 5000
 _LEAST_ROWS = 2000  # a shorter table is passed over again, so that ramps end and centers settle
 
 
-def transduce(X: Any, y: Any, model: Any = None, *, seed: int = 0) -> Any:
+def transduce(X: Any, y: Any, model: Any = None, *, unlabeled: Any = None, seed: int = 0) -> Any:
     """Fill in the missing labels of a table. The order of its rows is taken to mean nothing.
 
     Parameters
@@ -37,11 +38,14 @@ def transduce(X: Any, y: Any, model: Any = None, *, seed: int = 0) -> Any:
     X
         A pandas, polars or pyarrow frame, or a NumPy matrix.
     y
-        The name of a column of X, or a label for each row. None and NaN are missing.
+        The name of a column of X, or a label for each row. None and NaN are missing, and a
+        table with no missing label is refused.
     model
         A classifier, of which a clone learns the labeled rows and then the others. By default,
         five-fold cross-validation on the labels picks `LowDensityClassifier`, `ClusterThenLabel`
         or, where unlabeled rows do not help, `ConvergingClassifier`.
+    unlabeled
+        Another value that means "no label", such as scikit-learn's -1.
     seed
         Seeds the order of the rows, and the folds.
 
@@ -60,12 +64,11 @@ def transduce(X: Any, y: Any, model: Any = None, *, seed: int = 0) -> Any:
     """
     if not (model is None or isinstance(model, base.Classifier)):
         raise TypeError(f"model must be a River classifier or None, not {show(model)}.")
-    problem = _Problem.of(X, y, check_integer("seed", seed))
+    problem = _Problem.of(X, y, unlabeled, check_integer("seed", seed))
     codes = problem.codes.copy()
-    if (codes < 0).any():
-        if model is None:
-            model = max(_candidates(seed), key=problem.sample().validate)
-        codes[codes < 0] = problem.guess(model, np.flatnonzero(codes < 0))
+    if model is None:
+        model = max(_candidates(seed), key=problem.sample().validate)
+    codes[codes < 0] = problem.guess(model, np.flatnonzero(codes < 0))
     return series_like(X, label_array(problem.labels)[codes])
 
 
@@ -83,15 +86,27 @@ class _Problem(NamedTuple):
     order: np.ndarray
 
     @classmethod
-    def of(cls, X: Any, y: Any, seed: int) -> _Problem:
+    def of(cls, X: Any, y: Any, unlabeled: Any, seed: int) -> _Problem:
         columns = as_columns(X, plain=[y] if isinstance(y, str | int) else [])
         if isinstance(y, str | int):
             if y not in columns:
                 raise ValueError(f"X has no column {show(y)}. It has {show(list(columns))}.")
             y = columns.pop(y)
         labels, codes = factorize(as_column("y", y, len(X)))
+        if (mark := clean_class(unlabeled)) is not None:
+            if mark not in labels:
+                raise ValueError(
+                    f"No row has the label unlabeled={show(mark)}. The labels are {show(labels)}."
+                )
+            labels.pop(code := labels.index(mark))
+            codes = np.where(codes == code, -1, codes - (codes > code))
         if not labels:
             raise ValueError("No row has a label. Give at least one for each class.")
+        if (codes >= 0).all():
+            raise ValueError(
+                f"Every row has one of the labels {show(labels)}, so there is nothing to fill in. "
+                'If one of them means "no label", name it, as in unlabeled=-1.'
+            )
         order = np.random.default_rng(seed).permutation(len(X))
         return cls(Table(columns, len(X)), labels, codes, order)
 

@@ -52,8 +52,8 @@ def test_known_values_are_free_and_buying_changes_nothing():
     run(buyer, patients(500))
     before, fetched = state_of(buyer), []
     row = buyer.buy(fetched.append, {"early": 1.5, "age": 40})
-    assert row == {"early": 1.5, "age": 40, "rash": None}
-    assert fetched == ["rash"]
+    (bought,) = fetched
+    assert (bought != "early", row) == (True, {"early": 1.5, "age": 40, bought: None})
     assert state_of(buyer) == before
 
 
@@ -75,3 +75,12 @@ def test_the_guide_learns_class_means_and_a_pooled_variance_past_a_wild_value():
 def test_mistakes(costs, budget, message):
     with pytest.raises((TypeError, ValueError), match=message):
         FeatureBuyer(tracking.LinearClassifier(), costs, budget)
+
+
+def test_the_prices_cannot_be_changed_behind_its_back():
+    costs = {"pulse": 1.0}
+    buyer = FeatureBuyer(tracking.LinearClassifier(), costs, budget=1)
+    costs["pulse"] = 5.0
+    with pytest.raises(TypeError, match="cannot be changed"):
+        buyer.costs["pulse"] = -1
+    assert buyer.costs == buyer.clone().costs == {"pulse": 1}

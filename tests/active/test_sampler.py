@@ -255,3 +255,13 @@ def test_querying_beats_random_on_a_real_stream(data):
     duel = evaluate.compare(data / "streams" / "elec2.csv.gz", models, target="target")
     assert duel.verdict.startswith("querying beats random")
     assert duel["querying"].labels_spent == pytest.approx(duel["random"].labels_spent, abs=10)
+
+
+def test_a_label_whose_request_has_expired_is_not_scored_against_another():
+    sampler = active.BudgetSampler(tracking.LinearClassifier(), budget=1)
+    sampler.learn_one({"t": -1})
+    for t in range(1500):
+        sampler.predict_one({"t": t})
+        if t >= 1100:
+            sampler.learn_one({"t": t - 1100}, t % 2)
+    assert sampler.estimate is None

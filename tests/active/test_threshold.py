@@ -35,3 +35,12 @@ def test_mistakes():
     with pytest.raises(TypeError, match="True or False"):
         learner.learn_one(0.5, "yes")
     assert (learner.labels, learner.precision) == (0, 0.5)
+
+
+@pytest.mark.parametrize(("x", "y"), [(0.1, True), (0.9, False)])
+def test_a_label_that_contradicts_the_others_is_refused(x, y):
+    learner = ThresholdLearner(0.2, 0.8)
+    learner.learn_one(x, not y)
+    with pytest.raises(ValueError, match="contradicts"):
+        learner.learn_one(x, y)
+    assert (learner.labels, learner.low, learner.high) == (1, 0.2, 0.8)

@@ -53,7 +53,7 @@ def test_go_prints_the_match_and_writes_its_games_and_page(run):
     ],
 )
 def test_a_mistake_is_refused_before_any_work(run, monkeypatch, words, message):
-    monkeypatch.delattr(matches.Contest, "run")
+    monkeypatch.delattr(matches.Tournament, "run")
     monkeypatch.delattr(sweeps, "_run")
     Path("taken").touch()
     result = run(*words.split())

@@ -1,11 +1,12 @@
 import math
+import pickle
 
 import numpy as np
 import pytest
 from river import base, linear_model, preprocessing
 from scipy.special import softmax
 
-from streamshift import evaluate, imbalance, tracking
+from streamshift import evaluate, imbalance, monitor, tracking
 from tests.imbalance.plain import Descent, standardized
 from tests.support import answers, as_rows
 
@@ -177,3 +178,47 @@ def test_one_class_or_a_class_seen_once(method, y):
 def test_mistakes(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         imbalance.Balanced(**{"model": tracking.LinearClassifier()} | arguments)
+
+
+def test_the_memory_follows_the_rarity():
+    X, y = rare([0.9998, 0.0002], 300_000)
+    model = balanced()
+    assert score(balanced(memory=500), (X, y)) + 0.04 < score(model, (X, y)) > 0.9
+    assert model.class_shares[1] == pytest.approx(0.0002, rel=0.5)
+
+
+def test_a_very_rare_class_does_not_slow_the_shares_of_the_others():
+    model = balanced()
+    model.learn_many(*rare([0.8, 0.1998, 0.0002], 50_000))
+    model.learn_many(*rare([0.2, 0.8], 2000))
+    assert model.class_shares[0] == pytest.approx(0.2, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("key", "label"),
+    [("1", 1), (1, "1"), ("true", True), ("1.0", 1), ("Fraud", "fraud"), ((0, "1"), 1)],
+)
+def test_a_cost_that_misses_its_class_only_by_type_is_refused(key, label):
+    model = monitor.AccuracyEstimator(balanced(costs={key: 200}))
+    model.learn_one({"a": 0.0}, 0)
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match=f"Write {label!r} in costs"):
+        model.learn_one({"b": 1.0}, label)
+    with pytest.raises(ValueError, match="would never apply"):
+        model.learn_many(np.ones((1, 1)), [label])
+    assert pickle.dumps(model) == before
+    trained = tracking.LinearClassifier()
+    trained.learn_one({"a": 1.0}, label)
+    with pytest.raises(ValueError, match="would never apply"):
+        imbalance.Balanced(trained, costs={key: 200})
+
+
+def test_costs_change_only_through_a_clone():
+    X, y = rare([0.95, 0.05], 1000)
+    model = balanced(costs={1: 1})
+    model.learn_many(X, y)
+    for change in lambda costs: costs.update({1: 200}), lambda costs: costs.pop(1):
+        with pytest.raises(TypeError, match="cannot be changed"):
+            change(pickle.loads(pickle.dumps(model)).costs)
+    dearer = model.clone({"costs": {1: 200}}, include_attributes=True)
+    assert dearer.predict_many(X).sum() > 2 * model.predict_many(X).sum()

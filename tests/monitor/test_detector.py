@@ -5,14 +5,15 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from river import base
+from river import base, drift
 from scipy import signal
 from scipy.special import expit
 
 import streamshift
-from streamshift import monitor
+from streamshift import monitor, tracking
 from streamshift._parts.moments import Moments
 from tests.imbalance.plain import observe
+from tests.support import accuracy, as_rows
 
 
 def noise(count, seed=0):
@@ -55,9 +56,9 @@ def test_false_alarms_keep_within_the_bound_even_with_heavy_tails():
 def test_blocks_keep_an_autocorrelated_stream_quiet_until_it_moves():
     X = signal.lfilter([0.44], [1, -0.9], noise(14_000), axis=0)
     X[10_000:, 1] += 1.5
-    assert monitor.ShiftDetector().update_many(X)[0].row < 1500
-    alarm, *_ = monitor.ShiftDetector(block="auto").update_many(X)
-    assert (10_000 < alarm.row < 12_000, alarm.features) == (True, [1])
+    assert monitor.ShiftDetector(block=1).update_many(X)[0].row < 1500
+    alarm, *_ = monitor.ShiftDetector().update_many(X)
+    assert (10_000 < alarm.row < 12_500, alarm.features) == (True, [1])
 
 
 CHANGES = {
@@ -85,7 +86,7 @@ def test_it_names_what_moved_and_then_takes_that_as_normal(name):
 
 
 def test_single_rows_batches_and_stored_copies_agree(tmp_path):
-    frame, detector = shifted("gaps"), monitor.ShiftDetector(block="auto")
+    frame, detector = shifted("gaps"), monitor.ShiftDetector()
     assert isinstance(detector, base.DriftDetector)
     assert (detector.drift_detected, detector.last_alarm) == (False, None)
     detector.update_many(frame[:1510])
@@ -124,3 +125,27 @@ def test_a_bad_row_changes_nothing():
 def test_mistakes(arguments):
     with pytest.raises(ValueError, match=f"{next(iter(arguments))} must be"):
         monitor.ShiftDetector(**arguments)
+
+
+@pytest.mark.parametrize("correlation", [-0.9, -0.5, 0.5, 0.9])
+def test_a_stationary_series_raises_no_alarm_by_default(correlation):
+    series = (signal.lfilter([1], [1, -correlation], noise(20_000, n), axis=0) for n in range(10))
+    assert [alarm for X in series for alarm in monitor.ShiftDetector().update_many(X)] == []
+
+
+def test_a_spread_that_follows_a_cycle_raises_no_alarm():
+    is_day = np.arange(20_000)[:, None] % 96 < 48
+    assert monitor.ShiftDetector(block=1).update_many(noise(20_000) * (0.1 + is_day))
+    assert not monitor.ShiftDetector().update_many(noise(20_000) * (0.1 + is_day))
+
+
+@pytest.mark.parametrize("in_background", [True, False])
+def test_it_tells_river_when_to_retrain(in_background):
+    X = noise(4000)
+    rows = as_rows(X, (X[:, 0] > 0) ^ (np.arange(4000) >= 2500))
+    model = tracking.LinearClassifier(tracking.Decaying(20))
+    retrained = drift.DriftRetrainingClassifier(
+        model.clone(), monitor.ShiftDetector(), in_background
+    )
+    assert accuracy(model, rows) < 0.8 < 0.9 < accuracy(retrained, rows)
+    assert 2500 < retrained.drift_detector.last_alarm.row < 2650

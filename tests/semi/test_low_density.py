@@ -3,7 +3,7 @@ import pytest
 from scipy import special
 
 from streamshift import semi
-from streamshift._engine import Random
+from streamshift._parts.seeds import Draws
 from tests.semi import streams
 
 LOSSES = {
@@ -23,7 +23,12 @@ def test_it_matches_a_plain_version_with_numerical_gradients(loss):
     random = np.random.default_rng(0)
     y = np.r_[0, 1, 2, random.integers(3, size=57)]
     X, prior = random.normal(2 * np.eye(3)[y]), np.bincount(y[:9]) / 9
-    Z, W, mix, draws = np.c_[X, np.ones(60)], np.zeros((3, 4)), np.zeros(3), Random.seeded(0)
+    Z, W, mix, draws = (
+        np.c_[X, np.ones(60)],
+        np.zeros((3, 4)),
+        np.zeros(3),
+        Draws.LOW_DENSITY.random(0),
+    )
 
     def descend(z, gradient):
         W[: len(gradient)] -= np.outer(gradient, z) / (z @ z)

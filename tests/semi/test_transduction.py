@@ -44,7 +44,6 @@ def test_given_labels_stay_even_where_they_look_wrong():
     shown = streams.first_labels(y, 50)
     shown[0] = 1 - shown[0]
     assert np.array_equal(semi.transduce(X, shown, semi.LowDensityClassifier())[:50], shown[:50])
-    assert np.array_equal(semi.transduce(X, y), y)
 
 
 def test_a_river_model_serves_and_is_left_untrained():
@@ -68,3 +67,14 @@ def test_mistakes_are_named():
         semi.transduce(frame, ["cat"])
     with pytest.raises(TypeError, match="model must be a River classifier"):
         semi.transduce(frame, "kind", "clusters")
+
+
+@pytest.mark.parametrize(("low", "high", "mark"), [(0, 1, -1), (-3, 4, 0), ("a", "c", "?")])
+def test_another_mark_of_no_label_must_be_named(low, high, mark):
+    X, y = np.array([[1.0], [1.2], [0.9], [5.0], [5.3], [4.8]]), [low, *[mark] * 4, high]
+    with pytest.raises(ValueError, match=r"nothing to fill in.*unlabeled=-1"):
+        semi.transduce(X, y)
+    with pytest.raises(ValueError, match="No row has the label unlabeled='-1'"):
+        semi.transduce(X, y, unlabeled="-1")
+    labels = semi.transduce(X, np.array(y), semi.ClusterThenLabel(), unlabeled=mark)
+    assert labels.tolist() == [low] * 3 + [high] * 3
