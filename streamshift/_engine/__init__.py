@@ -7,9 +7,9 @@ from streamshift._engine import dates
 from streamshift._engine.adapter import Teacher, asks, class_probabilities, last_step
 from streamshift._engine.archive import from_archive, to_archive
 from streamshift._engine.bulk import Calls
-from streamshift._engine.compiler import blas, cache, lanes, processors
+from streamshift._engine.compiler import blas, cache, lanes, processors, wide
 from streamshift._engine.compiler.indices import indices
-from streamshift._engine.compiler.jit import inline, kernel, on_first_compile, state
+from streamshift._engine.compiler.jit import bare_kernel, inline, kernel, on_first_compile, state
 from streamshift._engine.compiler.lanes import Lanes
 from streamshift._engine.compiler.native import lowest_bit
 from streamshift._engine.estimator import Classifier, Estimator, Features, Regressor, Shell, is_ours
@@ -127,6 +127,7 @@ __all__ = [
     "as_number",
     "as_numbers",
     "asks",
+    "bare_kernel",
     "blas",
     "cache",
     "check_choice",
@@ -169,6 +170,7 @@ __all__ = [
     "snapshot_from_format_1",
     "state",
     "to_archive",
+    "wide",
     "within",
     "without_missing",
 ]

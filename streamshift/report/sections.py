@@ -119,14 +119,14 @@ def _sweep(sweep: Sweep) -> Section:
 
 @describe.register
 def _match(match: go.Match) -> Section:
-    rates = {"this match": match.win_rate, "published": go.PUBLISHED[match.features]}
+    rates = match._rates()
     rows = [[name, *(f"{rate:.1%}" for rate in each.values())] for name, each in rates.items()]
     caption = (
         "This is a reconstruction of Sutton, Koop and Silver (2007), and some of its settings are "
         "chosen. The margin depends on them: with lag 2 it is much smaller than with lag 1."
     )
     return Section(
-        "Tracking against converging at 5x5 Go",
+        f"Tracking against converging at {match.size}x{match.size} Go",
         match._settings(),
         match.verdict,
         "Both agents learn the same small model by playing against themselves. The converging "

@@ -33,7 +33,7 @@ _STRETCH = 200  # looks
 _CONTROL_RUNS = 2
 
 
-class LearnerScore(NamedTuple):
+class Score(NamedTuple):
     """One learner's means over the runs of a sweep.
 
     Attributes
@@ -80,7 +80,7 @@ class Sweep:
     world: BlackAndWhite
     looks: int
     runs: int
-    scores: dict[str, LearnerScore]
+    scores: dict[str, Score]
     colors: np.ndarray
     predictions: dict[str, np.ndarray]
 
@@ -205,9 +205,9 @@ def _run(step: Step, colors: np.ndarray, stretch: list[bool]) -> _Trial:
     return trial
 
 
-def _score(trials: list[_Trial], controls: list[_Trial]) -> LearnerScore:
+def _score(trials: list[_Trial], controls: list[_Trial]) -> Score:
     losses = np.array([trial.loss for trial in trials])
-    return LearnerScore(
+    return Score(
         loss=float(losses.mean()),
         standard_error=math.sqrt(losses.var() / (len(losses) - 1)) if trials[1:] else math.nan,
         shuffled_loss=float(np.mean([control.loss for control in controls])),

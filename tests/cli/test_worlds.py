@@ -23,7 +23,18 @@ def test_black_white_prints_the_sweep_and_writes_its_page(run):
 
 def test_go_prints_the_match_and_writes_its_games_and_page(run):
     flags = shlex.split("--features 2 --quick --games 4 --lag 2 --seed 5 --sgf games")
-    match = worlds.go.match(2, quick=True, games=4, lag=2, seed=5)
+    flags += shlex.split("--size 4 --tracking-episodes 99 --converging-step 0.01 --undivided")
+    match = worlds.go.match(
+        2,
+        quick=True,
+        games=4,
+        lag=2,
+        seed=5,
+        size=4,
+        tracking_episodes=99,
+        converging_step=0.01,
+        undivided=True,
+    )
     assert run("go", *flags).stdout == f"{match}\n"
     printed = json.loads(run("go", *flags, "--json", "--report", "go.html").stdout)
     assert printed["win_rate"] == match.win_rate
@@ -36,7 +47,8 @@ def test_go_prints_the_match_and_writes_its_games_and_page(run):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("go --features 4", "from 1 to 3"),
+        ("go --features 4", "at most 3"),
+        ("go --size 19", "at most 9"),
         ("go --games 0", "games must be"),
         ("go --games 7", "use 6 or 8"),
         ("go --lag 0", "lag must be"),
@@ -44,7 +56,7 @@ def test_go_prints_the_match_and_writes_its_games_and_page(run):
         ("go --sgf nowhere/games", "cannot be written"),
         ("go --sgf taken", "folder"),
         ("go --sgf out --report out", "overwrite --report"),
-        ("go --sgf games --features 0", "from 1 to 3"),
+        ("go --sgf games --features 0", "at least 1"),
         ("black-white --size 7", "even"),
         ("black-white --look-probability nan", "look_probability"),
         ("black-white --runs 0", "runs must be"),

@@ -53,6 +53,11 @@ def kernel(function: Function) -> Function:
     return _Kernel(function)  # type: ignore[return-value]
 
 
+def bare_kernel(function: Function) -> Function:
+    """Mark a hot function that only Python calls. It counts no references, so cannot allocate."""
+    return compiled(function, nogil=True, no_cfunc_wrapper=True, **BARE)
+
+
 class _Kernel:
     """Python calls a whole compiled function, and compiled code links a fragment."""
 

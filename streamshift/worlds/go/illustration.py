@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift.worlds.go.learning import Agent
+from streamshift.worlds.go.agents import best_move
+from streamshift.worlds.go.board import Board
+from streamshift.worlds.go.learning import ValueFunction
 from streamshift.worlds.go.results import Illustration
-from streamshift.worlds.go.rules import BLACK, COLOR_NAMES, STRIDE, WHITE, Position, count, to_grid
+from streamshift.worlds.go.rules import COLOR_NAMES, count
 
-OPEN_BOARD = 12  # candidates; with fewer, there is little choice to show
+OPEN_BOARD = 0.48  # of the points are candidates; with fewer, there is little choice to show
 
 
 class Contrast(NamedTuple):
@@ -20,27 +22,29 @@ class Contrast(NamedTuple):
     illustration: Illustration
 
 
-def contrast(tracker: Agent, opponent: Agent, position: Position, candidates: int) -> Contrast:
+def contrast(
+    tracker: ValueFunction, opponent: ValueFunction, board: Board, candidates: int
+) -> Contrast:
     """Set the agents' views of a position side by side. There must be a candidate.
 
     A position is clear if the board is open and the 1x1 weights alone explain two different moves.
     Next comes the chance of winning that, in the tracker's view, the other move throws away.
     """
+    position = board._position
     color = position.mover
-    ours, theirs = tracker.choose(position, candidates), opponent.choose(position, candidates)
+    ours, theirs = (best_move(each, position, candidates) for each in (tracker, opponent))
     view = Illustration(
-        board=BLACK * to_grid(position.find_stones(BLACK))
-        + WHITE * to_grid(position.find_stones(WHITE)),
+        board=board.stones,
         to_move=COLOR_NAMES[color],
         tracking_weights=tracker.map_worth(color),
         converging_weights=opponent.map_worth(color),
-        tracking_move=divmod(ours, STRIDE),
-        converging_move=divmod(theirs, STRIDE),
+        tracking_move=position._point(ours),
+        converging_move=position._point(theirs),
     )
-    allowed = to_grid(candidates).astype(bool)
+    allowed = position._grid(candidates).astype(bool)
     explained = (
         ours != theirs
-        and count(candidates) >= OPEN_BOARD
+        and count(candidates) >= OPEN_BOARD * board.size**2
         and not position.find_capturing() & (1 << ours | 1 << theirs)
         and _is_peak(view.tracking_weights, view.tracking_move, allowed)
         and _is_peak(view.converging_weights, view.converging_move, allowed)

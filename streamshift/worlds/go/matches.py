@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 import math
-import numbers
-import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from streamshift.worlds.go.features import LEVELS
+import joblib
+
+from streamshift._engine import check_flag, check_integer, check_number
+from streamshift.worlds.go import agents
+from streamshift.worlds.go.board import Board, check_size
+from streamshift.worlds.go.features import count_features, count_windows
 from streamshift.worlds.go.illustration import Contrast, contrast
-from streamshift.worlds.go.learning import MAX_PLIES, Agent, Training
+from streamshift.worlds.go.learning import Training, ValueFunction
 from streamshift.worlds.go.results import Game, Illustration, Match
-from streamshift.worlds.go.rules import BLACK, COLOR_NAMES, WHITE, GameRecord, Position, to_point
+from streamshift.worlds.go.rules import BLACK, COLOR_NAMES, WHITE, Position
 
 Progress = Callable[[int, int], object]
 Result = TypeVar("Result")
 
 MAX_GAMES = 100_000
 MIN_OPPONENTS = 20  # so that a short match has a standard error that means something
-OPPONENTS_IN_MEMORY = 100
-EPISODES_BETWEEN_STOPS = 10_000  # compiled code cannot be interrupted
+WEIGHTS_IN_MEMORY = 20_000_000
+_QUICK = 10
 
 
 class Plan(NamedTuple):
@@ -33,24 +36,24 @@ class Plan(NamedTuple):
     tracking: Training  # before each move
     rounds: int
 
-    @classmethod
-    def standard(cls, quick: bool, lag: int) -> Plan:
-        if quick:
-            return cls(Training(25_000, 1.0, lag), Training(1_000, 1.0, lag), rounds=2)
-        return cls(Training(250_000, 0.1, lag), Training(10_000, 0.1, lag), rounds=5)
-
 
 def match(
     features: int = 1,
     *,
+    size: int = 5,
     games: int = 200,
     quick: bool = False,
+    converging_episodes: int | None = None,
+    tracking_episodes: int | None = None,
+    converging_step: float | None = None,
+    tracking_step: float | None = None,
+    undivided: bool = False,
     lag: int = 1,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Match:
-    """Play a tracking agent against a converging one at 5x5 Go.
+    """Play a tracking agent against a converging one at Go.
 
     Both learn the same value function by self-play [^1]. The converging agent trains on 250,000
     episodes from the empty board, and then stops learning. The tracker starts each game knowing
@@ -60,10 +63,19 @@ def match(
     ----------
     features
         The side of the largest shapes that the agents see: 1, 2 or 3.
+    size
+        The side of the board, from 3 to 9.
     games
         An even number up to 100,000. The tracker plays half as Black and half as White.
     quick
-        Train on a tenth of the episodes, with ten times the step size.
+        Makes the default episodes a tenth, and the default steps ten times as large.
+    converging_episodes, tracking_episodes
+        How much each agent trains: the first once, and the second before each move.
+    converging_step, tracking_step
+        Each agent's step size, which its active features share. The default is 0.1.
+    undivided
+        Gives each active feature the whole step, which is then 0.0006 by default. Richer features
+        then learn faster, and the tracker's wins rise with them, as the paper's do.
     lag
         Each value is moved towards the value this many plies later, from 1 to 100.
     seed
@@ -85,29 +97,49 @@ def match(
     ----------
     [^1]: Sutton, Koop and Silver (2007). On the role of tracking in stationary environments. ICML.
     """
-    features = _whole_number("features", features, LEVELS[0], LEVELS[-1])
-    games = _whole_number("games", games, 2, MAX_GAMES)
+    features, size = agents.check_features(features), check_size(size)
+    games = check_integer("games", games, 2, MAX_GAMES)
     if games % 2:
         raise ValueError(
             "games must be even, because Black has an advantage and the tracker plays both "
             f"colors equally often: use {games - 1} or {games + 1}, not {games}."
         )
-    if not isinstance(quick, bool):
-        raise TypeError(f"quick must be True or False, not {quick!r}.")
-    lag = _whole_number("lag", lag, 1, MAX_PLIES)
-    seed = _whole_number("seed", seed, 0)
-    threads = _count_cores() if threads is None else _whole_number("threads", threads, 1)
+    pace = _QUICK if check_flag("quick", quick) else 1
+    usual_step = pace * (
+        agents.UNDIVIDED_STEP if check_flag("undivided", undivided) else agents.STEP
+    )
+    episodes = {
+        side: usual // pace
+        if given is None
+        else check_integer(f"{side}_episodes", given, 0, agents.MAX_EPISODES)
+        for side, given, usual in [
+            ("converging", converging_episodes, agents.CONVERGING_EPISODES),
+            ("tracking", tracking_episodes, agents.TRACKING_EPISODES),
+        ]
+    }
+    steps = {
+        side: usual_step
+        if given is None
+        else check_number(f"{side}_step", given, high=agents.MAX_STEP)
+        for side, given in [("converging", converging_step), ("tracking", tracking_step)]
+    }
+    lag, seed = check_integer("lag", lag, 1, agents.MAX_LAG), check_integer("seed", seed, 0, 2**128)
+    threads = joblib.cpu_count() if threads is None else check_integer("threads", threads, 1)
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function of (done, total), not {progress!r}.")
 
-    tournament = Tournament(features, Plan.standard(quick, lag), seed)
-    return Match(features, quick, lag, seed, *tournament.run(games, threads, progress))
+    sharers = 1 if undivided else count_windows(size, features)
+    converging, tracking = (Training(episodes[side], steps[side] / sharers, lag) for side in steps)
+    tournament = Tournament(size, features, Plan(converging, tracking, 2 if quick else 5), seed)
+    played = tournament.run(games, threads, progress)
+    return Match(features, quick, lag, seed, *played, size, episodes, steps, undivided)
 
 
 @dataclass(frozen=True)
 class Tournament:
     """A match in progress. Each agent has a seed of its own, so the order of work is free."""
 
+    size: int
     level: int
     plan: Plan
     seed: int
@@ -137,16 +169,17 @@ class Tournament:
             return [future.result() for future in futures]
 
         report()
-        _compile()
+        self._compile()
+        at_once = WEIGHTS_IN_MEMORY // count_features(self.size, self.level)
         outcomes: list[tuple[Game, Contrast]] = []
         pool = ThreadPoolExecutor(threads)
         try:
-            for first in range(0, opponents, OPPONENTS_IN_MEMORY):
-                batch = range(opponents)[first : first + OPPONENTS_IN_MEMORY]
-                agents = work(self.converge, ((number,) for number in batch))
+            for first in range(0, opponents, at_once):
+                batch = range(opponents)[first : first + at_once]
+                trained = work(self.converge, ((number,) for number in batch))
                 fixtures = (
                     (agent, number, pair, color)
-                    for number, agent in zip(batch, agents, strict=True)
+                    for number, agent in zip(batch, trained, strict=True)
                     for pair in range(number, pairs, opponents)
                     for color in (BLACK, WHITE)
                 )
@@ -158,50 +191,28 @@ class Tournament:
         _, clearest = max(outcomes, key=lambda o: (o[0].winner == o[0].tracker, o[1].clarity))
         return tuple(game for game, _ in outcomes), clearest.illustration
 
-    def converge(self, number: int) -> Agent:
-        agent = Agent.untrained(self.level, (self.seed, 0, number))
-        self._practice(agent, Position(), self.plan.converging)
+    def converge(self, number: int) -> ValueFunction:
+        agent = ValueFunction.untrained(self.size, self.level, (self.seed, 0, number))
+        agents.practice(agent, Position.start(self.size), self.plan.converging, self.stopped)
         return agent
 
-    def play(self, opponent: Agent, number: int, pair: int, color: int) -> tuple[Game, Contrast]:
+    def play(
+        self, opponent: ValueFunction, number: int, pair: int, color: int
+    ) -> tuple[Game, Contrast]:
         """Play a new tracker as `color`, and give the game with its clearest position."""
-        tracker = Agent.untrained(self.level, (self.seed, color, pair))
-        record, contrasts = GameRecord(), []
-        while not record.has_ended():
-            position = record.position
-            candidates = record.drop_repeats(position.find_candidates())
+        tracker = ValueFunction.untrained(self.size, self.level, (self.seed, color, pair))
+        board, contrasts = Board(self.size), []
+        while not board.is_over:
+            position, candidates = board._position, board._candidates()
             player = tracker if position.mover == color else opponent
             if player is tracker and candidates:
-                self._practice(tracker, position, self.plan.tracking)
-                contrasts.append(contrast(tracker, opponent, position, candidates))
-            record.play(player.choose(position, candidates))
-        moves = tuple(map(to_point, record.moves))
-        game = Game(moves, COLOR_NAMES[color], number, record.position.count_lead())
+                agents.practice(tracker, position, self.plan.tracking, self.stopped)
+                contrasts.append(contrast(tracker, opponent, board, candidates))
+            board._play(agents.best_move(player, position, candidates))
+        game = Game(board.moves, COLOR_NAMES[color], number, board.lead, self.size)
         return game, max(contrasts, key=lambda contrast: contrast.clarity)
 
-    def _practice(self, agent: Agent, root: Position, training: Training) -> None:
-        for left in range(training.episodes, 0, -EPISODES_BETWEEN_STOPS):
-            if self.stopped.is_set():
-                raise CancelledError
-            agent.practice(root, training._replace(episodes=min(left, EPISODES_BETWEEN_STOPS)))
-
-
-def _compile() -> None:
-    """Compile in the calling thread, which Ctrl-C can reach."""
-    Agent.untrained(1, (0,)).practice(Position(), Training(0, 0.0, 1))
-
-
-def _count_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def _whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
-    span = f"{low} or more" if high == math.inf else f"from {low} to {high:,}"
-    message = f"{name} must be a whole number, {span}, not {value!r}."
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(message)
-    if not low <= int(value) <= high:
-        raise ValueError(message)
-    return int(value)
+    def _compile(self) -> None:
+        """Compile in the calling thread, which Ctrl-C can reach."""
+        root = Position.start(self.size)
+        ValueFunction.untrained(self.size, 1, (0,)).practice(root, Training(0, 0.0, 1))

@@ -12,16 +12,19 @@ from matplotlib.patches import Circle, Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from streamshift._plotting import BLUE, GRAY, INK, Panel, add_legend, is_narrow, new_axes
-from streamshift.worlds.go.results import PUBLISHED, Illustration, Match
+from streamshift.worlds.go.board import COLUMNS, name_of
+from streamshift.worlds.go.results import Illustration, Match
 from streamshift.worlds.go.rules import BLACK
 
-_COLUMNS = "ABCDE"
 _WORTH = LinearSegmentedColormap.from_list("worth", ["#cc79a7", "#f5f5f2", "#2fb58f"])
 
 
 def panels(match: Match) -> list[Panel]:
     view = match.illustration
-    ours, theirs = _name(view.tracking_move), _name(view.converging_move)
+    ours, theirs = (
+        name_of(view.tracking_move, match.size),
+        name_of(view.converging_move, match.size),
+    )
     moves = "Both would play" if ours == theirs else f"The converging agent would play {theirs}"
     moves += f" {ours}." if ours == theirs else f" and the tracker {ours}."
     return [
@@ -44,17 +47,11 @@ def panels(match: Match) -> list[Panel]:
     ]
 
 
-def _name(point: tuple[int, int]) -> str:
-    return f"{_COLUMNS[point[1]]}{len(_COLUMNS) - point[0]}"
-
-
 def _draw_wins(match: Match, canvas: SubFigure) -> None:
     axes = new_axes(canvas, "", "games won")
     places, bars, size = np.arange(3), {}, 7.5 if is_narrow(canvas) else 9
-    for name, rates, offset, color in (
-        ("this match", match.win_rate, -0.19, BLUE),
-        ("published", PUBLISHED[match.features], 0.19, GRAY),
-    ):
+    for number, (name, rates) in enumerate(match._rates().items()):
+        offset, color = 0.19 * (2 * number + 1 - len(match._rates())), [BLUE, GRAY][number]
         bars[name] = axes.bar(places + offset, list(rates.values()), 0.36, color=color)
         axes.bar_label(bars[name], fmt=lambda rate: f"{100 * rate:.3g}%", size=size, color=INK)
     axes.set_xticks(places, ["as Black", "as White", "total"])
@@ -74,6 +71,7 @@ def _draw_board(
     axes: Axes, agent: str, board: np.ndarray, weights: np.ndarray, move: tuple[int, int]
 ) -> None:
     """Color each board on its own scale: only the order of an agent's weights sways its move."""
+    side, font = len(board), min(9.0, 52 / len(board))
     least, greatest = weights[board == 0].min(), weights[board == 0].max()
     for (row, column), stone in np.ndenumerate(board):
         worth = 0.0 if stone else weights[row, column]
@@ -82,12 +80,11 @@ def _draw_board(
         if stone:
             axes.add_patch(Circle((column, row), 0.4, fc=INK if stone == BLACK else "w", ec=INK))
         else:
-            axes.text(column, row, f"{worth:+z.2f}", ha="center", va="center", size=9, color=INK)
+            axes.text(column, row, f"{worth:+z.2f}", ha="center", va="center", size=font, color=INK)
     axes.add_patch(Circle(move[::-1], 0.42, fill=False, ec=INK, lw=1.8, linestyle=(0, (2, 1))))
-    side = len(board)
     axes.set(xlim=(-0.5, side - 0.5), ylim=(side - 0.5, -0.5), aspect="equal")
-    axes.set_xticks(range(side), list(_COLUMNS))
+    axes.set_xticks(range(side), list(COLUMNS[:side]))
     axes.set_yticks(range(side), [str(side - row) for row in range(side)])
     axes.tick_params(length=0, labelsize=9, labelcolor=INK)
     axes.spines[:].set_visible(False)
-    axes.set_title(f"{agent} plays {_name(move)}", size=11, color=INK)
+    axes.set_title(f"{agent} plays {name_of(move, side)}", size=11, color=INK)

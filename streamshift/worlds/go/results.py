@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streamshift.worlds.go import sgf
+from streamshift.worlds.go import migrations, sgf
 from streamshift.worlds.go.features import count_features
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ class Game:
         The number of the converging agent, from 0.
     lead
         Black's area less White's and less komi.
+    size
+        The side of the board.
 
     Examples
     --------
@@ -51,6 +53,7 @@ class Game:
     tracker: str
     opponent: int
     lead: float
+    size: int = 5
 
     @property
     def winner(self) -> str:
@@ -61,7 +64,8 @@ class Game:
         """Give the game in the Smart Game Format, which Go programs open."""
         names = "Tracking", f"Converging {self.opponent}"
         black, white = names if self.tracker == "black" else reversed(names)
-        return sgf.write(self.moves, black, white, f"{self.winner[0].upper()}+{abs(self.lead)}")
+        result = f"{self.winner[0].upper()}+{abs(self.lead)}"
+        return sgf.write(self.size, self.moves, black, white, result)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +75,12 @@ class Illustration:
     Attributes
     ----------
     board
-        5x5, with row 0 at the top: 0 is empty, 1 a black stone and 2 a white one.
+        A square array with row 0 at the top: 0 is empty, 1 a black stone and 2 a white one.
     to_move
         "black" or "white".
     tracking_weights, converging_weights
-        5x5. What the agent's 1x1 weights add to the mover's log-odds of winning, when the mover's
-        stone takes the place of an empty point.
+        By point, what the agent's 1x1 weights add to the mover's log-odds of winning, when the
+        mover's stone takes the place of an empty point.
     tracking_move, converging_move
         The `(row, column)` that the agent would play. Captures and larger shapes count too, so it
         need not be the point with the largest weight.
@@ -103,8 +107,10 @@ class Match:
 
     Attributes
     ----------
-    features, quick, lag, seed
+    features, quick, lag, seed, size, undivided
         The settings that it was played with.
+    episodes, steps
+        How the "converging" and the "tracking" agent trained.
     games
         Every game, by opponent. The tracker plays Black and White in turn.
     illustration
@@ -114,7 +120,7 @@ class Match:
     --------
     >>> from streamshift.worlds import go
     >>> go.match(games=2, quick=True).verdict
-    'The tracker wins ... of 2 games against the converging agent.'
+    'The tracker wins ... of 2 games against the converging agent (95% interval ...).'
 
     """
 
@@ -124,6 +130,12 @@ class Match:
     seed: int
     games: tuple[Game, ...] = field(repr=False)
     illustration: Illustration = field(repr=False, compare=False)
+    size: int
+    episodes: dict[str, int]
+    steps: dict[str, float]
+    undivided: bool
+
+    __setstate__ = migrations.take_pickled_match
 
     @property
     def win_rate(self) -> dict[str, float]:
@@ -146,12 +158,25 @@ class Match:
         return math.sqrt(len(excess_wins) * excess_wins.var(ddof=1)) / len(wins)
 
     @property
+    def interval(self) -> tuple[float, float]:
+        """The 95 % interval of the total. It is Wilson's, on as many games as these are worth."""
+        from scipy.special import stdtrit
+
+        rate, error, games = self.win_rate["total"], self.standard_error, len(self.games)
+        if error is None:
+            return 0.0, 1.0
+        worth = min(rate * (1 - rate) / error**2, games) if error else games
+        margin = float(stdtrit(len({game.opponent for game in self.games}) - 1, 0.975)) ** 2 / worth
+        center, half = rate + margin / 2, math.sqrt(margin * rate * (1 - rate) + margin**2 / 4)
+        return max((center - half) / (1 + margin), 0.0), min((center + half) / (1 + margin), 1.0)
+
+    @property
     def verdict(self) -> str:
         """The tracker's share of the games, in a sentence."""
-        error = self.standard_error
+        low, high = self.interval
         return (
             f"The tracker wins {self.win_rate['total']:.1%} of {len(self.games):,} games against "
-            "the converging agent" + ("." if error is None else f" (standard error {error:.1%}).")
+            f"the converging agent (95% interval {low:.1%} to {high:.1%})."
         )
 
     def plot(self) -> Figure:
@@ -162,25 +187,31 @@ class Match:
         return stack(panels(self))
 
     def _settings(self) -> str:
-        side, budgets = self.features, "quick" if self.quick else "full"
+        side, (before, each_move) = self.features, self.episodes.values()
+        steps = " and ".join(dict.fromkeys(f"{step:g}" for step in self.steps.values()))
         return (
-            f"shapes up to {side}x{side} ({count_features(side):,} features): "
-            f"{len(self.games):,} games, {budgets} training, lag {self.lag}, seed {self.seed}"
+            f"shapes up to {side}x{side} ({count_features(self.size, side):,} features): "
+            f"{len(self.games):,} games, {before:,} episodes against {each_move:,} a move, "
+            f"{'undivided ' * self.undivided}step {steps}, lag {self.lag}, seed {self.seed}"
         )
+
+    def _rates(self) -> dict[str, Mapping[str, float]]:
+        """Give the win rates, and the published ones if they are for this board."""
+        published = {"published": PUBLISHED[self.features]} if self.size == 5 else {}
+        return {"this match": self.win_rate, **published}
 
     def _wins(self) -> np.ndarray:
         return np.array([game.winner == game.tracker for game in self.games])
 
     def __str__(self) -> str:
-        def row(name: str, rates: Mapping[str, float]) -> str:
-            return f"{name:<14}" + "".join(f"{rate:>10.1%}" for rate in rates.values())
-
-        error = self.standard_error
+        ours, *published = (
+            f"{name:<14}" + "".join(f"{rate:>10.1%}" for rate in rates.values())
+            for name, rates in self._rates().items()
+        )
+        low, high = self.interval
         lines = [
-            f"5x5 Go, {self._settings()}",
+            f"{self.size}x{self.size} Go, {self._settings()}",
             f"{'Tracker wins':<14}{'as Black':>10}{'as White':>10}{'total':>10}",
-            row("this match", self.win_rate)
-            + ("" if error is None else f"  (standard error {error:.1%})"),
-            row("published", PUBLISHED[self.features]),
+            f"{ours}  (95% interval {low:.1%} to {high:.1%})",
         ]
-        return "\n".join(lines)
+        return "\n".join([*lines, *published])

@@ -106,7 +106,7 @@ def episode(weights, level, state, step_size, lag, draws):
 
 
 def to_move(point):
-    return rules.PASS if point is None else point[0] * rules.STRIDE + point[1]
+    return rules.PASS if point is None else point[0] * 6 + point[1]
 
 
 def to_points(bitboard):
@@ -115,7 +115,7 @@ def to_points(bitboard):
 
 def random_game(seed):
     """Yield each position of a random game, plain and as bitboards, with the move played there."""
-    chance, state, position = random.Random(seed), State(), rules.Position()
+    chance, state, position = random.Random(seed), State(), rules.Position.start()
     for _ in range(100):
         point = chance.choice(state.candidates() or [None])
         yield state, position, point

@@ -7,14 +7,14 @@ from tests.worlds.go import plain
 
 
 def test_counts_are_the_published_ones():
-    assert [count_features(level) for level in LEVELS] == [75, 1_371, 178_518]
-    assert [len(features_of(Position(), level).active) for level in LEVELS] == [25, 41, 50]
+    assert [count_features(5, level) for level in LEVELS] == [75, 1_371, 178_518]
+    assert [len(features_of(Position.start(), level).active) for level in LEVELS] == [25, 41, 50]
 
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("seed", range(3))
 def test_incremental_indices_agree_with_plain_ones(level, seed):
-    features = features_of(Position(), level)
+    features = features_of(Position.start(), level)
     for state, position, point in plain.random_game(seed):
         expected = plain.features(state.board, level)
         assert features.active.tolist() == expected
@@ -27,7 +27,7 @@ def test_incremental_indices_agree_with_plain_ones(level, seed):
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_a_quiet_stone_is_weighed_by_its_own_windows(level):
-    weights = np.random.default_rng(0).normal(size=count_features(level)).astype(np.float32)
+    weights = np.random.default_rng(0).normal(size=count_features(5, level)).astype(np.float32)
     for state, position, point in plain.random_game(0):
         if point is not None:
             boards = state.board, state.board | {point: state.mover}

@@ -8,19 +8,14 @@ import pytest
 
 from streamshift.worlds import go
 from streamshift.worlds.go import matches
-from streamshift.worlds.go.learning import Training
 from tests.worlds.go import plain
+
+BRIEF = {"quick": True, "converging_episodes": 50, "tracking_episodes": 5}
 
 
 @pytest.fixture(scope="module")
 def results():
     return {level: go.match(level, games=40, quick=True) for level in (1, 2, 3)}
-
-
-@pytest.fixture
-def brief_training(monkeypatch):
-    plan = matches.Plan(Training(50, 1.0, 1), Training(5, 1.0, 1), rounds=2)
-    monkeypatch.setattr(matches.Plan, "standard", lambda quick, lag: plan)
 
 
 def replay(game):
@@ -78,9 +73,10 @@ def test_rates_and_the_standard_error_over_opponents(results):
     assert result.win_rate == {"black": 0.75, "white": 0.25, "total": 0.5}
     assert result.standard_error == pytest.approx(statistics.stdev([1, 0.5, 0.5, 0]) / 2)
     assert str(result).splitlines() == [
-        "5x5 Go, shapes up to 2x2 (1,371 features): 8 games, quick training, lag 1, seed 0",
+        "5x5 Go, shapes up to 2x2 (1,371 features): 8 games, "
+        "25,000 episodes against 1,000 a move, step 1, lag 1, seed 0",
         "Tracker wins    as Black  as White     total",
-        "this match         75.0%     25.0%     50.0%  (standard error 20.4%)",
+        "this match         75.0%     25.0%     50.0%  (95% interval 10.4% to 89.6%)",
         "published          90.0%     71.0%     80.5%",
     ]
 
@@ -88,7 +84,7 @@ def test_rates_and_the_standard_error_over_opponents(results):
 def test_one_opponent_gives_no_standard_error():
     result = go.match(games=2, quick=True)
     assert result.standard_error is None
-    assert "standard error" not in str(result)
+    assert result.interval == (0, 1)
 
 
 def test_sgf_text():
@@ -115,14 +111,13 @@ def test_gnu_go_reads_the_same_board_from_sgf(results, gnugo, tmp_path):
     assert answers == expected
 
 
-@pytest.mark.usefixtures("brief_training")
 def test_games_depend_on_the_seed_and_not_on_how_work_is_shared(monkeypatch):
-    alone = go.match(2, games=50, threads=1)
-    monkeypatch.setattr(matches, "OPPONENTS_IN_MEMORY", 7)
-    shared = go.match(2, games=50, threads=5)
+    alone = go.match(2, **BRIEF, games=50, threads=1)
+    monkeypatch.setattr(matches, "WEIGHTS_IN_MEMORY", 7 * 1371)
+    shared = go.match(2, **BRIEF, games=50, threads=5)
     assert shared == alone
     np.testing.assert_equal(vars(shared.illustration), vars(alone.illustration))
-    assert go.match(2, games=50, seed=1).games != alone.games
+    assert go.match(2, **BRIEF, games=50, seed=1).games != alone.games
     assert len({game.moves for game in alone.games}) == 50
 
 
@@ -131,12 +126,13 @@ def test_the_lag_reaches_the_agents():
     assert first.games != second.games
 
 
-@pytest.mark.usefixtures("brief_training")
 @pytest.mark.parametrize(("games", "opponents"), [(6, 3), (50, 20), (90, 23)])
 def test_progress_counts_opponents_and_games_in_the_calling_thread(games, opponents):
     calls = []
     result = go.match(
-        games=games, progress=lambda *counts: calls.append((*counts, threading.get_ident()))
+        **BRIEF,
+        games=games,
+        progress=lambda *counts: calls.append((*counts, threading.get_ident())),
     )
     total = opponents + games
     assert calls == [(done, total, threading.get_ident()) for done in range(total + 1)]
@@ -155,7 +151,7 @@ def test_ctrl_c_stops_work_that_has_begun(monkeypatch):
                 signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             threading.Event().wait(0.1)
 
-    monkeypatch.setattr(matches.Agent, "practice", practice)
+    monkeypatch.setattr(matches.ValueFunction, "practice", practice)
     with pytest.raises(KeyboardInterrupt):
         go.match(threads=2)
     assert len(rounds) < 25  # one agent's training
@@ -174,6 +170,11 @@ def test_ctrl_c_stops_work_that_has_begun(monkeypatch):
         ("games", 7, ValueError),
         ("games", 10**30, ValueError),
         ("games", 20.0, TypeError),
+        ("size", 2, ValueError),
+        ("size", 10, ValueError),
+        ("tracking_episodes", -1, ValueError),
+        ("converging_step", 0, ValueError),
+        ("undivided", 1, TypeError),
         ("quick", "no", TypeError),
         ("lag", 0, ValueError),
         ("lag", 101, ValueError),
@@ -189,7 +190,27 @@ def test_bad_arguments_are_refused_before_any_work(monkeypatch, name, value, err
         go.match(**{name: value})
 
 
-@pytest.mark.usefixtures("brief_training")
 def test_numpy_integers_and_large_seeds_are_taken():
-    result = go.match(np.int8(2), games=np.int64(2), seed=2**80)
+    result = go.match(np.int8(2), games=np.int64(2), seed=2**80, **BRIEF)
     assert (type(result.features), len(result.games), result.seed) == (int, 2, 2**80)
+
+
+def test_each_setting_of_the_training_reaches_the_agents():
+    def games(**settings):
+        return go.match(2, games=4, **BRIEF | settings).games
+
+    changes = {"converging_episodes": 90, "tracking_episodes": 9, "undivided": True}
+    changes |= {"converging_step": 5, "tracking_step": 5}
+    assert len({games(), *(games(**{name: changes[name]}) for name in changes)}) == 6
+    steps = dict.fromkeys(["converging_step", "tracking_step"], 1 / 41)
+    assert games(undivided=True, **steps) == games()
+
+
+@pytest.mark.parametrize("size", [3, 9])
+def test_another_board_has_its_own_games_and_pictures_and_no_published_rates(size):
+    result = go.match(3, size=size, games=2, **BRIEF)
+    for game in result.games:
+        (board := go.Board(size)).play(*game.moves)
+        assert (board.is_over, board.lead, f"SZ[{size}]" in game.sgf()) == (True, game.lead, True)
+    assert "published" not in str(result)
+    assert len(result.plot().axes[1].get_xticks()) == size
