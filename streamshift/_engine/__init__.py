@@ -27,6 +27,7 @@ from streamshift._engine.label_sets import (
 )
 from streamshift._engine.layout import Fixed, Note, Scratch, Sizes, within
 from streamshift._engine.migrations import snapshot_from_format_1
+from streamshift._engine.overflow import EventPacker
 from streamshift._engine.pending import PendingEvent
 from streamshift._engine.per_row import clean_each
 from streamshift._engine.protocol import Base, Traits, layer
@@ -93,6 +94,7 @@ __all__ = [
     "Classes",
     "Classifier",
     "Estimator",
+    "EventPacker",
     "FeatureSlots",
     "Features",
     "Fixed",

@@ -41,6 +41,9 @@ def run(
     next_file: Annotated[
         bool, Option("--next-file", help="Take a new input file, and keep the models.")
     ] = False,
+    skip_unread: Annotated[
+        bool, Option("--skip-unread", help="With --next-file, give up lines that cannot be read.")
+    ] = False,
     task: Annotated[
         Task | None, Option(case_sensitive=False, help="By default, classification.")
     ] = None,
@@ -49,29 +52,38 @@ def run(
     ] = None,
     max_pending: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="The events of a key that may wait. By default, 5000."),
+        Option(
+            min=1,
+            metavar="N",
+            help="A key's events that wait in memory, before the disk. By default, 5000.",
+        ),
     ] = None,
     seed: Annotated[
         int | None, Option(min=0, metavar="N", help="Seeds the default model. By default, 0.")
     ] = None,
     memory: Annotated[
-        int, Option(min=0, metavar="MB", help="Idle keys beyond this wait on disk.")
+        int,
+        Option(min=0, metavar="MB", help="Pending events and idle keys beyond this wait on disk."),
     ] = 256,
 ) -> None:
     """Answer and learn a feed of events, with a model for each key. It survives being killed."""
+    from streamshift.live.template import Template
+
     if str(output) == "-":
         output = None
     with _stop_on_signal() as is_stopped, _Status() as status:
         _limit_warnings()
+        template = _template(model, task, {"max_pending": max_pending, "seed": seed})
         summary = streamshift.live.run(
             file,
-            _template(model, task, {"max_pending": max_pending, "seed": seed}),
+            Template(template, is_guess=not (task or model)),
             state=state,
             output=output,
             dead_letters=dead_letters,
             checkpoint_every=checkpoint_every,
             follow=follow,
             next_file=next_file,
+            skip_unread=skip_unread,
             memory=memory,
             progress=status.update,
             stop=is_stopped,
@@ -156,15 +168,25 @@ class _Status:
     def describe(self, summary: Summary, since: tuple[float, int] | None = None) -> str:
         start, lines = since or self._first or (0.0, 0)
         rate = (summary.lines - lines) / max(time.monotonic() - start, 1e-3)
-        score = "none yet" if summary.score is None else f"{summary.score:.4g}"
         return (
-            f"{rate:,.0f} events/s, rolling {summary.metric} {score}, "
+            f"{rate:,.0f} events/s, {_score(summary)}, "
             f"{_count(summary.keys, 'key')}, {_count(summary.pending, 'pending label')}."
         )
 
     def _draw(self, text: str) -> None:
         if self._redraws:
             print(f"\x1b[K{text}", end="\r", file=sys.stderr, flush=True)
+
+
+def _score(summary: Summary) -> str:
+    if interval := summary.interval:
+        low, high = interval
+        return f"estimated {summary.metric} {summary.score:.3g} (95 %: {low:.3g} to {high:.3g})"
+    if summary.score is not None:
+        return f"rolling {summary.metric} {summary.score:.4g}"
+    if summary.late_labels:
+        return f"{summary.metric} unknown under this sampler's strategy"
+    return f"rolling {summary.metric} none yet"
 
 
 def _say_totals(summary: Summary, dead_letters: Path) -> None:
@@ -176,6 +198,12 @@ def _say_totals(summary: Summary, dead_letters: Path) -> None:
     ]
     place = f" in {dead_letters}" if summary.dead_letters else ""
     say(f"{_count(summary.lines, 'line')} so far: {', '.join(counts)}{place}.")
+    if summary.duplicates:
+        say(
+            f"{_count(summary.duplicates, 'event')} came again while waiting: answered, not learnt."
+        )
+    if summary.early_labels:
+        say(f"No event has come yet for {_count(summary.early_labels, 'label')}.")
     if summary.dropped_features:
         say(f"{summary.dropped_features:,} values found no room. Is an id among the features?")
 

@@ -5,53 +5,76 @@ from __future__ import annotations
 import dataclasses
 import gc
 import sys
+import warnings
 from collections import OrderedDict
 
-from streamshift.live.events import Name
-from streamshift.live.learner import KeyModel
+from streamshift._engine import show
+from streamshift.live.events import Key
+from streamshift.live.model import KeyModel
+from streamshift.live.overflow import DiskOverflow
 from streamshift.live.store import CheckpointStore
 from streamshift.live.summary import Summary
-from streamshift.live.template import Template, memory_of
+from streamshift.live.template import Template
 
-Key = Name | None
 _GARBAGE_BYTES = 2**27
+_SHARE = 8  # an eighth of the memory is for the overflow's index, and as much for pending events
 
 
 @dataclasses.dataclass(slots=True)
 class _Entry:
-    learner: KeyModel
-    saved_events: int
-    saved_overflow: int
-    size: int = 0
-    measured: object = None  # what it was like then
+    model: KeyModel
+    model_bytes: int = 0
+    pending_bytes: int = 0
+    measured: object = None  # what the model was like then
 
 
 class ModelCache:
-    """Keeps the learners that were used last, up to a number of bytes. The rest are on disk."""
+    """Keeps the models that were used last, up to a number of bytes. The rest are on disk.
+
+    Pending events are the first to go, since one costs far less to fetch than a model.
+    """
 
     def __init__(
-        self, template: Template, store: CheckpointStore, summary: Summary, limit: int
+        self,
+        template: Template,
+        store: CheckpointStore,
+        overflow: DiskOverflow,
+        summary: Summary,
+        limit: int,
     ) -> None:
-        self._template, self._store, self._summary, self._limit = template, store, summary, limit
+        self._template, self._store, self._overflow = template, store, overflow
+        self._summary, self._limit = summary, limit
         self._entries: OrderedDict[Key, _Entry] = OrderedDict()
         self._used: dict[Key, KeyModel] = {}  # since they were last measured
-        self._size = 0
-        self._garbage = 0
+        self._broken: dict[Key, str] = {}
+        self._model_bytes = self._pending_bytes = self._index_bytes = self._garbage = 0
 
     def get(self, key: Key) -> KeyModel:
-        """Give a key's learner, which is good until the next call."""
+        """Give a key's model, which is good until the next call."""
         return self._used.get(key) or self._fetch(key)
 
+    def find(self, key: Key) -> KeyModel | None:
+        """Give a key's model, unless it would be a new one."""
+        return self.get(key) if key in self._entries or self._store.has(key) else None
+
     def trim(self) -> None:
-        """Send away the keys that have been idle longest, until the rest fit."""
-        for key in self._used:
+        """Send away pending events, and then the keys that are idle longest, until all fit."""
+        for key, model in self._used.items():
+            model.report()
             self._measure(key, self._entries[key])
         self._used.clear()
-        while self._size > self._limit and len(self._entries) > 1:
+        if self._overflow.count and not self._index_bytes:
+            self._index_bytes = self._limit // _SHARE
+            self._store.set_cache(self._index_bytes)
+        if self._excess() > 0 and self._pending_bytes > self._limit // _SHARE:
+            self._spill()
+        while self._excess() > 0 and len(self._entries) > 1:
             key, entry = self._entries.popitem(last=False)
-            self._save(key, entry)
-            self._size -= entry.size
-            self._garbage += self._template.recycle(entry.learner)
+            self._save(key, entry.model)
+            self._model_bytes -= entry.model_bytes
+            self._pending_bytes -= entry.pending_bytes
+            size = entry.model_bytes + entry.pending_bytes
+            self._garbage += self._template.recycle(entry.model.model, size)
         if self._garbage > _GARBAGE_BYTES:  # a model has cycles, and Python counts no bytes
             gc.collect()
             self._garbage = 0
@@ -59,35 +82,55 @@ class ModelCache:
     def save(self) -> None:
         """Write the keys that have changed."""
         for key, entry in self._entries.items():
-            self._save(key, entry)
+            self._save(key, entry.model)
+
+    def _excess(self) -> int:
+        return self._model_bytes + self._pending_bytes + self._index_bytes - self._limit
 
     def _fetch(self, key: Key) -> KeyModel:
+        if key in self._broken:
+            raise ValueError(self._broken[key])
         if key in self._entries:
             self._entries.move_to_end(key)
         else:
             self.trim()
-            learner = self._template.unpack(self._store.get(key))
-            overflow = learner.space.features.overflow
-            self._entries[key] = _Entry(learner, learner.events, overflow)
-        learner = self._used[key] = self._entries[key].learner
-        return learner
+            try:
+                model, counts, _ = self._template.unpack(self._store.get(key))
+            except ValueError as error:
+                self._set_aside(key, f"{error} Restore the folder from a copy.")
+                raise ValueError(self._broken[key]) from error
+            self._entries[key] = _Entry(KeyModel(model, counts, key, self._overflow, self._summary))
+        model = self._used[key] = self._entries[key].model
+        return model
 
     def _measure(self, key: Key, entry: _Entry) -> None:
-        learner = entry.learner
-        shape = (
-            learner.space.sizes,
-            len(learner.pending.events) // 16,
-            learner.pending_bytes // 2**14,
-        )
+        model = entry.model
+        shape = model.space.sizes, model.counts.unmeasured // 2**22
         if shape != entry.measured:
-            size = memory_of(learner) + sys.getsizeof(key)
-            self._size += size - entry.size
-            entry.size, entry.measured = size, shape
+            size = model.model_bytes() + sys.getsizeof(key)
+            self._model_bytes += size - entry.model_bytes
+            entry.model_bytes, entry.measured = size, shape
+        size = model.pending_bytes()
+        self._pending_bytes += size - entry.pending_bytes
+        entry.pending_bytes = size
 
-    def _save(self, key: Key, entry: _Entry) -> None:
-        learner = entry.learner
-        if learner.events != entry.saved_events:
-            self._store.put(key, self._template.pack(learner))
-            overflow = learner.space.features.overflow
-            self._summary.dropped_features += overflow - entry.saved_overflow
-            entry.saved_events, entry.saved_overflow = learner.events, overflow
+    def _spill(self) -> None:
+        """Take the same share of every table: enough that this is seldom done."""
+        share = min(self._excess() / self._pending_bytes + 1 / _SHARE, 1.0)
+        for key, entry in self._entries.items():
+            if count := len(entry.model.pending.events):
+                entry.model.spill(min(int(share * count) + 1, count))
+                self._measure(key, entry)
+
+    def _save(self, key: Key, model: KeyModel) -> None:
+        if model.has_changed and key not in self._broken:
+            try:
+                self._store.put(key, self._template.pack(model.model, model.counts))
+            except ValueError as error:
+                self._set_aside(key, f"{error} The key stays as it was last saved.")
+            model.has_changed = False
+
+    def _set_aside(self, key: Key, reason: str) -> None:
+        """Refuse a key's events for the rest of the run, so that the other keys go on."""
+        self._broken[key] = reason
+        warnings.warn(f"The events of the key {show(key)} are dead letters. {reason}", stacklevel=1)

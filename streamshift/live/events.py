@@ -15,9 +15,13 @@ from streamshift._engine import show
 MAX_LINE_BYTES = 2**20
 ABSENT: Any = msgspec.UNSET
 Name = str | int | float
+Key = Name | None
+Id = str | int
+"""An id in its one spelling."""
 
 _USUAL_FIELDS = frozenset({"id", "key", "x", "y"})
-_FIELDS = _USUAL_FIELDS | {"w", "domain"}
+FIELDS = _USUAL_FIELDS | {"w", "domain"}
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
 # JSON escapes the ASCII controls. These are DEL, C1, line separators and marks of direction.
 _CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
@@ -25,29 +29,74 @@ _encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class Event(msgspec.Struct, gc=False):
-    """A row to answer or, with no `x`, the late label of one."""
+    """A row to answer, or the late label of one."""
 
-    id: Name
-    key: Name | None
+    id: Id
+    given_id: Name
+    key: Key
     x: dict[str, Any] | None
     y: Any  # ABSENT if a label may come, and None if it will not
     keywords: dict[str, Any]  # for `learn_one`
-    size: int  # of its line, in bytes
+    line: bytes
+    number: int  # of that line
     ignored: tuple[str, ...] = ()
 
 
-def parse(line: bytes) -> Event:
+def parse(line: bytes, number: int = 0) -> Event:
     """Check the shape of an event. The model checks its values."""
+    record = read_object(line)
+    given: Any = record.get("id")
+    key, x, y = record.get("key"), record.get("x"), record.get("y", ABSENT)
+    event = Event(given, given, key, x, y, {}, line, number)
+    if not _USUAL_FIELDS.issuperset(record):
+        event.keywords = {n: record[n] for n in ("w", "domain") if record.get(n) is not None}
+        event.ignored = tuple(name for name in record if name not in FIELDS)
+        for name in event.ignored:
+            if (meant := name.strip().lower()) in FIELDS:
+                raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
+    if type(given) is not int:
+        event.given_id = clean_name("id", given)
+        event.id = one_spelling(event.given_id)
+    if type(key) is not str and key is not None:
+        event.key = clean_name("key", key)
+    if type(x) is not dict:
+        if x is not None:
+            raise ValueError(f'"x" must be an object of named features, not {show(x)}.')
+        if y is ABSENT:
+            raise ValueError('The line needs "x", an object of features, or "y", a late label.')
+    if type(y) is float and not math.isfinite(y):
+        if y == y:
+            raise ValueError('"y" is infinite. Give null for a label that is missing.')
+        event.y = None
+    return event
+
+
+def read_object(line: bytes) -> dict[str, Any]:
+    """Read a line that holds one JSON object. It may have NaN, as Python writes it."""
     if len(line) > MAX_LINE_BYTES:
         raise ValueError("The line is longer than the limit of 1 MiB.")
     try:
-        record = from_json(line.removeprefix(codecs.BOM_UTF8))  # it takes NaN, as Python writes it
+        record = from_json(line.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
         raise ValueError(
             f"The line is not JSON ({str(error).replace('line 1 ', '')}). "
             "Give one whole object on each line, in UTF-8."
         ) from None
-    return _as_event(record, len(line))
+    if type(record) is not dict:
+        raise ValueError(f'An event is an object like {{"id": 7, "x": {{}}}}, not {show(record)}.')
+    return record
+
+
+def is_object(line: bytes) -> bool:
+    try:
+        read_object(line)
+    except ValueError:
+        return False
+    return True
+
+
+def is_blank(line: bytes) -> bool:
+    return len(line) <= MAX_LINE_BYTES and not line.removeprefix(codecs.BOM_UTF8).strip()
 
 
 def clean_name(field: str, name: Any) -> Name:
@@ -60,32 +109,23 @@ def clean_name(field: str, name: Any) -> Name:
     raise ValueError(f'"{field}" must be a string or a number, {found}.')
 
 
+def one_spelling(name: Name) -> Id:
+    """Give 7 for both 7 and "7". A code such as "007" is text."""
+    if isinstance(name, int):
+        return name
+    return int(name) if _WHOLE.fullmatch(text := str(name)) else text
+
+
+def other_spelling(key: Key) -> Key:
+    """Give "7" for 7, 7 for "7", and any other key as it is."""
+    if isinstance(key, str):
+        return one_spelling(key)
+    return str(key) if isinstance(key, int) else key
+
+
 def to_lines(records: list[dict[str, Any]]) -> bytes:
     """Write JSON Lines in which no character can drive a terminal."""
     text = _encode_lines(records)
     if text.isascii() and b"\x7f" not in text:
         return text
     return _CONTROLS.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), text)
-
-
-def _as_event(record: Any, size: int) -> Event:
-    if type(record) is not dict:
-        raise ValueError(f'An event is an object like {{"id": 7, "x": {{}}}}, not {show(record)}.')
-    event_id: Any = record.get("id")
-    key, x, y = record.get("key"), record.get("x"), record.get("y", ABSENT)
-    event = Event(event_id, key, x, y if y == y else None, {}, size)
-    if not _USUAL_FIELDS.issuperset(record):
-        event.keywords = {n: record[n] for n in ("w", "domain") if record.get(n) is not None}
-        event.ignored = tuple(name for name in record if name not in _FIELDS)
-        for name in event.ignored:
-            if (meant := name.strip().lower()) in _FIELDS:
-                raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
-    if x is not None and type(x) is not dict:
-        raise ValueError(f'"x" must be an object of named features, not {show(x)}.')
-    if type(y) is float and math.isinf(y):
-        raise ValueError('"y" is infinite. Give null for a label that is missing.')
-    event.id = clean_name("id", event.id)
-    event.key = None if key is None else clean_name("key", key)
-    if x is None and y is ABSENT:
-        raise ValueError('The line needs "x", an object of features, or "y", a late label.')
-    return event

@@ -1,21 +1,17 @@
-"""The input and the outputs of a run, and how far into each it has come."""
+"""The files that a run writes, and how far into a file it has come."""
 
 from __future__ import annotations
 
 import os
-import select
-import stat
-import time
+import sys
 import zlib
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from streamshift._engine import show
 from streamshift._store import sync_folder
-from streamshift.live.events import MAX_LINE_BYTES
 
-_BLOCK = 2**16
-_PATIENCE = 0.05  # seconds to wait for input before looking up
+_BLOCK = 2**20
 
 
 class Offset(NamedTuple):
@@ -29,93 +25,23 @@ class Offset(NamedTuple):
         return Offset(self.length + len(data), self.lines + lines, zlib.crc32(data, self.checksum))
 
     def fits(self, file: IO[bytes]) -> bool:
-        """Read a file up to this place, and tell whether it is the one that was marked."""
+        """Read a file up to this place, and tell whether it is the one that the place is in."""
         checksum, left = 0, self.length
         file.seek(0)
-        while left and (data := file.read(min(left, 16 * _BLOCK))):
+        while left and (data := file.read(min(left, _BLOCK))):
             checksum, left = zlib.crc32(data, checksum), left - len(data)
         return not left and checksum == self.checksum
 
-
-class Input:
-    """Gives the whole lines that have arrived. Of one that is too long, it keeps only enough."""
-
-    def __init__(self, file: IO[bytes], path: Path | None, follow: bool) -> None:
-        self._file, self._path, self._follow = file, path, follow
-        self.is_file = path is not None and stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        self.mark = Offset()  # after the last line that was given
-        self.has_ended = False
-        self.is_replaced = False
-        self._ahead = self.mark  # after the start of the next line
-        self._start = b""  # of that line
-        self._unsplit = b""
-        self._last_block = b""
-
-    def resume(self, mark: Offset) -> bool:
-        """Go on after a mark, unless it is of another file. A pipe only takes its numbering."""
-        if self.is_file:
-            if not mark.fits(self._file):
-                self._file.seek(0)
-                return False
-            self._file.seek(max(mark.length - _BLOCK, 0))
-            self._last_block = self._file.read(min(mark.length, _BLOCK))
-        self.mark = self._ahead = mark
-        return True
-
-    @property
-    def can_stop(self) -> bool:
-        """Whether stopping loses no line. What was taken from a pipe cannot be read again."""
-        return self.is_file or not self._unsplit
-
-    def take(self, limit: int) -> list[bytes]:
-        """Give up to `limit` lines, or none after a short wait."""
-        data, self._unsplit = self._unsplit or self._read(), b""
-        if self.has_ended:  # the last line needs no line break
-            self.mark = self._ahead
-            return [self._start] if self._start else []
-        *lines, rest = data.split(b"\n", limit)
-        if lines:
-            lines[0], self._start = self._start + lines[0], b""
-            self.mark = self._ahead = self._ahead.after(data[: len(data) - len(rest)], len(lines))
-        if len(lines) == limit:
-            self._unsplit = rest
-        else:
-            self._ahead = self._ahead.after(rest, 0)
-            self._start += rest[: MAX_LINE_BYTES + 1 - len(self._start)]
-        if lines:
-            lines[0] = lines[0][: MAX_LINE_BYTES + 1]
-        return lines
-
-    def _read(self) -> bytes:
-        if not self.is_file and not select.select([self._file], [], [], _PATIENCE)[0]:
-            return b""
-        is_following = self.is_file and self._follow
-        if is_following and not self._is_unchanged():
-            self.is_replaced = True
-            return b""
-        was_moved = is_following and not self._has_its_name()  # asked first, to miss no last line
-        if data := self._file.read(_BLOCK):
-            self._last_block = data
-        elif is_following:
-            self.is_replaced = was_moved
-            time.sleep(_PATIENCE)
-        else:
-            self.has_ended = data is not None
-        return data or b""
-
-    def _is_unchanged(self) -> bool:
-        self._file.seek(-len(self._last_block), os.SEEK_CUR)
-        return self._file.read(len(self._last_block)) == self._last_block
-
-    def _has_its_name(self) -> bool:
-        try:
-            return os.path.samestat(os.stat(self._path or ""), os.fstat(self._file.fileno()))
-        except FileNotFoundError:
-            return False
+    def is_in(self, path: Path) -> bool:
+        with open(path, "rb") as file:
+            return self.fits(file)
 
 
 class Output:
-    """A file that only grows, and that a restart cuts back to its length at the checkpoint.
+    """A file of lines that only grows.
+
+    After a kill it holds more than the checkpoint knows of. Those lines have been delivered, so
+    they stay for as long as the restart would write the same.
 
     Parameters
     ----------
@@ -124,50 +50,86 @@ class Output:
     name
         What the checkpoint calls it: its path from the state folder.
     last
-        The name and the mark at the checkpoint. An empty file under another name starts anew.
+        The name and the offset at the checkpoint. An empty file under another name starts anew.
 
     """
 
     def __init__(self, path: Path, name: str, last: tuple[str, Offset] | None) -> None:
         self.path, self.name = path, name
-        last_name, self.mark = last or ("", Offset())
+        last_name, self.offset = last or ("", Offset())
         if path.exists() and not path.is_file():
             raise ValueError(f"{show(str(path))} is not a plain file. Choose another path.")
         is_empty = not path.exists() or not path.stat().st_size
         if name != last_name and is_empty:
-            self.mark = Offset()
-        elif name != last_name and not (self.mark.length and self._fits()):
+            self.offset = Offset()
+        elif name != last_name and not (self.offset.length and self.offset.is_in(path)):
             raise ValueError(
                 f"{show(str(path))} holds lines that this state folder did not write. "
                 "Move it away, or choose another path."
             )
-        elif name == last_name and self.mark.length and (is_empty or not self._fits()):
+        elif name == last_name and self.offset.length and (is_empty or not self.offset.is_in(path)):
             raise ValueError(
-                f"{show(str(path))} has lost or changed some of the {self.mark.lines:,} lines that "
-                "were written to it. Put it back, or go on in a file with a new name."
+                f"{show(str(path))} has lost or changed some of the {self.offset.lines:,} lines "
+                "that were written to it. Put it back, or go on in a file with a new name."
             )
 
     def __enter__(self) -> Output:
-        self._file = open(self.path, "ab", buffering=0)
-        self._file.truncate(self.mark.length)
-        sync_folder(self.path.parent)
-        self._synced = self.mark
+        self._file = open_private(self.path)
+        self._ahead = self._file.seek(0, os.SEEK_END) - self.offset.length
+        self._synced = self.offset
         return self
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
+    @property
+    def is_ahead(self) -> bool:
+        return self._ahead > 0
+
     def write(self, data: bytes, lines: int) -> None:
-        written = 0
-        while written < len(data):
-            written += self._file.write(data[written:])
-        self.mark = self.mark.after(data, lines)
+        there = b""
+        if self._ahead:
+            self._file.seek(self.offset.length)
+            there = self._file.read(len(data))
+            self._ahead -= len(there)
+            if not data.startswith(there):
+                there = b""
+                self.cut(self.offset)
+        write_all(self._file, data[len(there) :])
+        self.offset = self.offset.after(data, lines)
+
+    def cut(self, offset: Offset) -> None:
+        self._file.truncate(offset.length)
+        self.offset, self._ahead = offset, 0
+
+    def cut_surplus(self) -> None:
+        """Drop what is ahead, once the input has no line left that could account for it."""
+        if self._ahead:
+            self.cut(self.offset)
 
     def sync(self) -> None:
-        if self._synced != self.mark:
-            os.fsync(self._file.fileno())
-            self._synced = self.mark
+        if self._synced != self.offset:
+            sync(self._file)
+            self._synced = self.offset
 
-    def _fits(self) -> bool:
-        with open(self.path, "rb") as file:
-            return self.mark.fits(file)
+
+def open_private(path: Path) -> IO[bytes]:
+    """Open a file to read and append. One that is new is its owner's alone."""
+    file = open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    sync_folder(path.parent)
+    return file
+
+
+def write_all(file: IO[bytes], data: bytes) -> None:
+    while data:
+        data = data[file.write(data) :]
+
+
+def sync(file: IO[bytes]) -> None:
+    """Make what was written last through a power cut."""
+    if sys.platform == "darwin":  # where fsync leaves it in the drive's cache
+        import fcntl
+
+        fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+    else:
+        os.fsync(file.fileno())

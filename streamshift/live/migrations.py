@@ -1,13 +1,28 @@
-"""Reads the packed states of earlier formats."""
+"""Reads the packed states and the folders of earlier formats."""
 
 from __future__ import annotations
 
 import json
+import sqlite3
 from typing import Any
 
 import numpy as np
 
 from streamshift._engine import Snapshot, snapshot_from_format_1
+from streamshift.live import overflow
+from streamshift.live.events import one_spelling
+
+
+def upgrade_folder(database: sqlite3.Connection, version: int) -> None:
+    """Format 1 had no overflow and no journal, but numbered the lines of its pipes."""
+    if version == 1:
+        database.execute(overflow.TABLE)
+        (text,) = database.execute("SELECT value FROM facts WHERE name = 'progress'").fetchone()
+        progress = json.loads(text)
+        progress["journal"] = progress.pop("pipe", [0, 0])[1]
+        database.execute(
+            "UPDATE facts SET value = ? WHERE name = 'progress'", [json.dumps(progress)]
+        )
 
 
 def read_old_state(content: bytes) -> dict[str, Any] | None:
@@ -38,7 +53,10 @@ def read_old_state(content: bytes) -> dict[str, Any] | None:
         x, _ = json.loads(body[start : start + length])
         start += length
         events[event_id][1], events[event_id][-1] = x, [prediction, length]
-    return {"format": 1, "stack": header["stack"], "events": header["events"], "layers": layers}
+        if (spelled := one_spelling(event_id)) not in events:  # 7 and "7" were two ids
+            events[event_id][0] = spelled
+    counts = {"events": header["events"]}
+    return {"format": 1, "stack": header["stack"], "layers": layers, "counts": counts, "more": {}}
 
 
 def _tuples(values: list[Any]) -> tuple[Any, ...]:

@@ -7,7 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from streamshift._engine import Saved, as_number, is_missing, show
-from streamshift.live.events import parse
+from streamshift.live.dispatcher import Dispatcher
+from streamshift.live.events import Event, parse
+from streamshift.live.model import KeyModel
+from streamshift.live.overflow import StateOverflow
 from streamshift.live.summary import Summary
 from streamshift.live.template import Template
 
@@ -49,27 +52,41 @@ class KeyedStep(Saved):
             What the last call for this key gave, or None for a new key.
         events
             Dicts or JSON text, all of one key. One that is refused changes nothing, and has
-            `{"id": ..., "key": ..., "error": reason}` in place of an answer.
+            `{"id": ..., "key": ..., "error": reason}` in place of an answer. A label that has
+            waited in vain for its event is refused by a later call.
 
         """
-        learner, summary, answers = self._template.unpack(state), Summary(), []
+        model, counts, more = self._template.unpack(state)
+        summary, answers = Summary(answers=more.get("answers", 0)), []
+        overflow = StateOverflow(*more.get("overflow", ([], [])))
+        keyed = KeyModel(model, counts, None, overflow, summary)
+
+        def refuse(event: Event, error: Exception) -> None:
+            answers.append({"id": event.given_id, "key": event.key, "error": str(error)})
+
+        dispatcher = Dispatcher(
+            lambda _: keyed, lambda _: None, refuse, summary, more.get("early", ())
+        )
         for given in events:
-            event = None
             try:
                 event = parse(_as_line(given))
-                answer = learner.handle(event, summary)
             except (TypeError, ValueError) as error:
-                event_id, key = (event.id, event.key) if event else (None, None)
-                answer = {"id": event_id, "key": key, "error": str(error)}
-            if answer:
+                answers.append({"id": None, "key": None, "error": str(error)})
+                continue
+            if answer := dispatcher.handle(event):
                 answers.append(answer)
-        state = self._template.pack(learner)
-        self._template.recycle(learner)
+        more = {
+            "answers": summary.answers,
+            "overflow": overflow.saved(),
+            "early": dispatcher.saved(),
+        }
+        state = self._template.pack(model, counts, **more)
+        self._template.recycle(model, keyed.model_bytes() + keyed.pending_bytes())
         return state, answers
 
     def model(self, state: bytes | None) -> Any:
         """Give a copy of the model that a state holds."""
-        return self._template.unpack(state).model
+        return self._template.unpack(state)[0]
 
 
 def _as_line(event: Any) -> bytes:

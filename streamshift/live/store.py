@@ -12,15 +12,19 @@ from typing import Any
 
 from streamshift import _store
 from streamshift._engine import show
-from streamshift.live.events import Name, clean_name
+from streamshift.live import migrations, overflow
+from streamshift.live.events import Key, clean_name
+from streamshift.live.files import open_private
 from streamshift.live.template import FORMAT, Template
 
 DATABASE, LOCK = "state.sqlite", "lock"
+_MAX_KEY_BYTES = 2**23  # as JSON with escapes, which shares a row with its state
+_LOG_WITHOUT_INDEX = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
 _APPLICATION = int.from_bytes(b"sshf")
 
 
 class CheckpointStore:
-    """Holds the template, the last checkpoint's progress, and each key's packed state."""
+    """Holds the template, the last checkpoint's progress, each key's state, and the overflow."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -31,8 +35,11 @@ class CheckpointStore:
         """Open or make a folder, for this process alone. What is not committed is discarded."""
         if path.exists() and not path.is_dir():
             raise ValueError(f"The state needs a folder, but {show(str(path))} is a file.")
-        path.mkdir(parents=True, exist_ok=True)
-        with _connect(path, LOCK, "rwc") as lock, _connect(path, DATABASE, "rwc") as database:
+        path.mkdir(0o700, parents=True, exist_ok=True)
+        for name in LOCK, DATABASE:  # SQLite gives its other files the mode of these
+            if not (path / name).exists():
+                open_private(path / name).close()
+        with _connect(path, LOCK) as lock, _connect(path, DATABASE) as database:
             try:  # the system lets go of this lock however the process ends
                 lock.executescript(
                     "PRAGMA busy_timeout=0; PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE"
@@ -44,13 +51,13 @@ class CheckpointStore:
                     f"Another process is using the state folder {show(str(path))}. "
                     "Stop it, or give this one a folder of its own."
                 ) from None
-            is_new = _is_new(database, path)
+            version = _version(database, path)
             database.executescript(
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; "
                 f"PRAGMA journal_size_limit={2**26}; BEGIN IMMEDIATE"
             )
             store = cls(database)
-            if is_new:
+            if not version:
                 store._create()
             elif not template.is_saved_in(store._fact("template")):
                 raise ValueError(
@@ -58,16 +65,17 @@ class CheckpointStore:
                     f"{store.template().model}. Give the same model with the same settings and "
                     "training, or start a new folder."
                 )
+            migrations.upgrade_folder(database, version)
             store._claim(template)
             yield store
 
     @classmethod
     @contextlib.contextmanager
     def reading(cls, path: Path) -> Iterator[CheckpointStore]:
-        """Open the last checkpoint, also of a folder that is in use."""
+        """Open the last checkpoint, also of a folder that is in use or read-only."""
         if (path / DATABASE).is_file():
-            with _connect(path, DATABASE, "rw") as database:
-                if not _is_new(database, path):
+            with _connect(path, DATABASE, _how_to_read(path)) as database:
+                if _version(database, path):
                     yield cls(database)
                     return
         raise ValueError(f"{show(str(path))} holds no checkpoint. Give the state folder of a run.")
@@ -78,19 +86,31 @@ class CheckpointStore:
     def progress(self) -> dict[str, Any]:
         return json.loads(self._fact("progress"))
 
-    def keys(self) -> list[Name | None]:
+    def keys(self) -> list[Key]:
         rows = self._database.execute("SELECT key FROM keys ORDER BY key")
         return [json.loads(key) for (key,) in rows]
 
-    def get(self, key: Name | None) -> bytes | None:
+    def get(self, key: Key) -> bytes | None:
         rows = self._database.execute("SELECT state FROM keys WHERE key = ?", [json.dumps(key)])
         return next(rows, [None])[0]
 
-    def put(self, key: Name | None, state: bytes) -> None:
+    def has(self, key: Key) -> bool:
+        return any(self._database.execute("SELECT 1 FROM keys WHERE key = ?", [json.dumps(key)]))
+
+    def put(self, key: Key, state: bytes) -> None:
+        if len(state) >= self._database.getlimit(sqlite3.SQLITE_LIMIT_LENGTH) - _MAX_KEY_BYTES:
+            raise ValueError(f"A state of {len(state):,} bytes is more than SQLite can hold.")
         self._database.execute(
-            "INSERT INTO keys VALUES (?, ?) ON CONFLICT DO UPDATE SET state = excluded.state",
+            "INSERT INTO keys VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET state = excluded.state",
             [json.dumps(key), state],
         )
+
+    def overflow(self, *saved: int) -> overflow.DiskOverflow:
+        return overflow.DiskOverflow(self._database, *saved)
+
+    def set_cache(self, size: int) -> None:
+        """Let SQLite keep so many bytes of the database in memory, or its usual 2 MB."""
+        self._database.execute(f"PRAGMA cache_size={-max(size // 1024, 2000)}")
 
     def commit(self, progress: dict[str, Any]) -> None:
         execute = self._database.execute
@@ -98,11 +118,23 @@ class CheckpointStore:
         execute("COMMIT")
         execute("BEGIN IMMEDIATE")
 
+    def roll_back(self) -> None:
+        self._database.execute("ROLLBACK")
+        self._database.execute("BEGIN IMMEDIATE")
+
+    def clear(self) -> None:
+        """Make the folder a new one, which takes any template."""
+        self.roll_back()
+        for table in "facts", "keys", "waiting":
+            self._database.execute(f"DROP TABLE {table}")
+        self._database.execute("COMMIT")
+
     def _create(self) -> None:
         execute = self._database.execute
         execute(f"PRAGMA application_id={_APPLICATION}")
         execute("CREATE TABLE facts (name TEXT PRIMARY KEY, value)")
         execute("CREATE TABLE keys (key TEXT PRIMARY KEY, state BLOB NOT NULL)")
+        execute(overflow.TABLE)
         execute("INSERT INTO facts VALUES ('template', NULL), ('progress', '{}')")
 
     def _claim(self, template: Template) -> None:
@@ -153,14 +185,26 @@ def read_model(state: str | os.PathLike[str], key: Any = None) -> Any:
         packed = store.get(None if key is None else clean_name("key", key))
         if packed is None:
             raise KeyError(f"The key {show(key)} has no model. live.read_keys lists those that do.")
-        return store.template().unpack(packed).model
+        return store.template().unpack(packed)[0]
+
+
+def _how_to_read(folder: Path) -> str:
+    """A reader shares an index of the log, which it cannot make in a folder that is read-only."""
+    as_now = os.access in os.supports_effective_ids
+    if all(os.access(path, os.W_OK, effective_ids=as_now) for path in (folder, folder / DATABASE)):
+        return "mode=rw"
+    if (folder / f"{DATABASE}-shm").exists():
+        return "mode=ro"
+    return _LOG_WITHOUT_INDEX if (folder / f"{DATABASE}-wal").exists() else "immutable=1"
 
 
 @contextlib.contextmanager
-def _connect(folder: Path, name: str, mode: str) -> Iterator[sqlite3.Connection]:
-    uri = f"{(folder / name).absolute().as_uri()}?mode={mode}"
+def _connect(folder: Path, name: str, options: str = "mode=rw") -> Iterator[sqlite3.Connection]:
+    uri = f"{(folder / name).absolute().as_uri()}?{options}"
     try:
         with contextlib.closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as database:
+            if options == _LOG_WITHOUT_INDEX:
+                database.execute("PRAGMA locking_mode=EXCLUSIVE")  # it keeps the index in memory
             yield database
     except sqlite3.OperationalError as error:
         raise OSError(
@@ -173,8 +217,8 @@ def _connect(folder: Path, name: str, mode: str) -> Iterator[sqlite3.Connection]
         ) from error
 
 
-def _is_new(database: sqlite3.Connection, path: Path) -> bool:
-    """Tell whether a database is empty, and refuse one that is not ours to read."""
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    """Give a database's format, or 0 if it is empty. Refuse one that is not ours to read."""
     application, version, tables = database.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) "
         "FROM pragma_application_id, pragma_user_version"
@@ -186,4 +230,4 @@ def _is_new(database: sqlite3.Connection, path: Path) -> bool:
             f"The state folder {show(str(path))} has format {version}, which is newer than this "
             f"streamshift reads ({FORMAT}). Upgrade streamshift."
         )
-    return not tables
+    return version if tables else 0

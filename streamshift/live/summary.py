@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import statistics
 from collections import deque
 
@@ -28,11 +29,15 @@ class Summary:
     pending
         The events that wait for a label.
     expired
-        The events that stopped waiting to make room, and were learnt as unlabeled rows.
+        The events that stopped waiting to make room.
     dropped_features
         The feature values that `max_features` kept out.
     metric
         What `score` is: "accuracy", or "mae" for a regressor.
+    duplicates
+        The events that came again while they waited. They were answered, and not learnt again.
+    early_labels
+        The labels that wait for their event.
 
     Examples
     --------
@@ -56,12 +61,41 @@ class Summary:
     expired: int = 0
     dropped_features: int = 0
     metric: str = "accuracy"
+    duplicates: int = 0
+    early_labels: int = 0
     _scores: deque[float] = dataclasses.field(default_factory=deque, repr=False)
+    _is_sampled: bool = dataclasses.field(
+        default=False, repr=False
+    )  # so the scores are no fair sample
+    # Over all keys: the samplers' rows, their estimated total loss, and its variance.
+    _estimate: list[float] = dataclasses.field(
+        default_factory=lambda: [0.0] * 3, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         self._scores = deque(self._scores, _WINDOW)
 
     @property
     def score(self) -> float | None:
-        """The metric over the latest 1,000 labels, each against the answer that its event got."""
-        return statistics.fmean(self._scores) if self._scores else None
+        """The metric over the latest 1,000 labels, each against the answer that its event got.
+
+        A sampler asks for the hard rows. Once it has left a label out, this is its corrected
+        estimate over all rows so far, or None under a strategy that has none.
+        """
+        if not self._is_sampled:
+            return statistics.fmean(self._scores) if self._scores else None
+        rows, loss, _ = self._estimate
+        return self._as_metric(loss / rows) if rows else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95 % interval of a `score` that is an estimate, and else None."""
+        rows, loss, variance = self._estimate
+        if not (self._is_sampled and rows):
+            return None
+        reach = 1.96 * math.sqrt(max(variance, 0.0))
+        low, high = sorted(self._as_metric((loss + side * reach) / rows) for side in (-1, 1))
+        return low, high
+
+    def _as_metric(self, error: float) -> float:
+        return max(error, 0.0) if self.metric == "mae" else min(max(1 - error, 0.0), 1.0)

@@ -1,4 +1,4 @@
-"""Makes each key's learner, packs it into bytes, and brings it back.
+"""Makes each key's model, packs it into bytes, and brings it back.
 
 A packed state is compressed as a model file is, and holds the snapshot of each layer. The
 arguments are the template's.
@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
+import msgspec
 from river import base
 
 from streamshift import _store
@@ -24,21 +25,21 @@ from streamshift._engine import (
     to_archive,
 )
 from streamshift.live import migrations
-from streamshift.live.learner import KeyModel
+from streamshift.live.model import KeyCounts
 
 FORMAT = 2
 """The version of packed states and of state folders."""
 
 _SPARE_BYTES = 2**25
-_OBJECT_BYTES = 20_000  # the Python objects of a layer
-_ENTRY_BYTES = 400  # and those of a feature or a pending event
-_ROW_GROWTH = 4  # from JSON to a dict
 
 
 class Template:
-    """A frozen copy of a stack, trained or not, from which every key starts."""
+    """A frozen copy of a stack, trained or not, from which every key starts.
 
-    def __init__(self, model: Any) -> None:
+    It is a guess if nobody has chosen its task, which the first labels may then show to be wrong.
+    """
+
+    def __init__(self, model: Any, *, is_guess: bool = False) -> None:
         tasks = base.Classifier, base.Regressor, base.MultiLabelClassifier
         if not (is_ours(model) and isinstance(model, tasks)):
             raise TypeError(
@@ -48,6 +49,7 @@ class Template:
         self.content = _store.to_bytes(model)
         self.model = _store.from_bytes(self.content)
         self.regresses = isinstance(model, base.Regressor)
+        self.is_guess = is_guess and not self.regresses
         self._stack = [type(layer).__name__ for layer in self.model._layers()]
         self._snapshots = _snapshots(self.model)
         self._spares: dict[Hashable, list[tuple[Any, int]]] = {}
@@ -65,15 +67,16 @@ class Template:
         is_trained = any(layer._space.updates[0] for layer in saved._layers())
         return content == self.content or not is_trained or _store.to_bytes(saved) != content
 
-    def pack(self, learner: KeyModel) -> bytes:
-        layers = _snapshots(learner.model)
-        state = {"format": FORMAT, "stack": self._stack, "events": learner.events, "layers": layers}
+    def pack(self, model: Any, counts: KeyCounts, **more: Any) -> bytes:
+        """Give a key's state. `more` is what an owner with no folder must keep in it too."""
+        state = {"format": FORMAT, "stack": self._stack, "layers": _snapshots(model), "more": more}
+        state["counts"] = msgspec.structs.asdict(counts)
         return _store.compress(to_archive(state, _store.refuse))
 
-    def unpack(self, packed: bytes | None) -> KeyModel:
-        """Give the learner that was packed or, for None, a new key's."""
+    def unpack(self, packed: bytes | None) -> tuple[Any, KeyCounts, dict[str, Any]]:
+        """Give what was packed or, for None, what a new key starts with."""
         if packed is None:
-            return KeyModel(self._model_of(self._snapshots))
+            return self._model_of(self._snapshots), KeyCounts(), {}
         try:
             content = _store.decompress(packed)
             state = migrations.read_old_state(content) or from_archive(content, _store.refuse)
@@ -81,18 +84,18 @@ class Template:
                 raise NewerVersionError(f"format {state['format']}")
             if state["stack"] != self._stack:
                 raise ValueError(f"It is of another template, a {state['stack'][-1]!r}.")
-            return KeyModel(self._model_of(state["layers"]), state["events"])
+            return self._model_of(state["layers"]), KeyCounts(**state["counts"]), state["more"]
         except Exception as error:  # anything may be wrong with bytes from outside
             raise ValueError(f"A key's state cannot be read. {error}") from error
 
-    def recycle(self, learner: KeyModel) -> int:
+    def recycle(self, model: Any, size: int) -> int:
         """Keep a model that is done with for another key, since building one is slow.
 
         It gives the bytes of the models that it let go of.
         """
-        space, size, freed = learner.model._layers()[0]._space, memory_of(learner), 0
+        space, freed = model._layers()[0]._space, 0
         kind = _kind([space.sizes.features, space.sizes.rows], space.targets.labels)
-        self._spares.setdefault(kind, []).append((learner.model, size))
+        self._spares.setdefault(kind, []).append((model, size))
         self._spare_bytes += size
         while self._spare_bytes > _SPARE_BYTES:
             freed += self._take_spare(next(iter(self._spares)))[1]
@@ -118,18 +121,6 @@ class Template:
             arguments = arguments_of(layer) | ({} if model is None else {"model": model})
             model = rebuild(type(layer), arguments, snapshot)
         return model
-
-
-def memory_of(learner: KeyModel) -> int:
-    """Estimate the memory that a learner takes."""
-    features = learner.space.features.keys
-    return (
-        learner.model._nbytes()
-        + _OBJECT_BYTES * len(learner.model._layers())
-        + sum(len(category) for _, category in features if category)
-        + _ENTRY_BYTES * (len(features) + len(learner.pending.events))
-        + _ROW_GROWTH * learner.pending_bytes
-    )
 
 
 def _snapshots(model: Any) -> list[Snapshot]:

@@ -1,21 +1,26 @@
 """`streamshift run`, in real processes where signals, pipes and limits are at stake."""
 
 import contextlib
+import gzip
 import io
+import itertools
 import json
 import random
+import re
 import resource
 import signal
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import pytest
 
 import streamshift
-from streamshift import live, tracking
-from tests.live.feeds import as_text, events, plain_loop, read
+from streamshift import active, live, tracking
+from streamshift.live.events import to_lines
+from tests.live.feeds import as_text, events, plain_loop, read, written
 
 COMMAND = ["run", "events.jsonl", "--state", "state", "--model", "linear.ssm"]
 OUTPUT = ["--output", "answers.jsonl"]
@@ -29,10 +34,6 @@ def unbroken(run):
     Path("events.jsonl").write_bytes(as_text(events(4000), 20))
     run(*COMMAND, "--state", "whole", "--output", "whole.jsonl")
     return [Path(name).read_bytes() for name in ("whole.jsonl", "whole/dead-letters.jsonl")]
-
-
-def written():
-    return [Path(name).read_bytes() for name in WRITTEN]
 
 
 @contextlib.contextmanager
@@ -61,6 +62,21 @@ def test_kills_at_random_moments_change_no_byte(run, unbroken):
         assert child.returncode == -signal.SIGKILL
     assert run(*COMMAND, *flags).exit_code == 0
     assert written() == unbroken
+
+
+def test_after_kills_on_a_pipe_each_answered_line_is_learnt_once_and_keeps_its_answer(run):
+    streamshift.save(template := tracking.LinearClassifier(), "linear.ssm")
+    records, flags = events(3000), ["-", *COMMAND[2:], *OUTPUT, "--checkpoint-every", "1700"]
+    expected, _ = plain_loop(template, records)
+    answered = [number for number, record in enumerate(records, 1) if "x" in record]
+    for first, last in itertools.pairwise([0, answered[999], answered[1999]]):
+        with started("run", *flags, stdin=subprocess.PIPE, bufsize=0) as child:
+            child.stdin.write(as_text(records[first:last]))
+            wait_for_answers(child, len(to_lines(expected[: answered.index(last) + 1])))
+        assert child.returncode == -signal.SIGKILL
+    Path("events.jsonl").write_bytes(as_text(records[last:]))
+    assert run(*COMMAND, *OUTPUT).exit_code == 0
+    assert read(Path("answers.jsonl")) == expected
 
 
 def test_sigterm_checkpoints_and_a_second_process_is_refused(run, unbroken):
@@ -139,11 +155,92 @@ def test_flags_choose_the_default_template(run):
     live.run("events.jsonl", tracking.TrackingRegressor(max_pending=9, seed=3), state="state")
 
 
-def test_warnings_neither_flood_nor_drive_the_terminal(run):
+def labeled(labels, field="y"):
+    return as_text({"id": n, "x": {"a": n}, field: y} for n, y in enumerate(labels))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (labeled("ab", "label"), "Line 1 has the field 'label'"),
+        (labeled("ab", "Target"), "Line 1 has the field 'Target'"),
+        (labeled("ab", "Y"), "Line 1 has the field 'Y'"),
+        (
+            b'{"id": 1, "x": {}}\n' * 300 + b'{"id": 1, "fraud": true}\n',
+            "301 has the field 'fraud'",
+        ),
+        (b'{"id": 1, "features": {"a": 1}, "y": 1}\n', 'Name that field "x"'),
+        (as_text({"id": n, "a": 1, "y": 1} for n in range(100)), 'an object in "x"'),
+        (b'{"x": {}}\n' * 100, '"id" must be'),
+        (labeled([12.0, 9.99]), "9.99 on line 2 is a fraction. Add --task regression"),
+        (labeled(range(100, 9000, 100)), "one of 51 different numbers"),
+        (labeled(f"${n}.50" for n in range(99)), "one of 51 different numbers"),
+        (b"Parcels\nid,km,y\n1,40,late\n", "CSV, to judge by line 2"),
+        (b"\xef\xbb\xbfid;km\r\n", "CSV"),
+        (b"id\tkm\n", "CSV"),
+        (b'[{"id": 1, "x": {}}]', "one JSON array"),
+        (json.dumps({"id": 1, "x": {}}, indent=2).encode(), "several lines"),
+        (gzip.compress(labeled("ab"), mtime=0), "compressed"),
+        (labeled("ab").decode().encode("utf-16"), "UTF-16"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_new_folder_stops_at_a_feed_that_is_not_what_it_expects(run, text, message):
+    Path("events.jsonl").write_bytes(text)
+    for _ in range(2):
+        result = run(*COMMAND[:4], *OUTPUT, "--checkpoint-every", 250)
+        assert (result.exit_code, message in result.stderr) == (1, True), result.stderr
+    Path("events.jsonl").write_bytes(labeled([1.5, 2.5]))
+    assert run(*COMMAND[:4], *OUTPUT, "--task", "regression").exit_code == 0
+    assert (len(read(Path("answers.jsonl"))), written()[1]) == (2, b"")
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags"),
+    [
+        ([0.5, 1.5], ["--task", "classification"]),
+        (range(60), ["--task", "classification"]),
+        ([*range(10)] * 101 + [0.5], []),
+        (["1.0", "1.1"], []),
+        ([*"abcdefghijk", 0.5], []),
+    ],
+)
+def test_a_task_that_was_given_or_borne_out_is_believed(run, labels, flags):
+    Path("events.jsonl").write_bytes(labeled(labels) + b"a,b\n" + labeled("z", "label"))
+    result = run(*COMMAND[:4], *flags)
+    assert (result.exit_code, "1 dead letter" in result.stderr) == (0, True)
+    assert set(live.read_model("state").classes) == set(labels)
+
+
+def test_a_folder_with_checkpoints_keeps_them_when_its_first_label_is_wrong(run):
+    Path("events.jsonl").write_bytes(rows := b'{"id": 1, "x": {}}\n')
+    run(*COMMAND[:4], *OUTPUT)
+    Path("events.jsonl").write_bytes(rows + b'{"id": 1, "label": 1}\n{"id": 1, "y": 0.5}\n')
+    for message in "field 'label'", "--task":
+        result = run(*COMMAND[:4], *OUTPUT)
+        assert (result.exit_code, message in result.stderr) == (1, True)
+    assert "1 late label" in run(*COMMAND[:4], *OUTPUT, "--task", "classification").stderr
+
+
+def test_the_status_of_a_sampler_is_an_estimate_with_its_interval(run):
+    streamshift.save(active.BudgetSampler(tracking.LinearClassifier(), budget=0.3), "linear.ssm")
+    Path("events.jsonl").write_bytes(as_text(events(500, keys=["a"])))
+    assert re.search(r"estimated accuracy 0\.\d+ \(95 %: 0\.\d+ to 0\.\d+\)", run(*COMMAND).stderr)
+
+
+def test_warnings_neither_flood_nor_drive_the_terminal(run, monkeypatch):
     streamshift.save(tracking.LinearClassifier(), "linear.ssm")
-    rows = [{"id": 0, "key": k, "x": {"\x1b": f"{k}.{n}"}} for k in range(25) for n in range(32)]
+    rows = [{"id": 0, "key": k, "x": {"\x1b": 1}, "y": 1} for k in range(25)]
+    learn = tracking.LinearClassifier.learn_one
+
+    def learn_and_warn(model, x, *rest, **keywords):
+        warnings.warn(f"{next(count)} {list(x)[:1]}", stacklevel=1)
+        learn(model, x, *rest, **keywords)
+
+    count = itertools.count()
+    monkeypatch.setattr(tracking.LinearClassifier, "learn_one", learn_and_warn)
     hostile = "\x1b]0;title\x07\x9b2J\u202e"
-    first = [{"id": hostile, "y": 1}, {"id": hostile, "x": {}, "y": hostile, hostile: 1}]
+    first = [{"id": hostile, "y": [hostile]}, {"id": hostile, "x": {}, "y": hostile, hostile: 1}]
     Path("events.jsonl").write_bytes(as_text(first + rows))
     result = run(*COMMAND)
     assert result.stderr.count("Warning") == 20

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from streamshift import live, tracking
@@ -16,6 +19,16 @@ def run(tmp_path, monkeypatch):
         return live.run("events.jsonl", template or tracking.LinearClassifier(), **options)
 
     return run
+
+
+@pytest.fixture
+def pipe(tmp_path, monkeypatch):
+    """Put a pipe on standard input, and give the end to write to."""
+    monkeypatch.chdir(tmp_path)
+    ends = os.pipe()
+    with open(ends[0], "rb") as reader, open(ends[1], "wb", 0) as writer:
+        monkeypatch.setattr(sys, "stdin", reader)
+        yield writer
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+from pathlib import Path
 
 KEYS = [None, "a", 7, "7", "../../etc/é", "'); DROP TABLE keys; --", '東京"\\\n\0', ""]
 BAD_LINES = [
@@ -12,6 +13,30 @@ BAD_LINES = [
     b"\xff\xfe",
     b"",
 ]
+ROW = b'{"id": 1, "x": {"a": 1}, "y": true}'
+
+
+class Crash(BaseException):
+    pass
+
+
+def crash():
+    raise Crash
+
+
+def after(lines, action):
+    """Make a progress callback that acts once, when so many lines have been read."""
+    waiting = [action]
+    return lambda summary: summary.lines >= lines and waiting and waiting.pop()()
+
+
+def append(text):
+    with open("events.jsonl", "ab") as file:
+        file.write(text)
+
+
+def written():
+    return [Path(name).read_bytes() for name in ("answers.jsonl", "state/dead-letters.jsonl")]
 
 
 def events(count, keys=KEYS, seed=0, regression=False):
@@ -48,17 +73,21 @@ def read(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
-def plain_loop(template, records, max_pending=5000):
-    """Give the answers and each key's model, through the estimators' public methods alone."""
-    models, waiting, answers = {}, {}, []
+def plain_loop(template, records, models=None):
+    """Give the answers and each key's model, through the estimators' public methods alone.
+
+    No event expires, as if `max_pending` had no end.
+    """
+    models, answers = dict(models or {}), []
     for record in records:
         key, event_id = record.get("key"), record["id"]
         if key not in models:
-            models[key], waiting[key] = copy.deepcopy(template), {}
-        model, pending = models[key], waiting[key]
+            models[key] = copy.deepcopy(template)
+        model = models[key]
+        model._space.pending.expires = False
         if "x" not in record:
-            if event_id in pending:
-                model.learn_one(pending.pop(event_id), record["y"], event_id=event_id)
+            if event_id in model._space.pending.events:
+                model.learn_one(None, record["y"], event_id=event_id)
             continue
         x, answer = record["x"], {"id": event_id, "key": key, "probabilities": None}
         is_sampler = hasattr(model, "budget")
@@ -75,7 +104,4 @@ def plain_loop(template, records, max_pending=5000):
             model.learn_one(x, record["y"])
         else:
             model.learn_one(x, None, event_id=event_id)
-            pending[event_id] = x
-            if len(pending) > max_pending:
-                model.learn_one(pending.pop(next(iter(pending))), None)
     return answers, models

@@ -1,10 +1,12 @@
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 from streamshift import live, tracking
-from tests.live.feeds import read
+from streamshift.live.store import CheckpointStore
+from tests.live.feeds import BAD_LINES, plain_loop, read
 
 
 def resume(folder):
@@ -17,10 +19,19 @@ def test_a_folder_with_dead_letters_and_expired_events_goes_on_from_format_1(tmp
     folder = shutil.copytree(Path(__file__).with_name("folders") / "format-1", tmp_path / "copy")
     given = read(folder / "answers.jsonl")
     assert set(live.read_keys(folder / "state")) == {answer["key"] for answer in given}
-    assert "yes" in live.read_model(folder / "state", "a").classes
-    expected = read(folder / "expected.jsonl")
-    assert 0 < len(given) < len(expected)
-    assert resume(folder).answers == len(expected)
-    for answer, wanted in zip(read(folder / "answers.jsonl"), expected, strict=True):
-        # The last bits may differ between machines.
+    models = {
+        key: live.read_model(folder / "state", key) for key in live.read_keys(folder / "state")
+    }
+    assert "yes" in models["a"].classes
+    lines = (folder / "events.jsonl").read_bytes().splitlines()
+    with CheckpointStore.reading(folder / "state") as store:
+        unread = lines[store.progress()["summary"]["lines"] :]
+    records = [json.loads(line) for line in unread if line not in BAD_LINES]
+    expected, _ = plain_loop(tracking.LinearClassifier(max_pending=3), records, models)
+    assert resume(folder).answers == len(given) + len(expected) == 120
+    assert read(folder / "answers.jsonl") == given + expected
+    # That release let events expire, so only each key's next answer is the same as it gave.
+    then = read(folder / "expected.jsonl")[len(given) :]
+    for key in models:
+        answer, wanted = (next(a for a in each if a["key"] == key) for each in (expected, then))
         assert answer == wanted | {"probabilities": pytest.approx(wanted["probabilities"])}

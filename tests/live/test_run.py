@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import sqlite3
+import subprocess
 import tempfile
 import tracemalloc
 from pathlib import Path
@@ -12,34 +13,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamshift import live, tracking
-from streamshift.live import files, runner, store
-from tests.live.feeds import KEYS, as_text, events, plain_loop, read
+from streamshift.live import job, sources, store
+from tests.live.feeds import (
+    KEYS,
+    ROW,
+    Crash,
+    after,
+    append,
+    as_text,
+    crash,
+    events,
+    plain_loop,
+    read,
+    written,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:Line")
-ROW = b'{"id": 1, "x": {"a": 1}, "y": true}'
-
-
-class Crash(BaseException):
-    pass
-
-
-def after(lines, action):
-    """Make a progress callback that acts once, when so many lines have been read."""
-    waiting = [action]
-    return lambda summary: summary.lines >= lines and waiting and waiting.pop()()
-
-
-def crash():
-    raise Crash
-
-
-def append(text):
-    with open("events.jsonl", "ab") as file:
-        file.write(text)
-
-
-def written():
-    return [Path(name).read_bytes() for name in ("answers.jsonl", "state/dead-letters.jsonl")]
 
 
 @pytest.mark.parametrize("memory", [0, 256])
@@ -47,14 +36,14 @@ def written():
 def test_answers_and_models_are_those_of_the_plain_loop(run, answers, tmp_path, kind, memory):
     records = events(700, regression=kind is tracking.LinearRegressor)
     summary = run(as_text(records, 50), kind(max_pending=6), memory=memory, checkpoint_every=99)
-    expected, models = plain_loop(kind(max_pending=6), records, max_pending=6)
+    expected, models = plain_loop(kind(max_pending=6), records)
     assert answers() == expected
     assert set(live.read_keys("state")) == set(KEYS)
     for key, model in models.items():
         assert live.read_model("state", key).predict_one({"a": 2}) == model.predict_one({"a": 2})
     spaces = [model._space for model in models.values()]
     assert (summary.answers, summary.keys) == (700, len(KEYS))
-    assert summary.expired == sum(space.pending.expired for space in spaces) > 0
+    assert summary.expired == 0
     assert summary.pending == sum(len(space.pending.events) for space in spaces)
     names = {path.name for path in tmp_path.glob("state/*")}
     assert names == {"state.sqlite", "lock", "dead-letters.jsonl"}
@@ -67,7 +56,14 @@ def test_the_score_is_of_the_answers_that_were_given(run):
 
 
 def test_bad_lines_are_numbered_and_the_run_goes_on(run, answers, letters):
-    lines = [b"\xef\xbb\xbf" + ROW, b"", b"{oops", b'{"id": 5, "key": "new", "y": 1}', b"\xe9", ROW]
+    lines = [
+        b"\xef\xbb\xbf" + ROW,
+        b"",
+        b"{oops",
+        b'{"id": 5, "key": "new", "y": []}',
+        b"\xe9",
+        ROW,
+    ]
     with pytest.warns(UserWarning, match="Line 3 .* not JSON"):
         summary = run(b"\r\n".join(lines))
     assert [(letter["line"], letter["text"]) for letter in letters()] == [
@@ -97,10 +93,10 @@ def test_a_line_of_the_limit_is_taken_and_a_longer_one_costs_no_memory(run, answ
     every=st.integers(1, 5),
 )
 def test_any_bytes_in_any_blocks_give_each_line_its_answer_or_dead_letter(pieces, block, every):
-    text = b"".join(pieces)
+    text = b"".join([ROW, b"\n", *pieces, b"\n"])
     with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
-        patch.setattr(files, "_BLOCK", block)
+        patch.setattr(sources, "_BLOCK", block)
         Path("in").write_bytes(text)
         options = {"state": "state", "output": "out", "checkpoint_every": every}
         live.run("in", tracking.LinearClassifier(), **options)
@@ -112,8 +108,8 @@ def test_any_bytes_in_any_blocks_give_each_line_its_answer_or_dead_letter(pieces
 
 
 def test_other_fields_and_dropped_features_are_mentioned(run):
-    row = {"id": 1, "x": {"a": 1, "b": 2}, "label": 1}
-    with pytest.warns(UserWarning, match="'label' is ignored") as caught:
+    row = {"id": 1, "x": {"a": 1, "b": 2}, "y": 1, "trace": 1}
+    with pytest.warns(UserWarning, match="'trace' is ignored") as caught:
         summary = run(as_text([row] * 3), tracking.LinearClassifier(max_features=1))
     assert (len(caught), summary.answers, summary.dropped_features) == (1, 3, 3)
 
@@ -141,7 +137,9 @@ def test_only_changed_keys_are_written(run, monkeypatch):
     monkeypatch.setattr(
         store.CheckpointStore, "put", lambda *given: (keys.append(given[1]), put(*given))
     )
-    rows = [{"id": 1, "key": key, "x": {}} for key in "abcaaa"] + [{"id": 2, "key": "b", "y": 1}]
+    rows = [{"id": 1, "key": key, "x": {}, "y": None} for key in "abcaaa"] + [
+        {"id": 2, "key": "b", "y": 1}
+    ]
     run(as_text(rows), checkpoint_every=3)
     assert keys == list("abca")
 
@@ -153,7 +151,10 @@ def test_the_keys_that_are_idle_longest_leave_memory(run, monkeypatch, memory, f
         store.CheckpointStore, "get", lambda *given: keys.append(given[1]) or get(*given)
     )
     order = [key for other in [*range(1, 9), 1] for key in (0, other)]
-    run(as_text({"id": 1, "key": key, "x": {"t": "a" * 50_000}} for key in order), memory=memory)
+    run(
+        as_text({"id": 1, "key": key, "x": {"t": "a" * 150_000}, "y": 1} for key in order),
+        memory=memory,
+    )
     assert keys == fetches
 
 
@@ -173,23 +174,9 @@ def test_a_half_written_line_is_waited_for(run, answers, letters):
 
 
 def test_a_quiet_feed_is_checkpointed_in_time(run, monkeypatch):
-    monkeypatch.setattr(runner, "_CHECKPOINT_SECONDS", 0.01)
+    monkeypatch.setattr(job, "_CHECKPOINT_SECONDS", 0.01)
     turns = iter(range(50))
     run(ROW + b"\n", follow=True, stop=lambda: next(turns) and live.read_keys("state"))
-
-
-@pytest.mark.parametrize("how", ["moved", "rewritten"])
-def test_a_followed_file_that_is_rotated_ends_the_run_and_the_next_goes_on(run, answers, how):
-    def rotate():
-        if how == "moved":
-            os.rename("events.jsonl", "old.jsonl")
-        Path("events.jsonl").write_bytes(as_text(events(5, keys=["b"])[:3]))
-
-    with pytest.raises(ValueError, match="--next-file"):
-        run(ROW + b"\n", follow=True, progress=after(1, rotate))
-    for _ in range(2):
-        assert run(next_file=True).lines == 4
-    assert [answer["key"] for answer in answers()] == [None, "b", "b", "b"]
 
 
 def test_a_file_may_grow_between_runs_even_after_a_last_line_with_no_break(run, letters):
@@ -259,7 +246,6 @@ def test_a_folder_that_is_newer_foreign_or_damaged_is_named_as_such(run):
         live.read_model("state", "nobody")
     append(b"\n" + ROW)
     for change, reason in [
-        ("UPDATE keys SET state = x'00'", "state cannot be read"),
         ("PRAGMA user_version=99", "newer.*Upgrade"),
         ("PRAGMA application_id=5", "another program's"),
     ]:
@@ -272,9 +258,74 @@ def test_a_folder_that_is_newer_foreign_or_damaged_is_named_as_such(run):
         run()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
+def test_what_is_new_is_its_owners_alone_and_what_was_there_keeps_its_mode(pipe, tmp_path):
+    def look():
+        modes.update({path.name: path.stat().st_mode & 0o777 for path in tmp_path.rglob("*")})
+
+    modes, before = {}, os.umask(0)
+    try:
+        Path("shared").touch(0o644)
+        pipe.write(ROW + b"\n")
+        pipe.close()
+        options = {"output": "answers", "dead_letters": "shared", "progress": after(1, look)}
+        live.run("-", tracking.LinearClassifier(), state="state", **options)
+        live.run("-", tracking.LinearClassifier(), state="state")
+        look()
+    finally:
+        os.umask(before)
+    assert (modes.pop("state"), modes.pop("shared")) == (0o700, 0o644)
+    database = {f"state.sqlite{ending}" for ending in ("", "-wal", "-shm")}
+    assert modes == dict.fromkeys(
+        {"answers", "dead-letters.jsonl", "journal", "lock"} | database, 0o600
+    )
+
+
+@contextlib.contextmanager
+def without_privilege():
+    """Root may write whatever the mode says."""
+    user = os.geteuid()
+    os.seteuid(user or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
+@pytest.mark.parametrize("copied", [[""], ["", "-wal"], ["", "-wal", "-shm"]], ids=len)
+def test_a_backup_that_is_read_only_can_be_read(run, copied):
+    def copy():  # by another process: closing a file would drop this one's locks on it
+        subprocess.run(["cp", *(f"state/state.sqlite{end}" for end in copied), backup], check=True)
+
+    with tempfile.TemporaryDirectory() as backup:
+        run(ROW + b"\n", checkpoint_every=1, progress=after(1, copy))
+        if copied == [""]:
+            copy()
+        for path in *Path(backup).iterdir(), Path(backup):
+            path.chmod(0o555)
+        with without_privilege():
+            assert live.read_keys(backup) == [None]
+        assert live.read_model(backup).classes == [False, True]
+
+
+def test_the_database_needs_no_recent_sqlite(run, monkeypatch):
+    statements, connect = [], sqlite3.connect
+
+    def traced(*arguments, **options):
+        (database := connect(*arguments, **options)).set_trace_callback(statements.append)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    run(as_text(events(30)), memory=0)
+    assert any("ON CONFLICT (key)" in each for each in statements)
+    assert any("fullfsync=ON" in each for each in statements)
+    assert not any("ON CONFLICT DO" in each or "RETURNING" in each for each in statements)
+
+
 def test_no_character_of_a_users_can_drive_the_terminal(run):
     text = "\x1b[2J\x7f\x9b\x85\u2028\u202e東"
-    run(as_text([{"id": text, "key": text, "x": {}, "y": text}] * 2) + text.encode())
+    run(as_text([{"id": text, "key": text, "x": {}, "y": text}] * 2) + text.encode() + b"\n")
     for content in written():
         assert content.decode().replace("\n", "").isprintable()
     assert json.loads(written()[0].splitlines()[1])["probabilities"] == {text: 1.0}

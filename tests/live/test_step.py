@@ -10,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import linear_model
 
-from streamshift import active, live, tracking
-from streamshift.live import learner
+from streamshift import active, live, positive, tracking
 from tests.live.feeds import events, plain_loop
 from tests.support import state_of
 
@@ -37,40 +36,9 @@ def test_any_split_of_the_events_gives_the_plain_loop(make, size):
     for start in range(0, len(records), size):
         state, more = step(state, records[start : start + size])
         answers += [answer for answer in more if "error" not in answer]
-    expected, models = plain_loop(make(), records, max_pending=3)
+    expected, models = plain_loop(make(), records)
     assert answers == expected
-    assert step.model(state).dropped == models["a"].dropped
-    assert models["a"].dropped["pending"] > 0
-
-
-def test_an_event_that_expires_or_is_given_up_is_learnt_as_an_unlabeled_row(monkeypatch):
-    calls, learn = [], tracking.LinearClassifier.learn_one
-
-    def spy(self, x, y, w=1.0, **keywords):
-        calls.append((x, y, w, keywords.get("event_id")))
-        learn(self, x, y, w, **keywords)
-
-    monkeypatch.setattr(tracking.LinearClassifier, "learn_one", spy)
-    step = live.KeyedStep(tracking.LinearClassifier(max_pending=2))
-    rows = [{"id": n, "x": {"n": n}, "w": 2} for n in range(3)]
-    state, answers = step(None, [*rows, {"id": 1, "y": None}, {"id": 0, "y": 1}, {"id": 2, "y": 1}])
-    assert calls[3:] == [({"n": 0}, None, 2, None), ({"n": 1}, None, 2, None), (None, 1, 1, 2)]
-    assert [answer["id"] for answer in answers if "error" in answer] == [0]
-    assert not step.model(state)._space.pending.events
-
-
-def test_pending_rows_are_bounded_in_bytes_too(monkeypatch):
-    monkeypatch.setattr(learner, "MAX_PENDING_BYTES", 2500)
-    rows = [{"id": n, "x": {"text": "a" * 1000}} for n in range(3)]
-    labels = [{"id": n, "y": True} for n in range(3)]
-    _, answers = live.KeyedStep(tracking.LinearClassifier())(None, rows + labels)
-    assert [answer["id"] for answer in answers if "error" in answer] == [0]
-
-
-def test_an_id_that_comes_again_is_answered_again_and_waits_once():
-    row, label = {"id": 1, "x": {"a": 1}}, {"id": 1.0, "y": 1}
-    _, answers = live.KeyedStep(tracking.LinearClassifier())(None, [row, row, label, label])
-    assert ["error" in answer for answer in answers] == [False, False, True]
+    assert step.model(state).predict_one({"a": 1}) == models["a"].predict_one({"a": 1})
 
 
 def test_classes_that_python_takes_for_equal_stay_apart_between_keys():
@@ -83,16 +51,28 @@ def test_classes_that_python_takes_for_equal_stay_apart_between_keys():
     assert names == [["true", "false"], ["1", "0"]]
 
 
-@pytest.mark.parametrize(
-    ("label", "warning"),
-    [(" ", "empty"), (0.5, "regression")]
-    + [(twin, "two classes") for twin in ("CAFÉ", " café ", "cafe\u0301", "café.")],
-)
-def test_a_label_that_looks_like_a_slip_is_learnt_with_a_warning(label, warning):
+@pytest.mark.parametrize("is_late", [False, True])
+def test_labels_that_are_spelled_alike_are_one_class_and_a_mark_is_none(is_late):
+    def state_after(labels):
+        rows = [{"id": n, "x": {"a": n % 3}} for n in range(len(labels))]
+        lessons = [{"id": n, "y": y} for n, y in enumerate(labels)]
+        feed = rows + lessons if is_late else map(dict.__or__, rows, lessons)
+        state, answers = step(None, feed)
+        return state_of(step.model(state)), answers
+
     step = live.KeyedStep(tracking.LinearClassifier())
-    with pytest.warns(UserWarning, match=warning):
-        state, _ = step(None, [{"id": 0, "x": {}, "y": y} for y in ("café", label)])
-    assert set(step.model(state).classes) == {"café", label}
+    typed = ["café", "tea", "CAFÉ", " café ", "", "cafe\u0301", "café.", "?", "NA", " ", "Tea"]
+    clean = ["café", "tea", "café", "café", None, "café", "café", None, None, None, "tea"]
+    assert state_after(typed) == state_after(clean)
+
+
+def test_an_empty_label_is_none_to_a_regressor_and_sets_of_labels_are_respelled():
+    step = live.KeyedStep(tracking.LinearRegressor())
+    assert step(None, [{"id": 1, "x": {}, "y": ""}])[1][0]["prediction"] == 0
+    step = live.KeyedStep(positive.SinglePositive())
+    labels = ["cat", "CAT", "dog"], {"Dog.": True}, "Cat", [""]
+    state, _ = step(None, [{"id": 1, "x": {}, "y": y} for y in labels])
+    assert step.model(state).labels == ["cat", "dog"]
 
 
 def test_values_of_numpy_and_decimal_are_plain_values():
@@ -117,7 +97,6 @@ def test_values_of_numpy_and_decimal_are_plain_values():
         ({"id": 1, "x": {}, "domain": "there"}, "source"),
         ({"id": 1, "x": {}, "Y": 1}, 'spelled "y"'),
         ({"id": 0, "y": {}}, "one class label"),
-        ({"id": "0", "y": 1}, "No event with the id '0'"),
         ({"id": 1, "a": 1}, 'needs "x"'),
         ({"x": {}}, '"id".*has none'),
         ({"id": True, "x": {}}, '"id".*not True'),
@@ -189,5 +168,6 @@ def test_any_line_is_refused_without_trace_or_taken_with_a_finite_answer(templat
     for line in lines:
         after, answers = step(state, [line])
         json.dumps(answers, allow_nan=False)
-        assert (after == state) == any("error" in answer for answer in answers)
+        if any("error" in answer for answer in answers):
+            assert after == state or len(answers) == 2  # the second refuses a label that was early
         state = after

@@ -1,0 +1,120 @@
+"""Hands each event to its key's model, and holds the labels that come before their events."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from streamshift._engine import show
+from streamshift.live.events import Event, Id, Key, one_spelling, other_spelling, parse
+from streamshift.live.model import KeyModel
+from streamshift.live.summary import Summary
+
+MAX_EARLY = 10_000  # the answers for which a label waits, and the labels that may wait at once
+_MAX_EARLY_BYTES = 2**24
+
+
+class Dispatcher:
+    """The one step of every source: an event in, and an answer, a refusal or nothing out.
+
+    Parameters
+    ----------
+    model_of
+        Gives a key's model.
+    known_model_of
+        Gives it only if the key has had an event.
+    refuse
+        Is told of each event that is refused, and why. That may be a label of some time ago.
+    early
+        What `saved` gave.
+
+    """
+
+    def __init__(
+        self,
+        model_of: Callable[[Key], KeyModel],
+        known_model_of: Callable[[Key], KeyModel | None],
+        refuse: Callable[[Event, Exception], None],
+        summary: Summary,
+        early: Iterable[list[Any]] = (),
+    ) -> None:
+        self._model_of, self._known_model_of = model_of, known_model_of
+        self._refuse, self._summary = refuse, summary
+        # Each label, with the count of answers at which it stops waiting.
+        self._early: OrderedDict[tuple[Key, Id], tuple[Event, int]] = OrderedDict()
+        self._early_bytes = 0
+        for key, line, number, deadline in early:
+            self._hold(key, parse(line.encode(), number), deadline)
+
+    def handle(self, event: Event) -> dict[str, Any] | None:
+        try:
+            model = self._model_of(event.key)
+            if event.x is None:
+                if not model.join(event):
+                    self._join_elsewhere(event, model.key)
+                return None
+            answer = model.answer(event)
+        except (TypeError, ValueError) as error:
+            self._refuse(event, error)
+            return None
+        if self._early and answer:
+            self._join_early(model, event.id)
+        return answer
+
+    def saved(self) -> list[list[Any]]:
+        return [
+            [key, label.line.decode(), label.number, deadline]
+            for (key, _), (label, deadline) in self._early.items()
+        ]
+
+    def _join_elsewhere(self, label: Event, key: Key) -> None:
+        """A system that quotes the ids of its labels is likely to quote their keys too."""
+        other = other_spelling(key)
+        if other != key and (model := self._known_model_of(other)) and model.join(label):
+            return
+        if _place(key, label.id) in self._early:
+            raise ValueError(f"Another label waits already for the event {show(label.given_id)}.")
+        self._hold(key, label, self._summary.answers + MAX_EARLY)
+        self._expire()
+
+    def _join_early(self, model: KeyModel, event_id: Id) -> None:
+        if (place := _place(model.key, event_id)) in self._early:
+            label = self._release(place)
+            try:
+                if not model.join(label):
+                    raise _no_event(label)
+            except (TypeError, ValueError) as error:
+                self._refuse(label, error)
+        self._expire()
+
+    def _expire(self) -> None:
+        while early := self._early:
+            place = next(iter(early))
+            has_room = len(early) <= MAX_EARLY and self._early_bytes <= _MAX_EARLY_BYTES
+            if has_room and self._summary.answers < early[place][1]:
+                return
+            label = self._release(place)
+            self._refuse(label, _no_event(label))
+
+    def _hold(self, key: Key, label: Event, deadline: int) -> None:
+        self._early[_place(key, label.id)] = label, deadline
+        self._early_bytes += len(label.line)
+        self._summary.early_labels = len(self._early)
+
+    def _release(self, place: tuple[Key, Id]) -> Event:
+        label, _ = self._early.pop(place)
+        self._early_bytes -= len(label.line)
+        self._summary.early_labels = len(self._early)
+        return label
+
+
+def _place(key: Key, event_id: Id) -> tuple[Key, Id]:
+    return None if key is None else one_spelling(key), event_id
+
+
+def _no_event(label: Event) -> ValueError:
+    return ValueError(
+        f"No event with the id {show(label.given_id)} waits for a label under this key. It never "
+        'came, came with a "y" of its own, has had its label, has expired, or was not asked for.'
+    )

@@ -1,0 +1,81 @@
+"""The labels of a feed: how they are spelled, checked, answered and scored."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from streamshift._engine import LabelSets, Numbers, clean_label_set, pairs_of, show
+from streamshift._spelling import respell
+
+
+class LabelRules:
+    """Stands between JSON and the classes, numbers or sets of labels of one model."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, self._targets = model, model._space.targets
+        self._regresses = isinstance(self._targets, Numbers)
+        self._has_sets = isinstance(self._targets, LabelSets)
+        self._names: list[str] = []
+
+    def clean(self, y: Any, is_full: bool) -> Any:
+        """Give a label as the model knows it, or None for no label. Raise what learning would."""
+        targets = self._targets
+        if self._regresses:
+            return targets.clean(respell(y, ()) if type(y) is str else y)
+        if type(y) in (list, dict):
+            y = self._respell_set(y) if self._has_sets else y
+        elif y in targets.codes or (y := respell(y, targets.codes)) is None:
+            return y
+        for label in self._model._check_label(y):
+            if is_full:
+                raise ValueError(
+                    f"The label {show(label)} would be a new class, and this key's model has "
+                    "reached its limit of 256 MiB. Is an id among the features?"
+                )
+            _check_quotes(label, targets.labels)
+        return y
+
+    def read(self, output: dict[Any, Any]) -> tuple[Any, dict[str, float]]:
+        """Give the prediction, and the probabilities by name, of what a classifier has said."""
+        if len(self._names) != len(output):
+            self._names = [_name(label) for label in output]
+        prediction: Any
+        if self._has_sets:
+            output = {label: chances[True] for label, chances in output.items()}
+            prediction = [label for label, p in output.items() if p > 0.5]
+        else:
+            prediction = max(output, key=output.__getitem__) if output else None
+        return prediction, dict(zip(self._names, output.values(), strict=True))
+
+    def score(self, prediction: Any, y: Any) -> float:
+        if self._regresses:
+            return abs(prediction - y)
+        if self._has_sets:
+            pairs = pairs_of(clean_label_set(y))
+            return all((label in prediction) == holds for label, holds in pairs)
+        return prediction == y
+
+    def _respell_set(self, y: list[Any] | dict[str, Any]) -> dict[Any, Any]:
+        if isinstance(y, list) and not all(type(label) in (str, int) for label in y):
+            raise TypeError(f"y holds something that is not a label: {show(y)}.")
+        known, marks = dict(self._targets.codes), {}
+        for label, mark in (dict.fromkeys(y, True) if isinstance(y, list) else y).items():
+            if (label := respell(label, known)) is not None:
+                known[label] = marks[label] = mark
+        return marks
+
+
+def _name(label: Any) -> str:
+    """Spell a class as the key of a JSON object."""
+    return label if isinstance(label, str) else json.dumps(label)
+
+
+def _check_quotes(label: Any, known: list[Any]) -> None:
+    name = _name(label)
+    for other in known:
+        if isinstance(other, str) != isinstance(label, str) and _name(other) == name:
+            raise ValueError(
+                f"The label {show(label)} would be another class than {show(other)}. "
+                "Give all labels with quotes, or all without."
+            )

@@ -1,0 +1,226 @@
+"""One key's model, and its events that wait for a label."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from streamshift._engine import EventPacker, Numbers, PendingEvent, asks, clean_weight
+from streamshift.live.events import ABSENT, Event, Id, Key
+from streamshift.live.labels import LabelRules
+from streamshift.live.overflow import Overflow
+from streamshift.live.summary import Summary
+
+MAX_PENDING_BYTES = 2**26
+MAX_MODEL_BYTES = 2**28
+_MEASURE_EVERY = 2**24  # bytes of lines, any of which might be the text of a category
+_OBJECT_BYTES = 20_000  # the Python objects of a layer
+_ENTRY_BYTES = 400  # and those of a feature or a pending event
+_ROW_GROWTH = 4  # from JSON to a dict
+
+
+class KeyCounts(msgspec.Struct, gc=False):
+    """What is saved beside a key's model."""
+
+    events: int = 0  # that were taken
+    unmeasured: int = 0  # the bytes of lines since the model was last measured
+    is_full: bool = False
+    overflowed: int = 0  # the events in the overflow, with those that have expired there
+    estimate: tuple[float, ...] = 0.0, 0.0, 0.0  # its part of the summary's
+
+
+class KeyModel:
+    """Answers and learns the events of one key. An event that is refused changes nothing.
+
+    Events wait in the model's own table, and the oldest move on to the overflow. The memo of each
+    is the prediction that it got and the bytes of its line, or None for one that was the
+    template's.
+    """
+
+    def __init__(
+        self, model: Any, counts: KeyCounts, key: Key, overflow: Overflow, summary: Summary
+    ) -> None:
+        self.model, self.counts, self.key = model, counts, key
+        self._overflow, self._summary = overflow, summary
+        self.space = model._space
+        self.pending = self.space.pending
+        self.pending.expires = False
+        self._line_bytes = sum(each.memo[1] for each in self.pending.events.values() if each.memo)
+        self.has_changed = False
+        self._packer, self._labels = EventPacker(model), LabelRules(model)
+        self._asks, self._regresses = asks(model), isinstance(self.space.targets, Numbers)
+        self._sizes = self.space.sizes
+        self._dropped = self.space.features.overflow
+
+    def answer(self, event: Event) -> dict[str, Any] | None:
+        """Answer and learn a row. One that brings the label of a waiting event has no answer."""
+        if event.y is not ABSENT:
+            event.y = self._clean(event.y)
+        x, y, keywords, summary = event.x, event.y, event.keywords, self._summary
+        is_labeled = y is not ABSENT and y is not None
+        # A sampler spends as it predicts, so whatever learning might refuse is checked first.
+        if keywords:
+            clean_weight(keywords.get("w", 1.0))
+        if self._asks:
+            self.model._check_row(x)
+        if event.id in self.pending.events or self.counts.overflowed:
+            if is_labeled and self.join(event):
+                return None
+            if not is_labeled and self._is_waiting(event.id):
+                return self._answer_again(event)
+        answer = self._predict(self.model, event)
+        if self.counts.is_full:
+            x = self._known_part(x)
+        if self._asks and not answer["ask"]:
+            self.model.learn_one(x, None, **keywords)
+            summary._is_sampled |= not is_labeled
+        elif y is ABSENT:
+            self.model.learn_one(x, None, event_id=event.id, **keywords)
+            self._keep(event, answer["prediction"])
+        else:
+            self.model.learn_one(x, y, **keywords)
+        if is_labeled:
+            summary._scores.append(self._labels.score(answer["prediction"], y))
+        summary.answers += 1
+        self._count(event)
+        return answer
+
+    def join(self, event: Event) -> bool:
+        """Learn a late label, if its event waits here. Tell whether it did."""
+        y, summary = self._clean(event.y), self._summary
+        waiting = self.pending.events.get(event.id)
+        if waiting and waiting.memo:
+            self._learn_late(event, y, None)
+            self._line_bytes -= waiting.memo[1]
+        elif self.counts.overflowed and (packed := self._overflow.get(self.key, event.id)):
+            waiting = self._packer.unpack(event.id, packed)
+            try:
+                self._learn_late(event, y, waiting)
+            finally:
+                self.pending.remove(event.id)
+            self._overflow.remove_last()
+            self.counts.overflowed -= 1
+        else:
+            return False
+        if y is not None:
+            summary._scores.append(self._labels.score(waiting.memo[0], y))
+            summary.late_labels += 1
+        summary.pending -= 1
+        self._count(event)
+        return True
+
+    def spill(self, count: int) -> None:
+        """Move the oldest pending events to the overflow."""
+        events: list[Any] = []
+        for event_id, event, packed in self._packer.pack_oldest(count):
+            if event.memo:
+                self._line_bytes -= event.memo[1]
+                events.append((event_id, packed))
+        expired = self._overflow.add(self.key, events)
+        self.pending.expired += count - len(events)
+        self.counts.overflowed += len(events)
+        self._summary.expired += expired
+        self._summary.pending -= expired
+        self.has_changed = True
+
+    def report(self) -> None:
+        """Bring the summary up to date with what only the model counts."""
+        summary, dropped = self._summary, self.space.features.overflow
+        summary.dropped_features += dropped - self._dropped
+        self._dropped = dropped
+        if self._asks and self.has_changed and (estimate := self.model.estimate):
+            rows = self.model.rows
+            part = rows, rows * estimate.error, (rows * estimate.standard_error) ** 2
+            sums = zip(summary._estimate, part, self.counts.estimate, strict=True)
+            summary._estimate = [total + new - old for total, new, old in sums]
+            self.counts.estimate = part
+
+    def pending_bytes(self) -> int:
+        """Estimate the memory of the rows in the table."""
+        return _ENTRY_BYTES * len(self.pending.events) + _ROW_GROWTH * self._line_bytes
+
+    def note_bytes(self) -> int:
+        return self._packer.note_bytes()
+
+    def model_bytes(self) -> int:
+        """Estimate the memory of all else."""
+        features = self.space.features.keys
+        return (
+            self.model._nbytes()
+            + _OBJECT_BYTES * len(self.model._layers())
+            + _ENTRY_BYTES * len(features)
+            + sum(len(str(name if category is None else category)) for name, category in features)
+        )
+
+    def _clean(self, y: Any) -> Any:
+        return self._labels.clean(y, self.counts.is_full)
+
+    def _predict(self, model: Any, event: Event) -> dict[str, Any]:
+        method = model.predict_one if self._regresses else model.predict_proba_one
+        output = method(event.x, **event.keywords)
+        asks = self._asks and model is self.model
+        output, ask = output if asks else (output, True)
+        prediction, probabilities = (output, None) if self._regresses else self._labels.read(output)
+        answer = {
+            "id": event.given_id,
+            "key": event.key,
+            "prediction": prediction,
+            "probabilities": probabilities,
+        }
+        if self._asks:
+            answer["ask"] = ask
+        return answer
+
+    def _is_waiting(self, event_id: Id) -> bool:
+        if waiting := self.pending.events.get(event_id):
+            return bool(waiting.memo)
+        return self._overflow.get(self.key, event_id) is not None
+
+    def _answer_again(self, event: Event) -> dict[str, Any]:
+        """A sampler has asked for this event already, and must not spend on it twice."""
+        answer = self._predict(self.model.model if self._asks else self.model, event)
+        self._summary.answers += 1
+        self._summary.duplicates += 1
+        return answer
+
+    def _keep(self, event: Event, prediction: Any) -> None:
+        events = self.pending.events
+        events[event.id].memo = [prediction, len(event.line)]
+        self._line_bytes += len(event.line)
+        self._summary.pending += 1
+        while len(events) > self.pending.limit or self._line_bytes > MAX_PENDING_BYTES:
+            self.spill(len(events) // 32 + 1)
+
+    def _learn_late(self, event: Event, y: Any, unpacked: PendingEvent | None) -> None:
+        if y is None:  # its inputs were learnt when it came, and nothing is left to learn
+            self.pending.remove(event.id)
+        elif unpacked and event.id not in self.pending.events:  # an upgrade has outdated its notes
+            keywords = {"w": unpacked.w, "domain": unpacked.domain_name()} | event.keywords
+            self.model.learn_one(unpacked.x, y, **keywords)
+        else:
+            self.model.learn_one(None, y, event_id=event.id, **event.keywords)
+
+    def _count(self, event: Event) -> None:
+        counts = self.counts
+        if not counts.events:
+            self._summary.keys += 1
+        counts.events += 1
+        counts.unmeasured += len(event.line)
+        self.has_changed = True
+        if self.space.sizes is not self._sizes or counts.unmeasured > _MEASURE_EVERY:
+            self._check_size()
+
+    def _check_size(self) -> None:
+        """The room for notes depends on the cache, so it must sway no answer."""
+        old, new = self._sizes, self.space.sizes
+        self._sizes = new
+        if new._replace(lines=old.lines) != old or self.counts.unmeasured > _MEASURE_EVERY:
+            size = self.model_bytes() - new.lines * self.note_bytes()
+            self.counts.is_full, self.counts.unmeasured = size > MAX_MODEL_BYTES, 0
+
+    def _known_part(self, x: Any) -> dict[str, Any]:
+        features = self.space.features
+        known = {name: value for name, value in x.items() if features.find(name, value) >= 0}
+        features.overflow += sum(x[name] is not None for name in x.keys() - known.keys())
+        return known

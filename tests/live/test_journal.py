@@ -1,0 +1,147 @@
+"""A pipe cannot be read again, so its lines are journaled."""
+
+import os
+import resource
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from streamshift import live, tracking
+from streamshift.live import files, journal, sources
+from streamshift.live.journal import Journal
+from tests.live.feeds import ROW, Crash, after, as_text, crash, events, plain_loop, written
+
+pytestmark = pytest.mark.filterwarnings("ignore:Line")
+
+
+def piped(**options):
+    options |= {"state": "state", "output": "answers.jsonl"}
+    return live.run("-", tracking.LinearClassifier(), **options)
+
+
+@pytest.mark.parametrize("next_source", ["pipe", "file"])
+def test_a_restart_replays_the_journal_and_never_shortens_the_output(
+    pipe, run, answers, next_source
+):
+    records = events(400)
+    pipe.write(as_text(records[:500], 30))
+    with pytest.raises(Crash):
+        piped(checkpoint_every=200, progress=after(450, crash))
+    delivered = written()
+    assert len(answers()) == sum("x" in record for record in records[:500])
+
+    def check(_):
+        assert all(map(bytes.startswith, written(), delivered))
+
+    if next_source == "file":
+        summary = run(as_text(records[500:]), progress=check)
+    else:
+        pipe.write(as_text(records[500:]))
+        pipe.close()
+        summary = piped(progress=check)
+    assert answers() == plain_loop(tracking.LinearClassifier(), records)[0]
+    assert summary.lines == len(records) + 500 // 30
+    assert Path("state/journal").stat().st_size == 0
+
+
+def test_lines_are_synced_together_before_any_is_answered_and_checkpoints_shrink_it(
+    pipe, monkeypatch
+):
+    steps, sizes, write = [], [], files.Output.write
+    monkeypatch.setattr(journal, "sync", lambda _: steps.append("sync"))
+    monkeypatch.setattr(
+        files.Output, "write", lambda *given: (steps.append("answer"), write(*given))
+    )
+    pipe.write((ROW + b"\n") * 1536)
+    pipe.close()
+    piped(
+        checkpoint_every=768,
+        progress=lambda s: s.lines and sizes.append(os.path.getsize("state/journal")),
+    )
+    assert steps == ["sync", "answer", "answer", "answer"] * 2
+    assert [round(size / len(ROW + b"\n")) for size in sizes[:6]] == [1537, 1537, 769, 769, 769, 0]
+
+
+def test_a_record_that_is_torn_anywhere_is_dropped_whole_and_hides_no_later_one(tmp_path):
+    first = Journal(path := tmp_path / "journal", 0)
+    first.append([b"a", b"", b"c"])
+    size = first.size
+    first.append([b"dd", b"ee"])
+    first.close()
+    content = path.read_bytes()
+    for cut in range(size, len(content)):
+        for torn in content[:cut], content[:cut] + bytes(99):
+            path.write_bytes(torn)
+            second = Journal(path, 1)
+            assert second.append([b"f"]) == 4
+            second.close()
+            assert Journal(path, 1)._lines == [b"", b"c", b"f"]
+
+
+def test_a_journal_that_is_newer_than_its_checkpoint_is_refused(tmp_path):
+    later = Journal(tmp_path / "journal", 5)
+    later.append([b"a"])
+    later.close()
+    with pytest.raises(ValueError, match="newer than the checkpoint"):
+        Journal(tmp_path / "journal", 4)
+
+
+def test_threads_may_append_while_one_takes_and_trims(tmp_path):
+    log, numbers, taken = Journal(tmp_path / "journal", 0), {}, []
+
+    def send(name):
+        for n in range(100):
+            line = b"%d %d" % (name, n)
+            numbers[log.append([line])] = line
+
+    threads = [threading.Thread(target=send, args=[name]) for name in range(4)]
+    for thread in threads:
+        thread.start()
+    while any(thread.is_alive() for thread in threads) or log:
+        taken += log.take(50)
+        log.trim()
+    for thread in threads:
+        thread.join()
+    assert taken == [numbers[n + 1] for n in range(400)]
+
+
+@pytest.mark.parametrize(("more", "ids"), [(ROW[9:], [1, 1]), (b'{"id": 2, "x": {}}', [1, 2])])
+def test_a_clean_stop_takes_what_is_in_the_pipe_and_keeps_half_a_line(
+    pipe, answers, letters, more, ids
+):
+    pipe.write(ROW + b"\n" + ROW[:9])
+    assert piped(stop=lambda: True).answers == 1
+    pipe.write(more)
+    pipe.close()
+    piped()
+    assert ([answer["id"] for answer in answers()], letters()) == (ids, [])
+
+
+def test_a_pipe_may_have_a_high_descriptor(pipe, monkeypatch):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[0] <= 1500:
+        pytest.skip("this process may not have such a descriptor")
+    with open(os.dup2(sys.stdin.fileno(), 1500), "rb") as high:
+        monkeypatch.setattr(sys, "stdin", high)
+        pipe.write(ROW)
+        pipe.close()
+        assert piped().answers == 1
+
+
+def test_other_systems_get_the_calls_that_their_manuals_ask_for(monkeypatch, pipe):
+    """These are stand-ins: the tests run on Linux."""
+    calls, waiting = [], [(5, 0), (0, 0)]
+    stand_ins = {
+        "fcntl": {"F_FULLFSYNC": 51, "fcntl": lambda *given: calls.append(given)},
+        "msvcrt": {"get_osfhandle": int},
+        "_winapi": {"PeekNamedPipe": lambda _: waiting.pop()},
+    }
+    with monkeypatch.context() as patch:
+        for name, members in stand_ins.items():
+            patch.setitem(sys.modules, name, type(name, (), members))
+        patch.setattr(sys, "platform", "darwin")
+        files.sync(pipe)
+        patch.setattr(sys, "platform", "win32")
+        readiness = [sources._is_ready(pipe, 0) for _ in range(2)]
+    assert (calls, readiness) == ([(pipe, 51)], [False, True])
