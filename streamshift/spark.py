@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
-import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
+
+from jiter import from_json
 
 from streamshift import _store
 from streamshift._engine import MultiLabelClassifier, check_choice, show
@@ -21,10 +22,15 @@ __all__ = ["answer"]
 
 _NO_ORDER = -(2**63)
 _WHOLE = "tinyint", "smallint", "int", "bigint"
+_JSON_OPTIONS = {
+    "ignoreNullFields": "true",
+    "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
+    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+}
 
 
 def answer(
-    events: DataFrame, template: Any, *, order: str, out_of_order: str = "refuse"
+    events: DataFrame, template: Any, *, order: str, out_of_order: str = "accept"
 ) -> DataFrame:
     """Answer and learn a stream of events, with a model for each key.
 
@@ -40,13 +46,13 @@ def answer(
         A column of integers or timestamps. A key's rows in one micro-batch are sorted by it.
     out_of_order
         What becomes of a row whose order is below one that its key had in an earlier micro-batch:
-        "refuse" gives it an error and learns nothing, and "accept" takes it as the next row.
+        "accept" takes it as the next row, and "refuse" gives it an error and learns nothing.
 
     Returns
     -------
     A streaming DataFrame, for the output mode "append", with the columns `id`, `key`,
-    `prediction`, `probabilities`, `ask` and `error`. Each event has one row, and so has each late
-    label that is refused. `error` is null unless the row was refused.
+    `prediction`, `probabilities`, `ask`, `error` and `out_of_order`. Each event has one row, and so
+    has each late label that is refused. `error` is null unless the row was refused.
 
     Examples
     --------
@@ -63,19 +69,17 @@ def answer(
     """
     from pyspark.sql import functions as sql
 
-    check_choice("out_of_order", out_of_order, ["refuse", "accept"])
+    check_choice("out_of_order", out_of_order, ["accept", "refuse"])
     frozen = Template(template)
     types = {field.name: field.dataType for field in events.schema}
     _check_columns(events, types, order)
     fields = [name for name in ("id", "key", "x", "y", "w", "domain") if name in types]
     values = [_plain(name, events[name], types[name]).alias(name) for name in fields]
-    place = events[_quoted(order)]
-    if types[order].simpleString() not in _WHOLE:
-        place = sql.unix_micros(place.cast("timestamp"))
+    place = _place(events[_quoted(order)], types[order].simpleString())
     rows = events.select(
         (events["key"] if "key" in types else sql.lit("")).alias("key"),
         # pandas would turn integers with a gap into floats, so events cross over as JSON.
-        sql.to_json(sql.struct(*values), {"ignoreNullFields": "true"}).alias("line"),
+        sql.to_json(sql.struct(*values), _JSON_OPTIONS).alias("line"),
         sql.coalesce(place.cast("long"), sql.lit(_NO_ORDER)).alias("place"),
         events["x"].isNull().alias("is_label"),
     )
@@ -115,8 +119,18 @@ def _check_columns(events: DataFrame, types: dict[str, DataType], order: str) ->
             raise ValueError(f"The column {show(name)} must be named {name.lower()!r}.")
 
 
+def _place(order: Column, kind: str) -> Column:
+    """Give a row's order as a number, with no pass through the session's time zone."""
+    from pyspark.sql import functions as sql
+
+    if kind == "timestamp_ntz":  # from a day early: above any place of the same time in any zone
+        since = order - sql.expr("TIMESTAMP_NTZ '1969-12-31 00:00:00'")
+        return since.cast("decimal(20, 6)") * 1_000_000
+    return sql.unix_micros(order) if kind == "timestamp" else order
+
+
 def _plain(name: str, column: Column, kind: Any) -> Column:
-    """Ready a column for `to_json`, which writes NaN, infinity, dates and bytes as strings."""
+    """Ready a column for `to_json`, which writes NaN, infinity and bytes as strings."""
     from pyspark.sql import functions as sql
 
     match kind.typeName():
@@ -131,10 +145,8 @@ def _plain(name: str, column: Column, kind: Any) -> Column:
             number, bound = column.cast("double"), sql.lit(1e308)
             is_there = number.isNotNull() & ~sql.isnan(number)
             return sql.when(is_there, sql.greatest(sql.least(number, bound), -bound))
-        case "date" | "timestamp" | "timestamp_ntz" | "binary":
-            raise TypeError(
-                f"{show(name)} is a {kind.typeName()}. Turn it into numbers or a string first."
-            )
+        case "binary":
+            raise TypeError(f"{show(name)} is binary. Turn it into numbers or a string first.")
     return column
 
 
@@ -148,7 +160,7 @@ def _schema(types: dict[str, DataType], template: Template) -> str:
         label = "array<string>"
     return (
         f"id {id_}, key {key}, prediction {label}, probabilities map<string, double>, "
-        "ask boolean, error string"
+        "ask boolean, error string, out_of_order boolean"
     )
 
 
@@ -170,23 +182,33 @@ def _advance(
 
     packed, last = state.get if state.exists else (None, _NO_ORDER)
     columns = "place", "is_label", "line"
-    rows = sorted(
+    rows = [
         row for frame in frames for row in zip(*(frame[c].tolist() for c in columns), strict=True)
-    )
-    lines, refused = [], []
-    for place, _, line in rows:
-        if place == _NO_ORDER:
-            refused.append(_refusal(line, "The row's order is null."))
-        elif refuses and place < last:
-            refused.append(_refusal(line, "The row is out of order: its key has had a later one."))
-        else:
-            lines.append(line)
-    packed, answers = _step(template)(packed and bytes(packed), lines)
+    ]
+    # Without its last brace, an event sorts before a label that repeats its x.
+    rows.sort(key=lambda row: (row[0], row[1], row[2][:-1]))
+    overtaken = [line for place, _, line in rows if _NO_ORDER < place < last]
+    in_order = [line for place, _, line in rows if place != _NO_ORDER and place >= last]
+    step, packed, flagged = _step(template), packed and bytes(packed), []
+    if refuses:
+        flagged = [
+            _refusal(line, "The row is out of order: its key has had a later one.")
+            for line in overtaken
+        ]
+    elif overtaken:
+        packed, flagged = step(packed, overtaken)
+    packed, answers = step(packed, in_order)
     state.update((packed, max(last, rows[-1][0])))
-    if refused or answers:
-        yield pd.DataFrame({"answer": to_lines(refused + answers).decode().split("\n")[:-1]})
+    answers += [
+        _refusal(line, "The row's order is null.") for place, _, line in rows if place == _NO_ORDER
+    ]
+    answers = [each | {"out_of_order": True} for each in flagged] + [
+        each | {"out_of_order": False} for each in answers
+    ]
+    if answers:
+        yield pd.DataFrame({"answer": to_lines(answers).decode().split("\n")[:-1]})
 
 
 def _refusal(line: str, reason: str) -> dict[str, Any]:
-    event = json.loads(line)
+    event = from_json(line.encode())
     return {"id": event.get("id"), "key": event.get("key"), "error": reason}

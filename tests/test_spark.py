@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import streamshift
-from streamshift import active, tracking
+from streamshift import active, live, tracking
 from tests.live.feeds import KEYS, events, plain_loop
 
 pyspark = pytest.importorskip("pyspark", reason="the extra spark is not installed")
@@ -74,20 +74,27 @@ def test_answers_are_the_plain_loops_across_a_restart(feed):
     straggler = {"id": "straggler", "key": "a", "x": {"a": 9.0}, "y": "no", "n": 0}
     unordered = straggler | {"id": "unordered", "n": None}
     for part in records[:250], [*records[250:], straggler, unordered]:
-        rows = feed(random.Random(0).sample(part, len(part)), COLUMNS, template, order="n")
+        rows = feed(
+            random.Random(0).sample(part, len(part)),
+            COLUMNS,
+            template,
+            order="n",
+            out_of_order="refuse",
+        )
+    assert [row["id"] for row in rows if row.pop("out_of_order")] == ["straggler"]
     errors = {row["id"]: row["error"] for row in rows if row["error"]}
     answers = [row for row in rows if not row.pop("error")]
-    expected, _ = plain_loop(template, records, max_pending=3)
+    expected, _ = plain_loop(template, records)
     assert len(answers) == len(expected)
     assert {row["id"]: row for row in answers} == {row["id"]: row for row in expected}
     assert "out of order" in errors.pop("straggler")
     assert "order is null" in errors.pop("unordered")
-    assert {error[:8] for error in errors.values()} == {"No event"}
+    assert not errors
 
 
-def test_maps_timestamps_large_ids_and_rows_that_are_accepted_out_of_order(feed):
+def test_maps_timestamps_large_ids_and_rows_out_of_order_are_learnt_and_flagged(feed):
     columns = "id long, x map<string, double>, y double, `seen.at` timestamp"
-    options = {"order": "seen.at", "out_of_order": "accept"}
+    options = {"order": "seen.at"}
     noon, before = "2024-05-01T12:00:00Z", "2024-05-01T11:00:00Z"
     first, second, third, wild = (2**60 + n for n in range(4))
     records = [
@@ -99,10 +106,36 @@ def test_maps_timestamps_large_ids_and_rows_that_are_accepted_out_of_order(feed)
     infinite = {"id": wild, "x": {"a": float("inf")}, "seen.at": noon}
     feed(records[2::-1], columns, tracking.LinearRegressor(), **options)
     rows = feed([records[3], infinite], columns, tracking.LinearRegressor(), **options)
+    assert {row["id"] for row in rows if row.pop("out_of_order")} == {third, wild}
     by_id = {row["id"]: row for row in rows}
     assert "Feature 'a'" in by_id.pop(wild)["error"]
     expected, _ = plain_loop(tracking.LinearRegressor(), records)
     assert by_id == {row["id"]: row | {"ask": None, "error": None} for row in expected}
+
+
+def test_dates_and_an_order_with_no_zone_follow_their_own_clock(spark, feed):
+    columns = (
+        "id long, x struct<day date, seen timestamp, due timestamp_ntz>, y double, at timestamp_ntz"
+    )
+    rows = []
+    for n, clock in enumerate(["01:59:59.999999", "02:50:00", "03:10:00"]):  # 02:50 was skipped
+        x = {"day": f"2024-03-0{n + 1}", "seen": f"2024-03-10T0{n + 5}:30:00-04:00"}
+        at = f"2024-03-10T{clock}"
+        rows.append({"id": n, "x": x | {"due": at}, "y": float(n), "at": at})
+    rows.append({"id": 3, "x": {"day": "2024-03-09"}, "at": at})
+    rows.append(rows[-1] | {"y": 1.0})  # a label that repeats its x, at the same time
+    template, zone = tracking.LinearRegressor(), spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    try:
+        feed(rows[1::-1], columns, template, order="at")
+        given = feed(rows[:1:-1], columns, template, order="at")
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    _, expected = live.KeyedStep(template)(None, rows)
+    assert sorted((row["id"], row["prediction"], row["out_of_order"]) for row in given) == [
+        (answer["id"], answer["prediction"], False) for answer in expected
+    ]
+    assert (len(given), expected[-1]["prediction"] != 0) == (4, True)
 
 
 def test_the_manuals_query_runs(spark, tmp_path):
@@ -114,7 +147,10 @@ def test_the_manuals_query_runs(spark, tmp_path):
     exec(page.split("```py\n")[1].split("```")[0], {"session": spark, "folder": tmp_path})
     (query,) = spark.streams.active
     query.processAllAvailable()
+    metrics = query.recentProgress[0].stateOperators[0].customMetrics
     query.stop()
+    spark.conf.unset("spark.sql.streaming.stateStore.providerClass")
+    assert "rocksdbPutCount" in metrics
     answers = spark.read.parquet(str(tmp_path / "answers")).collect()
     assert {row.id: row.prediction for row in answers} == {1: None, 2: "trips"}
 
@@ -133,7 +169,7 @@ def test_to_json_drops_nulls_keeps_every_bit_and_makes_text_of_nan(spark):
         ("id long, x struct<a double>", "no column 'n'"),
         ("id long, x string, n long", "'x' is a string"),
         ("id long, x struct<a double>, n double", "'n' is a double"),
-        ("id long, x struct<day date>, n long", "'day' is a date"),
+        ("id long, x struct<photo binary>, n long", "'photo' is binary"),
         ("id long, Key string, x struct<a double>, n long", "'Key'"),
         ("id long, Y string, x struct<a double>, n long", "named 'y'"),
     ],

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
+import datetime
 import math
 import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 from jiter import from_json
 
-from streamshift._engine import show
+from streamshift._engine import dates, show
 
 MAX_LINE_BYTES = 2**20
 ABSENT: Any = msgspec.UNSET
@@ -22,6 +25,8 @@ Id = str | int
 _USUAL_FIELDS = frozenset({"id", "key", "x", "y"})
 FIELDS = _USUAL_FIELDS | {"w", "domain"}
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.{2,30})?")
+may_hold_a_date = re.compile(rb"-\d\d-\d\d").search
 # JSON escapes the ASCII controls. These are DEL, C1, line separators and marks of direction.
 _CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
@@ -95,8 +100,31 @@ def is_object(line: bytes) -> bool:
     return True
 
 
+def is_unfinished(line: bytes) -> bool:
+    has_begun = line.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+    return has_begun and len(line) <= MAX_LINE_BYTES and not is_object(line)
+
+
 def is_blank(line: bytes) -> bool:
     return len(line) <= MAX_LINE_BYTES and not line.removeprefix(codecs.BOM_UTF8).strip()
+
+
+def with_dates(x: dict[str, Any], categories: Mapping[Any, Iterable[str]]) -> dict[Any, Any]:
+    """Put its weekday and hour for each date, unless the model knows such dates as categories."""
+    row: dict[Any, Any] = {}
+    for name, value in x.items():
+        if (date := _as_date(value)) and not _as_date(next(iter(categories.get(name, ())), None)):
+            row = dates.calendar_of(name, date) | row
+        else:
+            row[name] = value
+    return row
+
+
+def _as_date(value: Any) -> datetime.datetime | None:
+    if type(value) is str and _DATE.fullmatch(value):
+        with contextlib.suppress(ValueError):
+            return datetime.datetime.fromisoformat(value)
+    return None
 
 
 def clean_name(field: str, name: Any) -> Name:

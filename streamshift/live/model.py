@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from streamshift._engine import EventPacker, Numbers, PendingEvent, asks, clean_weight
-from streamshift.live.events import ABSENT, Event, Id, Key
+from streamshift.live.events import ABSENT, Event, Id, Key, may_hold_a_date, with_dates
 from streamshift.live.labels import LabelRules
 from streamshift.live.overflow import Overflow
 from streamshift.live.summary import Summary
@@ -57,6 +57,8 @@ class KeyModel:
         """Answer and learn a row. One that brings the label of a waiting event has no answer."""
         if event.y is not ABSENT:
             event.y = self._clean(event.y)
+        if may_hold_a_date(event.line):
+            event.x = with_dates(event.x or {}, self.space.features.categories)
         x, y, keywords, summary = event.x, event.y, event.keywords, self._summary
         is_labeled = y is not ABSENT and y is not None
         # A sampler spends as it predicts, so whatever learning might refuse is checked first.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from streamshift._engine import show
-from streamshift.live.events import MAX_LINE_BYTES, is_blank, is_object
+from streamshift.live.events import MAX_LINE_BYTES, is_blank, is_object, is_unfinished
 from streamshift.live.files import Offset
 from streamshift.live.journal import Journal
 
@@ -106,10 +106,10 @@ class FileSource(LineSource):
         return {"file": self._offset, "last_file": seen}
 
     def _last_line(self) -> list[bytes]:
-        """The last line needs no line break, if it is seen to be whole."""
+        """The last line needs no line break, unless more text could still make an event of it."""
         if is_blank(self._start):
             return []
-        if self._is_complete or is_object(self._start):
+        if self._is_complete or not is_unfinished(self._start):
             self._offset = self._ahead
             return [self._start]
         warnings.warn(

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from streamshift._engine import Saved, as_number, is_missing, show
+from streamshift._engine import Saved, as_number, dates, is_missing, show
 from streamshift.live.dispatcher import Dispatcher
 from streamshift.live.events import Event, parse
 from streamshift.live.model import KeyModel
@@ -100,13 +100,15 @@ def _as_line(event: Any) -> bytes:
 
 
 def _as_plain(value: Any) -> Any:
-    """Let NumPy's and pandas' scalars, decimals, sets and any mapping into JSON."""
+    """Let NumPy's and pandas' scalars, decimals, dates, sets and any mapping into JSON."""
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, set | frozenset):
         return list(value)
     if is_missing(value):
         return None
+    if dates.is_date(value):
+        return str(value)
     if (number := as_number(value)) is None:
-        raise TypeError(f"{show(value)} is not a number, a string or a missing value.")
+        raise TypeError(f"{show(value)} is not a number, a string, a date or a missing value.")
     return value.item() if hasattr(value, "item") else number

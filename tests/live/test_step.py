@@ -75,6 +75,26 @@ def test_an_empty_label_is_none_to_a_regressor_and_sets_of_labels_are_respelled(
     assert step.model(state).labels == ["cat", "dog"]
 
 
+def test_a_date_is_its_local_weekday_and_hour_unless_the_model_knows_it_as_a_category():
+    def after(template, *rows):
+        step = live.KeyedStep(template)
+        return step.model(step(None, [{"id": 0, "x": x, "y": 1} for x in rows])[0])
+
+    summer = datetime.datetime.fromisoformat("2024-05-01T09:30+02:00")
+    moments = (
+        "2024-05-01T09:30:00+02:00",
+        "2024-05-01 09:30",
+        summer,
+        np.datetime64("2024-05-01T09:30"),
+    )
+    template, others = tracking.LinearRegressor(), [{"at": "soon"}, {"at": "2024-13-01"}]
+    given = after(template, *others, {"at": "2024-05-05"}, *({"at": each} for each in moments))
+    numbers = [{"at.weekday": 6, "at.hour": 0}] + [{"at.weekday": 2, "at.hour": 9.5}] * 4
+    assert state_of(given) == state_of(after(template, *others, *numbers))
+    template.learn_one({"api": "2023-10-16"}, 1)
+    assert ("api", "2024-06-20") in after(template, {"api": "2024-06-20"}).weights
+
+
 def test_values_of_numpy_and_decimal_are_plain_values():
     step = live.KeyedStep(tracking.LinearClassifier())
     x = {"a": np.float32(0.5), "b": decimal.Decimal(2), "c": np.nan}
@@ -88,7 +108,7 @@ def test_values_of_numpy_and_decimal_are_plain_values():
         ({"id": 1, "x": {"t": 1e101}}, "'t'.*1e100"),
         ('{"id": 1, "x": {"t": 1e999}}', "'t' is inf"),
         ({"id": 1, "x": {"t": {"u": 1}}}, "'t' is of type dict"),
-        ({"id": 1, "x": {"t": datetime.date.min}}, "not a number"),
+        ({"id": 1, "x": {"t": datetime.time.min}}, "not a number"),
         ({"id": 1, "x": [1]}, "named features"),
         ({"id": 1, "x": {}, "y": ["a"]}, "one class label"),
         ({"id": 1, "x": {}, "y": "1"}, "with quotes"),

@@ -33,6 +33,7 @@ def flat(value):
 
 def check(answers, path):
     expected = json.loads(path.with_suffix(".json").read_text())
+    expected = [each for each in expected if "error" not in each]  # such labels now wait for a row
     # The last bits may differ between machines.
     assert flat(answers) == [
         pytest.approx(leaf, rel=1e-5, abs=1e-8) if type(leaf) is float else leaf
