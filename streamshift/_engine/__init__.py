@@ -7,13 +7,14 @@ from streamshift._engine import dates
 from streamshift._engine.adapter import Teacher, asks, class_probabilities, last_step
 from streamshift._engine.archive import from_archive, to_archive
 from streamshift._engine.bulk import Calls
+from streamshift._engine.cells import clean, clean_row
 from streamshift._engine.compiler import blas, cache, lanes, processors, wide
 from streamshift._engine.compiler.indices import indices
 from streamshift._engine.compiler.jit import bare_kernel, inline, kernel, on_first_compile, state
 from streamshift._engine.compiler.lanes import Lanes
 from streamshift._engine.compiler.native import lowest_bit
 from streamshift._engine.estimator import Classifier, Estimator, Features, Regressor, Shell, is_ours
-from streamshift._engine.features import FeatureSlots, NumbersAsTextWarning
+from streamshift._engine.features import FeatureSlots, Slots
 from streamshift._engine.label_sets import (
     FAILS,
     HOLDS,
@@ -25,7 +26,7 @@ from streamshift._engine.label_sets import (
     clean_label_set,
     pairs_of,
 )
-from streamshift._engine.layout import Fixed, Note, Scratch, Sizes, within
+from streamshift._engine.layout import Fixed, Note, Scratch, Sizes, Unsaved, renew, within
 from streamshift._engine.migrations import snapshot_from_format_1
 from streamshift._engine.overflow import EventPacker
 from streamshift._engine.pending import PendingEvent
@@ -48,7 +49,7 @@ from streamshift._engine.saved import (
     renamed,
     restore,
 )
-from streamshift._engine.table import Table, as_column, as_columns, series_like
+from streamshift._engine.table import Table, as_column, as_columns, categorical_columns, series_like
 from streamshift._engine.targets import (
     MAX_CLASSES,
     Classes,
@@ -66,9 +67,7 @@ from streamshift._engine.values import (
     check_flag,
     check_integer,
     check_number,
-    clean,
     clean_class,
-    clean_row,
     clean_weight,
     is_missing,
     show,
@@ -104,7 +103,6 @@ __all__ = [
     "NewerVersionError",
     "Note",
     "Numbers",
-    "NumbersAsTextWarning",
     "OuterLayer",
     "PendingEvent",
     "Random",
@@ -114,10 +112,12 @@ __all__ = [
     "Scratch",
     "Shell",
     "Sizes",
+    "Slots",
     "Snapshot",
     "Table",
     "Teacher",
     "Traits",
+    "Unsaved",
     "Upgrade",
     "Wrapper",
     "added",
@@ -132,6 +132,7 @@ __all__ = [
     "bare_kernel",
     "blas",
     "cache",
+    "categorical_columns",
     "check_choice",
     "check_flag",
     "check_integer",
@@ -166,6 +167,7 @@ __all__ = [
     "rebuild",
     "refill",
     "renamed",
+    "renew",
     "restore",
     "series_like",
     "show",

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import drivers
-from streamshift._engine.drivers import DONE, IN_PYTHON
+from streamshift._engine.drivers import DONE, IN_PYTHON, NO_SLOT
+from streamshift._engine.features import FREE, Key, as_bytes
 from streamshift._engine.links import LEARN, LEARN_UNLABELED, LEARNING, NEW_ROW, OBSERVE, PREDICT
 from streamshift._engine.pending import PendingEvent
-from streamshift._engine.row import UNKNOWN
+from streamshift._engine.row import MAX_TEXT, UNKNOWN
 from streamshift._engine.session import Session
 from streamshift._engine.table import Table
 
@@ -83,13 +84,20 @@ class _Batch:
         self.logged = [0]  # the length of the pending events' log before each call
         self._announced: list[tuple[Hashable, PendingEvent]] = []
         self._kept_rows: dict[int, Any] = {}  # by call, for the late labels that bring none
+        self._string_names = list(dict.fromkeys(name for name, _ in table.categories))
+        self._kinds: Any = None  # of those features, when their strings were last looked up
         count, classes = len(calls.rows), self._check_room()
         self._answers = np.zeros((count if calls.predicts.any() else 0, max(classes, 1)))
         self.program = drivers.Program(
             numbers=table.numbers,
             number_slots=np.empty(len(table.names), np.int64),
             codes=table.codes,
-            category_slots=np.full(len(table.categories), -1),
+            strings=drivers.Strings(
+                slots=np.full((len(table.categories), 2), -1),
+                numbers=np.zeros(len(table.categories)),
+                texts=np.full((0, 3), -1),
+                content=np.zeros(0, np.uint8),
+            ),
             is_ambiguous=np.zeros(1, bool),
             rows=np.array(calls.rows, np.int64),
             steps=np.where(np.isnan(calls.y), LEARN_UNLABELED, NEW_ROW),
@@ -135,12 +143,15 @@ class _Batch:
         if calls.done is not None:
             program.steps[calls.done] |= DONE
         session.make_room(int(np.count_nonzero(program.steps & LEARNING)))
-        self._find_slots(np.unique(self.table.codes[program.rows]))
+        if calls.learns.any():
+            session.space.features.declare_codes(self.table.declared, self.table.categories)
+            session.space.features.matrix_width |= self.table.width
+        self._find_slots(np.zeros(0, np.int32))
         count, targets = len(program.rows), session.space.targets
         while True:
             context, stop = session.prepare(), min(program.made[0] + _STRIDE, count)
             needs_python = not context or drivers.run_program(
-                context.address, program, stop, targets.is_ready(), self._answers
+                context.address, self.program, stop, targets.is_ready(), self._answers
             )
             if program.made[0] < count and needs_python:
                 self._call_in_python(program.made[0])
@@ -182,6 +193,7 @@ class _Batch:
     def _check_room(self) -> int:
         """Refuse what a layer does not take while nothing has changed, and count the classes."""
         session, calls, targets = self.session, self.calls, self.session.space.targets
+        self.table.check_width(session.space.features)
         taught = calls.y[~np.isnan(calls.y) & calls.learns & (calls.w != 0)]
         if calls.labels is None:
             labels: list[Any] = []
@@ -190,6 +202,7 @@ class _Batch:
             codes = np.flatnonzero(np.bincount(taught.astype(np.int64))).tolist()
             labels = [calls.labels[code] for code in codes]
         keys = self.table.keys(calls.rows[calls.learns]) if session.narrowest else []
+        keys = list({each for key in keys for each in self._read(*key)})
         return len(targets.labels) + len(session.check_room(keys, labels))
 
     def _encode(self, y: np.ndarray) -> np.ndarray:
@@ -200,15 +213,50 @@ class _Batch:
         codes = [known.get(label, math.inf) for label in self.calls.labels]
         return np.array([*codes, math.nan])[np.where(np.isnan(y), -1, y).astype(np.int64)]
 
+    def _read(self, name: Hashable, text: str | None) -> list[Key]:
+        if text is None or name in self.table.declared:
+            return [(name, text)]
+        return [(name, category) for category in self.session.space.features.read(name, text)]
+
     def _find_slots(self, codes: np.ndarray) -> None:
-        """Look up the table's numeric columns, and some of its categories."""
-        features, program, table = self.session.space.features, self.program, self.table
-        codes = codes[codes >= 0]
-        keys = [(name, None) for name in table.names] + [
-            table.categories[c] for c in codes.tolist()
+        """Look up the table's numeric columns, and some of its strings or, if need be, all."""
+        features, table = self.session.space.features, self.table
+        if (kinds := list(map(features.kind, self._string_names))) != self._kinds:
+            self._kinds, codes = kinds, np.unique(table.codes[self.program.rows])
+            self._copy_texts()
+        plain = list(map(features.is_plain_number, table.names))
+        self.program.is_ambiguous[0] |= not all(plain)
+        self.program.number_slots[:] = [
+            self._slot(name, None) if is_plain else -1
+            for name, is_plain in zip(table.names, plain, strict=True)
         ]
-        slots = [features.find(*key) for key in keys]
-        program.number_slots[:] = slots[: len(table.names)]
-        program.category_slots[codes] = slots[len(table.names) :]
-        unknown = (key for key, slot in zip(keys, slots, strict=True) if slot < 0)
-        program.is_ambiguous[0] |= any(features.is_other_kind(*key) for key in unknown)
+        strings = self.program.strings
+        for code in codes[codes >= 0].tolist():
+            name, text = table.categories[code]
+            cells = features.read(name, text)
+            strings.numbers[code] = cells.get(None, 0.0)
+            strings.slots[code] = [
+                self._slot(name, each) if each in cells else NO_SLOT for each in (text, None)
+            ]
+
+    def _slot(self, name: Hashable, category: str | None) -> int:
+        """Leave a free slot to Python, since it may go to another key."""
+        features = self.session.space.features
+        slot = features.find(name, category)
+        if features.freed and slot >= 0 and features.slots.last_used[slot] == FREE:
+            self.program.is_ambiguous[0], slot = True, -1
+        return slot
+
+    def _copy_texts(self) -> None:
+        if not (indices := self.session.space.features.texts):
+            return
+        strings = self.table.categories
+        texts = [as_bytes(text)[:MAX_TEXT] if name in indices else b"" for name, text in strings]
+        lengths = np.array(list(map(len, texts)), np.int64)
+        features = np.array([indices.get(name, -1) for name, _ in strings], np.int64)
+        self.program = self.program._replace(
+            strings=self.program.strings._replace(
+                texts=np.stack([features, lengths.cumsum() - lengths, lengths], axis=1),
+                content=np.frombuffer(bytearray().join(texts), np.uint8),
+            )
+        )

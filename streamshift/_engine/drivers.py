@@ -15,7 +15,7 @@ import numpy as np
 
 from streamshift._engine.compiler import jit, native
 from streamshift._engine.compiler.handle import unpacker
-from streamshift._engine.features import FeatureSlots
+from streamshift._engine.features import FULL_UNTIL, OVERFLOW, FeatureSlots, Slots
 from streamshift._engine.links import (
     DECIDE,
     LEARN,
@@ -30,6 +30,7 @@ from streamshift._engine.reader import Reader
 from streamshift._engine.row import SOURCE, TARGET, UNKNOWN, Row
 from streamshift._engine.targets import Classes, Numbers, Targets
 from streamshift._engine.values import MAX_MAGNITUDE
+from streamshift._engine.weights import WeightScale
 
 # Flags that travel with the steps of an event.
 DONE, IN_PYTHON = 32, 64
@@ -85,6 +86,9 @@ class Context(NamedTuple):
     room: int  # the updates that the buffers have room for
     updates: np.ndarray
     predicted: np.ndarray  # the gate's
+    slots: Slots
+    scales_weights: bool
+    scale: WeightScale
 
     def predict(self, domain: int, time: float) -> None:
         row = self.row
@@ -100,6 +104,10 @@ class Context(NamedTuple):
             steps |= PREDICT
         self.predicted[0] = 0
         self.updates[0] += 1
+        if steps & (OBSERVE | LEARN_UNLABELED):
+            self.slots.touch(self.row, self.updates[0])
+        if self.scales_weights and steps & (LEARN | LEARN_UNLABELED):
+            w = self.scale.relative(w, steps & LEARN != 0)
         self.link.call(self.row, self.out, steps, y, w)
 
     def reuse_notes(self, line: int, domain: int) -> bool:
@@ -114,6 +122,13 @@ class Context(NamedTuple):
 
     def has_room(self, line: int) -> bool:
         return self.updates[0] < self.room and line < self.lines
+
+    def can_leave_out(self, unknown: int) -> bool:
+        """Tell whether a row can do without Python, which would find slots for its new keys."""
+        return unknown == 0 or (unknown > 0 and self.updates[0] < self.slots.counts[FULL_UNTIL])
+
+    def leave_out(self, unknown: int, steps: int) -> None:
+        self.slots.counts[OVERFLOW] += unknown if steps & (OBSERVE | LEARN_UNLABELED) else 0
 
     def answer(self, probabilities: int) -> int:
         """Give a new reference to the prediction, or to a dict once it holds the probabilities."""
@@ -135,9 +150,12 @@ class Context(NamedTuple):
 
 def _example() -> Context:
     flag, counter, vector = np.zeros(1, np.int8), np.zeros(1, np.int64), np.zeros(1)
-    reader, targets = Reader.build(FeatureSlots(0), 0), TargetView.of(Numbers(), flag)
+    features = FeatureSlots(0)
+    reader, targets = Reader.build(features, 0), TargetView.of(Numbers(), flag)
     head = Link(0, 0, vector), flag, False, Row.build(0), vector, reader, targets
-    return Context(*head, counter[None], 0, 0, counter, counter)
+    return Context(
+        *head, counter[None], 0, 0, counter, counter, features.slots, False, WeightScale.build()
+    )
 
 
 _unpack = unpacker(numba.typeof(_example()))
@@ -167,7 +185,7 @@ def _predict_dict(permit: int, x: Any, domain: int, time: Any, probabilities: An
         reader, targets = context.reader, context.targets
         moment = reader.number(native.address_of(time))
         is_usual = sink == targets.none or (targets.codes != 0 and targets.are_plain[0] != 0)
-        if is_usual and not abs(moment) > MAX_MAGNITUDE and reader.read(cells, context.row, False):
+        if is_usual and not abs(moment) > MAX_MAGNITUDE and reader.read(cells, context.row) >= 0:
             context.predict(domain, moment)
             answer = context.answer(sink)
             if answer and context.asks:
@@ -192,8 +210,10 @@ def _learn_dict(
         return DECLINED
     if not (0 < weight <= MAX_MAGNITUDE and context.has_room(line)):
         return DECLINED
-    if not reader.read(native.address_of(x), context.row, True):
+    unknown = reader.read(native.address_of(x), context.row)
+    if not context.can_leave_out(unknown):
         return DECLINED
+    context.leave_out(unknown, steps)
     unlabeled = steps & LEARN and math.isnan(label)
     context.learn(LEARN_UNLABELED if unlabeled else steps, label, weight, line, domain, moment)
     return ALERTED if context.alert[0] else LEARNT
@@ -212,14 +232,42 @@ def dict_drivers() -> tuple[Callable[..., Any], Callable[..., int]]:
     )
 
 
+class Strings(NamedTuple):
+    """What each distinct string of a table stands for."""
+
+    slots: np.ndarray  # as a category and as a number: -1 if it lacks one, or else NO_SLOT
+    numbers: np.ndarray
+    texts: np.ndarray  # its feature of free text or -1, and its start and length in `content`
+    content: np.ndarray
+
+
+NO_SLOT = -2
+
+
+@jit.inline
+def _put_string(row: Row, strings: Strings, code: int) -> int:
+    """Put one, and give 1 if it lacks a slot."""
+    as_category, as_number = strings.slots[code, 0], strings.slots[code, 1]
+    if as_category >= 0:
+        row.put(as_category, 1.0)
+    if as_number >= 0:
+        row.put(as_number, strings.numbers[code])
+    index = strings.texts[code, 0] if len(row.text_lengths) else -1
+    if index >= 0:
+        row.text_lengths[index] = length = strings.texts[code, 2]
+        start = np.int64(strings.content.ctypes.data) + strings.texts[code, 1]
+        native.copy_bytes(np.int64(row.texts[index].ctypes.data), start, length)
+    return int(as_category == -1 or as_number == -1)
+
+
 class Program(NamedTuple):
     """A table with the slots of its keys, and the calls to make on its rows."""
 
     numbers: np.ndarray
     number_slots: np.ndarray
     codes: np.ndarray
-    category_slots: np.ndarray
-    is_ambiguous: np.ndarray  # a key with no slot may be a known one in another kind
+    strings: Strings
+    is_ambiguous: np.ndarray  # a key that seems to lack a slot may have one after all
     rows: np.ndarray
     steps: np.ndarray
     y: np.ndarray
@@ -240,18 +288,18 @@ def run_program(
     row, out = context.row, context.out
     for call in range(program.made[0], stop):
         steps, index = program.steps[call], program.rows[call]
-        complete = row.put_all(program.number_slots, program.numbers[index])
+        unknown = row.put_all(program.number_slots, program.numbers[index])
+        row.clear_texts()
         for column in range(program.codes.shape[1]):
             if program.codes[index, column] >= 0:
-                slot = program.category_slots[program.codes[index, column]]
-                complete &= slot >= 0
-                if slot >= 0:
-                    row.put(slot, 1.0)
+                unknown += _put_string(row, program.strings, program.codes[index, column])
         row.seal()
         y, line = program.y[call], program.lines[call]
-        if steps & IN_PYTHON or (not complete and program.is_ambiguous[0]):
+        if steps & IN_PYTHON or (unknown and program.is_ambiguous[0]):
             return True
-        if steps & LEARNING and (not complete or not context.has_room(line) or math.isinf(y)):
+        if steps & LEARNING and not (context.has_room(line) and context.can_leave_out(unknown)):
+            return True
+        if steps & LEARNING and math.isinf(y):
             return True
         domain, time = program.domains[call], program.times[call]
         if steps & PREDICT:
@@ -261,6 +309,7 @@ def run_program(
                 answers[call, output] = out[output]
         steps = remaining(steps, program.declined[index])
         if steps:
+            context.leave_out(unknown, steps)
             context.learn(steps, y, program.w[call], line if steps & NEW_ROW else 0, domain, time)
         program.made[0] = call + 1
         if context.alert[0]:

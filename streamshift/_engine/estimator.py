@@ -14,6 +14,7 @@ from river import base
 
 from streamshift._engine import bulk, per_row
 from streamshift._engine.bulk import Calls
+from streamshift._engine.cells import clean_row
 from streamshift._engine.drivers import DONE, settle
 from streamshift._engine.layout import Sizes
 from streamshift._engine.links import NEW_ROW, PREDICT
@@ -24,7 +25,7 @@ from streamshift._engine.saved import Saved, Snapshot, arguments_of, rebuild
 from streamshift._engine.session import Session
 from streamshift._engine.table import Table, series_like
 from streamshift._engine.targets import Classes, Numbers, Targets
-from streamshift._engine.values import UNSET, clean_domain, clean_row, show
+from streamshift._engine.values import UNSET, clean_domain, show
 from streamshift._engine.workspace import Workspace
 
 Features = Mapping[Any, Any]
@@ -57,6 +58,11 @@ class Shell(Saved, base.Base):
 
     def _check_new_classes(self, labels: Sequence[Hashable]) -> None:
         """Refuse classes that do not fit the arguments. Nothing has changed yet."""
+
+    @property
+    def _has_fixed_steps(self) -> bool:
+        """Tell whether weights must come as they were given, and not as multiples of their mean."""
+        return self._traits.fixed_steps
 
     @property
     def _state(self) -> Any:
@@ -127,7 +133,7 @@ class Shell(Saved, base.Base):
 
     @property
     def dropped(self) -> dict[str, int]:
-        """The feature values that `max_features` kept out, and the events that left the queue."""
+        """The features lost to `max_features`, and the events that left the queue."""
         return {"features": self._space.features.overflow, "pending": self._space.pending.expired}
 
     def clone(
@@ -184,13 +190,13 @@ class Estimator(Shell, base.Estimator):
         Parameters
         ----------
         x
-            Numbers on any scale, and strings as categories. None, NaN and absence mean missing.
+            Numbers on any scale, strings and dates. None, NaN and absence mean missing.
             A late label may leave it None or empty, for the row that was announced.
         y
             The label. None or NaN makes the row unlabeled.
         w
             The row's weight, finite and not negative. It is 1 by default or, for a late label,
-            the weight that was announced.
+            the weight that was announced. Only ratios of weights count, unless a step is fixed.
         event_id
             With no label, says that one is on its way. A later call with this id adds it.
         domain
@@ -276,6 +282,7 @@ class Estimator(Shell, base.Estimator):
         if kwargs:
             raise _unknown(kwargs)
         count = len(table := Table.of(X))
+        table.check_known(self._space.features)
         calls = Calls.predicting(np.arange(count))._replace(
             domains=per_row.domains(domain, count), times=per_row.times(time, count)
         )

@@ -31,8 +31,8 @@ class FrozenModel(NamedTuple):
         slots[: len(outer.features.keys)] = [own.features.find(*k) for k in outer.features.keys]
         codes = [outer.targets.codes[label] for label in own.targets.labels]
         outputs = np.array(codes or [0] * own.targets.is_ready(), np.int64)
-        row, out = Row.build(own.sizes.features), np.zeros(own.sizes.outputs)
-        return cls(model, slots, outputs, row, out)
+        row = Row.build(own.sizes.features)._with_texts_of(outer.row)
+        return cls(model, slots, outputs, row, np.zeros(own.sizes.outputs))
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         for run in row.runs():

@@ -16,6 +16,8 @@ Scratch = Annotated[np.ndarray, "scratch"]
 """Working memory. It neither survives growth nor is saved."""
 Fixed = Annotated[np.ndarray, "scratch"]
 """Settings, which the estimator's arguments give anew."""
+Unsaved = Annotated[np.ndarray, "unsaved"]
+"""What predictions leave behind. It survives growth, but is not saved."""
 Note = Annotated[np.ndarray, "notes"]
 """What `predict` leaves for `learn`, in the line `row.line()` of its first axis."""
 
@@ -27,6 +29,9 @@ class Sizes(NamedTuple):
     outputs: int = 1  # the classes seen so far, or 1
     rows: int = 16  # at least the rows learnt so far; a buffer caps this at its own limit
     lines: int = 1  # of notes: one for the present row, and one for each pending event
+    names: int = 0  # at least the numeric features, and the categorical ones
+    columns: int = 0  # at least the categorical ones
+    texts: int = 0  # the features of free text
 
 
 class Layout(NamedTuple):
@@ -34,13 +39,14 @@ class Layout(NamedTuple):
 
     learnt: dict[str, np.ndarray]
     notes: dict[str, np.ndarray]
+    unsaved: dict[str, np.ndarray]
     scratch: dict[str, np.ndarray]
     parts: list[Any]
 
     @classmethod
     def of(cls, state: Any, without: Sequence[Any] = ()) -> Layout:
         """Lay out a state, less the bases that have other owners."""
-        layout = cls({}, {}, {}, [])
+        layout = cls({}, {}, {}, {}, [])
         layout._add(state, without, "")
         return layout
 
@@ -54,17 +60,33 @@ class Layout(NamedTuple):
                 self._add(value, without, f"{prefix}{name}.")
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return self.learnt | self.notes | self.scratch
+        return self.learnt | self.notes | self.unsaved | self.scratch
 
     def inherit(self, smaller: Layout) -> None:
         """Copy each array of a smaller state into the first corner of its fresh successor."""
-        arrays = self.learnt | self.notes
-        for path, old in (smaller.learnt | smaller.notes).items():
-            arrays[path][tuple(map(slice, old.shape))] = old
+        arrays = self.arrays()
+        for path, old in (smaller.learnt | smaller.notes | smaller.unsaved).items():
+            corner = tuple(map(slice, map(min, old.shape, arrays[path].shape)))
+            arrays[path][corner] = old[corner]
+
+    def forget(self, fresh: Layout, slots: np.ndarray) -> None:
+        """Have the parts put what they hold on some slots back as it is in a fresh state."""
+        for part, blank in zip(self.parts, fresh.parts, strict=True):
+            if type(part) in STATES:
+                part._forget(blank, slots)
 
     def is_sound(self) -> bool:
         """Ask the parts that hold indices whether these are in bounds."""
         return all(part._is_sound() for part in self.parts if type(part) in STATES)
+
+
+def renew(part: Any, fresh: Any, slots: np.ndarray, *fields: str) -> None:
+    """Reset some slots along the last axis of some fields, for a `_forget` method.
+
+    The slots are negative. They count from the end, so an array may have other entries in front.
+    """
+    for field in fields:
+        getattr(part, field)[..., slots] = getattr(fresh, field)[..., slots]
 
 
 def within(indices: np.ndarray, start: int, stop: int) -> bool:

@@ -33,6 +33,7 @@ _open_layer: Any = None  # each C function has its own
 def advance(layer: Layer, row: Row, out: np.ndarray, steps: int, y: float, w: float) -> None:
     """Take some steps of an event."""
     if steps & PREDICT:
+        row.set_asked(steps & DECIDE != 0)
         layer.predict(row, out)
     if steps & DECIDE:
         row.set_declined(not layer.decide(row, out))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from streamshift._engine.saved import Snapshot, rebuild
 
 
@@ -16,6 +18,14 @@ def snapshot_from_format_1(snapshot: dict[str, Any] | None) -> Snapshot:
         workspace, keys = dict(workspace), workspace["features"]
         workspace["names"] = [name for name, _ in keys]
         workspace["categories"] = [category for _, category in keys]
+        count = min(workspace["updates"], 5000)
+        workspace |= {
+            "last_used": np.full(len(keys), -1),
+            "counts": [workspace["overflow"], 0],
+            "weights": np.array([[count, bool(count), bool(count)]] * 2, float),
+            **dict.fromkeys(["columns", "texts", "declared"], ()),
+            **dict.fromkeys(["matrix_width", "freed", "names_room"], 0),
+        }
         workspace["pending"] = [
             [event_id, None, w, min(domain, 1), math.nan, None]
             for event_id, w, domain in workspace["pending"]

@@ -55,8 +55,12 @@ class Traits:
         If not, its model keeps its features, classes and pending events to itself.
     replays
         It teaches its model more rows than it is given, so their room is made at once.
+    fixed_steps
+        The user has fixed its step size, so weights reach it as they were given.
+    reads_text
+        A feature of free text comes in the row's `texts`.
     width
-        The most features and categories that it can afford. More are refused.
+        The most features and categories that it can afford. More are refused, and none gives way.
     classes, class_rule
         The only classes that it takes, and the sentence that says so.
 
@@ -67,6 +71,8 @@ class Traits:
     outermost: str | None = None
     trains_base: bool = True
     replays: bool = False
+    fixed_steps: bool = False
+    reads_text: bool = False
     width: int | None = None
     classes: tuple[Hashable, ...] = ()
     class_rule: str = ""

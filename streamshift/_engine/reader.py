@@ -9,11 +9,13 @@ import numpy as np
 
 from streamshift._engine.compiler import native
 from streamshift._engine.compiler.jit import state
-from streamshift._engine.features import FeatureSlots
-from streamshift._engine.row import Row
+from streamshift._engine.features import SHORT_TEXT, FeatureSlots
+from streamshift._engine.row import MAX_TEXT, Row
 from streamshift._engine.values import MAX_MAGNITUDE
 
 _REMEMBERED_KEYS = 1024
+UNUSUAL = -(2**40)
+"""Keeps a count of keys negative, for a row that only Python can read."""
 
 
 class Types(NamedTuple):
@@ -35,11 +37,14 @@ class Reader(NamedTuple):
     """Walks a dict through CPython's own functions, so its callers must hold the GIL."""
 
     types: Types
-    numbers: int  # the addresses of the two dicts of a `FeatureSlots`
+    numbers: int  # the addresses of the dicts of a `FeatureSlots`
     categories: int
+    coded: int
+    texts: int
+    declared: int
     keys: np.ndarray  # the address of the key that was last seen at each position of a dict
     slots: np.ndarray  # and its slot as a number
-    cursor: np.ndarray  # where PyDict_Next writes its position, key and value
+    cursor: np.ndarray  # where PyDict_Next writes its position, key and value; a text's size
 
     @classmethod
     def build(cls, features: FeatureSlots, capacity: int) -> Reader:
@@ -49,39 +54,96 @@ class Reader(NamedTuple):
             Types(),
             id(features.numbers),
             id(features.categories),
+            id(features.coded),
+            id(features.texts),
+            id(features.declared),
             np.asarray(_Addresses(owner)),
             np.full(len(owner), -1, np.int64),
-            np.zeros(3, np.int64),
+            np.zeros(4, np.int64),
         )
 
-    def _forget(self) -> None:
+    def _drop_keys(self) -> None:
         """Drop the remembered keys, whose slots have changed."""
         self.keys.base.owner[:] = _Addresses  # type: ignore[union-attr]
 
-    def read(self, x: int, row: Row, learning: bool) -> bool:
-        """Make the dict at an address the row, or give up. Learning gives up on a new key."""
+    def read(self, x: int, row: Row) -> int:
+        """Make the dict at an address the row, and count the values that have no slot."""
         if native.type_of(x) != self.types.of_dict:
-            return False
+            return UNUSUAL
         self.cursor[0] = 0
         cursor = np.int64(self.cursor.ctypes.data)
-        position = 0
-        usual = True
-        while usual and native.dict_next(x, cursor, cursor + 8, cursor + 16):
+        position = unknown = 0
+        has_coded = native.dict_size(self.coded) != 0
+        row.clear_texts()
+        while unknown >= 0 and native.dict_next(x, cursor, cursor + 8, cursor + 16):
             key, item = self.cursor[1], self.cursor[2]
-            is_text = native.type_of(item) == self.types.of_str
-            value = 1.0 if is_text else self.number(item)
-            if abs(value) <= MAX_MAGNITUDE:
-                slot = self.category_slot(key, item) if is_text else self.slot(key, position)
-                if 0 <= slot < len(row.values):
-                    row.put(slot, value)
-                else:
-                    other_kind = self.numbers if is_text else self.categories
-                    usual = slot == -1 and not learning and not native.dict_get(other_kind, key)
+            if native.type_of(item) == self.types.of_str:
+                unknown += self.read_string(key, item, row, has_coded)
             else:
-                usual = math.isnan(value)
+                value = self.number(item)
+                if abs(value) <= MAX_MAGNITUDE:
+                    slot = self.slot(key, position)
+                    if 0 <= slot < len(row.values) and not (
+                        has_coded and self.has(self.coded, key)
+                    ):
+                        row.put(slot, value)
+                    else:
+                        is_new = slot == -1 and not self.has(self.categories, key)
+                        unknown += 1 if is_new and not self.has(self.declared, key) else UNUSUAL
+                elif not math.isnan(value):
+                    unknown = UNUSUAL
             position += 1
         row.seal()
-        return usual
+        return unknown
+
+    def read_string(self, key: int, item: int, row: Row, has_coded: bool) -> int:
+        """Follow `FeatureSlots.read`, and give 1 if the value lacks a slot."""
+        if not self.is_plain(key):
+            return UNUSUAL
+        table = native.dict_get(self.categories, key)
+        slot = self.find(table, item) if table else -1
+        if slot >= len(row.values):
+            return UNUSUAL
+        if slot >= 0:
+            row.put(slot, 1.0)
+        if len(row.text_lengths) and self.has(self.texts, key):
+            length = self.read_text(item, row, self.find(self.texts, key))
+            return UNUSUAL if length < 0 else int(slot < 0 and length <= SHORT_TEXT)
+        number_slot = self.find(self.numbers, key) if slot < 0 or has_coded else -1
+        value = self.parse(item) if 0 <= number_slot < len(row.values) else math.nan
+        if not abs(value) <= MAX_MAGNITUDE:
+            return int(slot < 0)
+        row.put(number_slot, value)
+        may_be_code = slot < 0 and value == np.floor(value) and self.has(self.coded, key)
+        return UNUSUAL if may_be_code else 0
+
+    def read_text(self, item: int, row: Row, index: int) -> int:
+        """Copy free text, and give its length. It is -1 past ASCII, whose case Python must fold."""
+        size = np.int64(self.cursor.ctypes.data) + 24
+        content = native.text_bytes(item, size)
+        if not content:
+            native.clear_error()
+        if not content or self.cursor[3] != native.text_length(item):
+            return -1
+        row.text_lengths[index] = length = min(self.cursor[3], MAX_TEXT)
+        native.copy_bytes(np.int64(row.texts[index].ctypes.data), content, length)
+        return length
+
+    def parse(self, item: int) -> float:
+        number = native.parse_float(item)
+        if not number:
+            native.clear_error()
+            return math.nan
+        value = native.float_value(number)
+        native.release(number)
+        return value
+
+    def has(self, table: int, key: int) -> bool:
+        return native.dict_get(table, key) != 0
+
+    def find(self, table: int, key: int) -> int:
+        found = native.dict_get(table, key)
+        return native.as_index(found) if found else -1
 
     def number(self, item: int) -> float:
         """Give a number, NaN for a missing value, and infinity for anything else."""
@@ -128,22 +190,12 @@ class Reader(NamedTuple):
             return self.slots[position]
         if not self.is_plain(key):
             return -2
-        found = native.dict_get(self.numbers, key)
-        if not found:
-            return -1
-        slot = native.as_index(found)
-        if remembered:
+        slot = self.find(self.numbers, key)
+        if remembered and slot >= 0:
             native.retain(key)
             native.release(self.keys[position])
             self.keys[position], self.slots[position] = key, slot
         return slot
-
-    def category_slot(self, key: int, category: int) -> int:
-        if not self.is_plain(key):
-            return -2
-        table = native.dict_get(self.categories, key)
-        found = native.dict_get(table, category) if table else 0
-        return native.as_index(found) if found else -1
 
     def is_plain(self, key: int) -> bool:
         kind = native.type_of(key)

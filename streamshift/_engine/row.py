@@ -16,8 +16,10 @@ TARGET, SOURCE = 0, 1
 """The two domains."""
 UNKNOWN = -1
 """Makes a row SOURCE if it is learnt with a label, now or later, and else TARGET."""
+MAX_TEXT = 4096
+"""The bytes that a row holds of each free text."""
 
-_RUNS, _LINE, _DOMAIN, _DOMAIN_READ, _DONE, _DECLINED = range(6)
+_RUNS, _LINE, _DOMAIN, _DOMAIN_READ, _DONE, _DECLINED, _ASKED = range(7)
 
 
 @state
@@ -41,17 +43,25 @@ class Row(NamedTuple):
     clock: Scratch
     marks: Scratch  # a bit for each slot that was put, 32 to a word
     marked: Scratch  # a bit for each word of marks that is not zero
+    texts: Scratch  # in UTF-8, by feature of free text
+    text_lengths: Scratch
 
     @classmethod
-    def build(cls, features: int) -> Row:
+    def build(cls, features: int, texts: int = 0) -> Row:
         return cls(
             values=np.zeros(features),
             bounds=np.zeros((features // 2 + 1, 2), np.uint32),
-            header=np.zeros(6, np.int64),
+            header=np.zeros(7, np.int64),
             clock=np.full(1, math.nan),
             marks=np.zeros(features // 32 + 1, np.int64),
             marked=np.zeros(features // 1024 + 1, np.int64),
+            texts=np.zeros((texts, MAX_TEXT), np.uint8),
+            text_lengths=np.zeros(texts, np.int64),
         )
+
+    def _with_texts_of(self, other: Row) -> Row:
+        """Give a row that always has the free text of another."""
+        return self._replace(texts=other.texts, text_lengths=other.text_lengths)
 
     def runs(self) -> range:
         return range(self.header[_RUNS])
@@ -83,7 +93,14 @@ class Row(NamedTuple):
     def stamp(self, line: int, domain: int, time: float, done: bool) -> None:
         """Say whose row this is."""
         self.header[_LINE], self.header[_DOMAIN], self.header[_DONE] = line, domain, done
-        self.header[_DOMAIN_READ], self.clock[0] = UNKNOWN, time
+        self.header[_DOMAIN_READ], self.header[_ASKED], self.clock[0] = UNKNOWN, False, time
+
+    def is_asked(self) -> bool:
+        """Tell whether the user wants this prediction. If not, it is made only for its notes."""
+        return bool(self.header[_ASKED])
+
+    def set_asked(self, asked: bool) -> None:
+        self.header[_ASKED] = asked
 
     def stamp_replayed(self, domain: int) -> None:
         """Make this a row that belongs to no event."""
@@ -105,13 +122,13 @@ class Row(NamedTuple):
         self.values[np.uint32(slot)] = value
         self.mark(slot >> 5, 1 << (slot & 31))
 
-    def put_all(self, slots: np.ndarray, values: np.ndarray) -> bool:
-        """Put the values that are not NaN, and tell whether each of those had a slot."""
-        word, bits, complete = 0, 0, True  # a word's marks gather in a register
+    def put_all(self, slots: np.ndarray, values: np.ndarray) -> int:
+        """Put the values that are not NaN, and count those that had no slot."""
+        word, bits, left_out = 0, 0, 0  # a word's marks gather in a register
         for i in range(len(slots)):
             slot, value = slots[i], values[i]
             if slot < 0 or math.isnan(value):
-                complete &= math.isnan(value)
+                left_out += not math.isnan(value)
                 continue
             if slot >> 5 != word:
                 self.mark(word, bits)
@@ -119,7 +136,11 @@ class Row(NamedTuple):
             self.values[np.uint32(slot)] = value
             bits |= 1 << (slot & 31)
         self.mark(word, bits)
-        return complete
+        return left_out
+
+    def clear_texts(self) -> None:
+        for index in range(len(self.text_lengths)):
+            self.text_lengths[index] = 0
 
     def mark(self, word: int, bits: int) -> None:
         if not self.marks[np.uint32(word)]:
@@ -155,11 +176,18 @@ class Row(NamedTuple):
                 word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
                 word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
                 total += word ^ word >> np.uint64(31)
+        for index in range(len(self.text_lengths)):
+            for i in range(self.text_lengths[index]):
+                total = (total ^ np.uint64(self.texts[index, i] + index)) * np.uint64(0x100000001B3)
         return np.int64(total)  # type: ignore[return-value]
 
 
-def fill(row: Row, cells: dict[int, float]) -> None:
+def fill(row: Row, cells: dict[int, float], texts: dict[int, bytes] | None = None) -> None:
     """Do in Python what `put` and `seal` do."""
+    row.clear_texts()
+    for index, text in (texts or {}).items():
+        row.text_lengths[index] = length = min(len(text), MAX_TEXT)
+        row.texts[index, :length] = np.frombuffer(text, np.uint8, length)
     slots = sorted(cells)
     row.values[slots] = [cells[slot] for slot in slots]
     starts = [slot for slot in slots if slot - 1 not in cells]

@@ -30,6 +30,16 @@ class Saved:
     _upgrades: ClassVar[tuple[Upgrade, ...]] = ()
     _is_being_restored = False
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Refuse a new value for an argument, which the state that was built would not heed."""
+        cls: type = type(self)
+        if vars(self).get(name, value) is not value and name in _parameters(cls):
+            raise AttributeError(
+                f"{cls.__name__}'s {name} is fixed once it is made. Make another with "
+                f"model.clone({{{name!r}: ...}})."
+            )
+        super().__setattr__(name, value)
+
     def _snapshot(self) -> Snapshot:
         """Give what has been learnt. The arrays are not copied, so call this during `_hold`."""
         return {"version": 1 + len(self._upgrades)}

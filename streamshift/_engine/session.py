@@ -5,12 +5,14 @@ from __future__ import annotations
 import array
 import contextlib
 import dataclasses
+import warnings
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from streamshift._engine import drivers
+from streamshift._engine.cells import clean_row
 from streamshift._engine.compiler.handle import Handle
 from streamshift._engine.drivers import ALERTED, DONE, LEARNT
 from streamshift._engine.features import Key
@@ -31,16 +33,23 @@ from streamshift._engine.protocol import Traits
 from streamshift._engine.reader import Reader
 from streamshift._engine.row import Row
 from streamshift._engine.targets import Classes
-from streamshift._engine.values import UNSET, clean_row, clean_time, clean_weight, is_missing, show
+from streamshift._engine.values import UNSET, clean_time, clean_weight, is_missing, show
 from streamshift._engine.workspace import ALL_ROWS, Workspace
 
 _GENERATION, _CONTEXT = 1, 2
+_FULL = (
+    "The model holds {:,} features and categories, which is its max_features. New ones now take "
+    "the places of those that were used least recently, and model.dropped counts the losses."
+)
 
 
 class Owner(Protocol):
     """What a session needs of its shell."""
 
     _traits: Traits
+
+    @property
+    def _has_fixed_steps(self) -> bool: ...
 
     def _build(self, sizes: Sizes) -> Any: ...
 
@@ -59,6 +68,8 @@ class Built:
     notes: list[np.ndarray]  # of this layer, and of all below it that share its events
     row: Row
     out: np.ndarray
+    freed: int  # the workspace's counts, as far as it has followed them
+    numbers_lost: int
     blank: dict[str, np.ndarray] | None = None  # its scratch as it was at first
     is_prepared: bool = False
     stack: CompiledStack | None = None  # these two are None while it is interpreted
@@ -95,6 +106,8 @@ class Session:
         narrow = [each for each in self._owners if each._traits.width]
         self.narrowest = min(narrow, key=lambda each: each._traits.width or 0, default=None)
         self._replays = any(each._traits.replays for each in self._owners)
+        self._reads_text = any(each._traits.reads_text for each in self._owners)
+        self._scales_weights = not any(each._has_fixed_steps for each in self._owners)
         self._built: Built | None = None
         self._generation = -1
         self._are_plain = np.zeros(1, np.int8)
@@ -198,12 +211,14 @@ class Session:
             return
         if label is None and steps & LEARN:
             steps = LEARN_UNLABELED
-        known, unknown = space.features.locate(cells)
+        unknown = space.features.locate(cells)[1] if self.narrowest else []
         classes = self.check_room(unknown, [] if label is None else [label])
         self.make_room(1, line + 1)
-        left_out = space.admit_row(cells, known, unknown)
-        space.features.overflow += left_out if steps & (OBSERVE | LEARN_UNLABELED) else 0
         space.updates[0] += 1
+        was_whole, is_new = not space.features.overflow, bool(steps & (OBSERVE | LEARN_UNLABELED))
+        space.admit_row(cells, is_new, not self.narrowest, self._reads_text)
+        if self._scales_weights and steps & (LEARN | LEARN_UNLABELED):
+            w = float(space.scale.relative(w, bool(steps & LEARN)))
         event = line, drivers.settle(domain, steps), time
         if steps & OBSERVE:
             self._advance(x, OBSERVE | (PREDICT if self.built().notes else 0), 0.0, w, *event)
@@ -213,6 +228,8 @@ class Session:
             self._advance(x, steps & (LEARN | DONE), space.targets.encode(label), w, *event)
         if steps & LEARN_UNLABELED:
             self._advance(x, LEARN_UNLABELED, 0.0, w, *event)
+        if was_whole and space.features.overflow and not self.narrowest:
+            warnings.warn(_FULL.format(space.features.limit), stacklevel=5)
 
     def check_room(self, keys: Iterable[Key], labels: Iterable[Any]) -> list[Hashable]:
         """Refuse keys or clean labels that some layer cannot take. List the new classes."""
@@ -275,6 +292,7 @@ class Session:
             for frozen in self._frozen:
                 space.adopt(frozen)
             self._built = self._grow(below)
+        self._follow_slots(self._built)
         self._are_plain[0] = {*map(type, space.targets.labels)} <= {str, int, bool, float}
         self._generation = space.gate.generation
         return self._built
@@ -310,11 +328,16 @@ class Session:
             self._built = None
             return
         if built.blank is None:
-            built.blank = self._lay_out(self.owner._build(self.space.sizes)).scratch
+            fresh = self._lay_out(self.owner._build(self.space.sizes))
+            built.blank = fresh.scratch | fresh.unsaved
+        arrays, built.freed = built.layout.arrays(), self.space.features.freed
         for path, blank in built.blank.items():
-            built.layout.scratch[path][...] = blank
-        if built.context:
-            built.context.value.reader._forget()  # type: ignore[attr-defined]
+            arrays[path][...] = blank
+
+    def restart(self) -> None:
+        """Put a fresh state in the place of this layer's. It keeps the features and classes."""
+        self.space.gate.generation += 1
+        self._built = None
 
     def nbytes(self) -> int:
         own = sum(each.nbytes for each in self.built().layout.arrays().values())
@@ -323,6 +346,17 @@ class Session:
     def _basis(self, below: list[Built]) -> tuple[Any, ...]:
         followed = [each.vocabulary() for each in self._frozen]
         return self.space.sizes, id(self.space.row), below, followed
+
+    def _follow_slots(self, built: Built) -> None:
+        """Forget what was learnt on the slots that have been freed since."""
+        features, sizes = self.space.features, self.space.sizes
+        if built.freed != features.freed:
+            slots = np.flatnonzero(features.freed_at > built.freed) - sizes.features
+            built.layout.forget(self._lay_out(self.owner._build(sizes)), slots)
+            built.freed = features.freed
+        if built.context and built.numbers_lost != features.numbers_lost:
+            built.context.value.reader._drop_keys()  # type: ignore[attr-defined]
+        built.numbers_lost = features.numbers_lost
 
     def _catch_up(self) -> Built:
         """Finish whatever growth an interrupt has left undone."""
@@ -346,7 +380,8 @@ class Session:
             layout.inherit(self._built.layout)
         notes = [*layout.notes.values(), *(n for b in below if not self._frozen for n in b.notes)]
         out = np.zeros(space.sizes.outputs)
-        return Built(self._basis(below), state, layout, notes, space.row, out)
+        counts = (self._built or space.features).freed, space.features.numbers_lost
+        return Built(self._basis(below), state, layout, notes, space.row, out, *counts)
 
     def _context(self, built: Built, stack: CompiledStack) -> drivers.Context:
         space, sizes = self.space, self.space.sizes
@@ -364,6 +399,9 @@ class Session:
             room=0 if self._replays and sizes.rows < ALL_ROWS else sizes.rows,
             updates=space.updates,
             predicted=space.gate.predicted,
+            slots=space.features.slots,
+            scales_weights=self._scales_weights,
+            scale=space.scale,
         )
 
     def _advance(

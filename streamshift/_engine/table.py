@@ -10,8 +10,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from streamshift._engine.features import Key
-from streamshift._engine.values import MAX_MAGNITUDE, as_category, clean
+from streamshift._engine import dates
+from streamshift._engine.cells import clean
+from streamshift._engine.features import FeatureSlots, Key
+from streamshift._engine.values import MAX_MAGNITUDE, as_category, show
 
 Columns = Mapping[Hashable, np.ndarray]
 
@@ -25,11 +27,18 @@ class Table:
         The numeric columns, row by row, with NaN where a value is missing.
     categories, codes
         The distinct categories, and the text columns as positions in that list, or -1.
+    declared
+        The columns that the user has declared categorical.
+    width
+        That of a matrix, whose columns are known only by their positions; or else 0.
 
     """
 
-    def __init__(self, columns: Columns | np.ndarray, length: int) -> None:
-        self.categories: list[Key] = []
+    def __init__(
+        self, columns: Columns | np.ndarray, length: int, declared: Collection[Hashable] = ()
+    ) -> None:
+        self.declared, self.width, self.is_sparse = declared, 0, False
+        self.categories: list[tuple[Hashable, str]] = []
         self.codes = np.empty((length, 0), np.int32)
         if isinstance(columns, np.ndarray):
             self.names: list[Hashable] = list(range(columns.shape[1]))
@@ -42,8 +51,32 @@ class Table:
     def of(cls, X: Any) -> Table:
         """Check a frame or a matrix."""
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf":
-            return cls(_unmasked(X), len(X))
-        return cls(as_columns(X), len(X))
+            table = cls(_unmasked(X), len(X))
+        else:
+            table = cls(as_columns(X), len(X), categorical_columns(X))
+        table.width = X.shape[1] if isinstance(X, np.ndarray) else 0
+        table.is_sparse = nw.dependencies.is_pandas_dataframe(X) and hasattr(X, "sparse")
+        return table
+
+    def check_width(self, features: FeatureSlots) -> None:
+        if self.width and features.matrix_width not in (0, self.width):
+            raise ValueError(
+                f"X has {self.width:,} columns, but the model learnt from a matrix of "
+                f"{features.matrix_width:,}. A matrix's columns are known only by their positions, "
+                "so give the same ones, or use frames with names."
+            )
+
+    def check_known(self, features: FeatureSlots) -> None:
+        """Refuse to predict rows that are full of features, but of none that the model knows."""
+        names = [*self.names, *dict.fromkeys(name for name, _ in self.categories)]
+        if not (features.keys and names and len(self)) or any(map(features.knows, names)):
+            return
+        cells = np.count_nonzero(~np.isnan(self.numbers)) + np.count_nonzero(self.codes >= 0)
+        if 2 * cells > len(self) * len(names) and not self.is_sparse:
+            raise ValueError(
+                f"The model knows none of the columns of X, such as {show(names[0])}. It learnt "
+                f"from features such as {show(features.keys[0][0])}. Give X with those names."
+            )
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -69,13 +102,18 @@ class Table:
     def keys(self, rows: np.ndarray) -> list[Key]:
         """List the features and categories that some rows have."""
         present = np.flatnonzero(~np.isnan(self.numbers[rows]).all(axis=0))
-        categories = [self.categories[code] for code in np.unique(self.codes[rows]) if code >= 0]
+        categories: list[Key] = [
+            self.categories[code] for code in np.unique(self.codes[rows]) if code >= 0
+        ]
         return [(self.names[column], None) for column in present] + categories
 
     def _split(self, columns: Columns, length: int) -> None:
         numbers, texts = {}, []
-        codes: dict[Key, int] = {}
+        codes: dict[tuple[Hashable, str], int] = {}
         for name, column in columns.items():
+            if dates.holds_dates(column):
+                numbers = dates.calendar(name, column) | numbers
+                continue
             if column.dtype.kind in "biuf":
                 numbers[name] = column
                 continue
@@ -129,6 +167,14 @@ def as_columns(X: Any, plain: Collection[Hashable] = ()) -> dict[Hashable, np.nd
         "X must be a pandas, polars or pyarrow frame, or a NumPy array with two dimensions, not "
         f"{f'one with {X.ndim}' if isinstance(X, np.ndarray) else type(X).__name__}."
     )
+
+
+def categorical_columns(X: Any) -> list[Hashable]:
+    """Name the columns of a frame whose type declares them categorical."""
+    if not nw.dependencies.is_into_dataframe(X):
+        return []
+    schema = nw.from_native(X, eager_only=True).schema
+    return [name for name, kind in schema.items() if kind in (nw.Categorical, nw.Enum)]
 
 
 def as_column(name: str, values: Any, length: int) -> np.ndarray:

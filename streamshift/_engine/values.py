@@ -21,7 +21,6 @@ UNSET = float(1)
 
 _EPOCH, _SECOND = np.datetime64(0, "us"), np.timedelta64(1, "s")
 _NUMBERS = (float, int, np.bool_, numbers.Real, decimal.Decimal)
-_DATES = (datetime.date, datetime.time, np.datetime64)
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
@@ -54,38 +53,6 @@ def as_number(value: Any) -> float | None:
         return math.inf
 
 
-def clean_row(x: Any) -> dict[Hashable, float | str]:
-    """Check a whole row, and give its floats and strings without its missing values."""
-    if not hasattr(x, "items"):
-        raise TypeError(
-            f"x must be a dict from feature names to values, not {type(x).__name__}. "
-            "For a sequence, pass dict(enumerate(x))."
-        )
-    return {name: cell for name, value in x.items() if (cell := clean(name, value)) is not None}
-
-
-def clean(name: Hashable, value: Any) -> float | str | None:
-    """Give a feature's value as a float, a string, or None where it is missing."""
-    if type(value) is str or (type(value) is float and abs(value) <= MAX_MAGNITUDE):
-        return value
-    if isinstance(value, str):
-        return str.__str__(value)
-    if is_missing(value):
-        return None
-    if isinstance(value, _DATES):
-        raise TypeError(
-            f"Feature {show(name)} is a date or time. Name it in time= when you evaluate, or "
-            "replace it with numbers such as its weekday and hour."
-        )
-    number = as_number(value)
-    if number is None:
-        raise TypeError(
-            f"Feature {show(name)} is of type {type(value).__name__}. "
-            "Give a number, a string, or None for a missing value."
-        )
-    return _bounded(f"Feature {show(name)}", number)
-
-
 def as_category(value: Any) -> str | None:
     """Spell 3 and 3.0 alike: a column of integers turns to floats at its first gap."""
     if is_missing(value):
@@ -115,7 +82,7 @@ def clean_number(y: Any) -> float | None:
     number = as_number(y)
     if number is None:
         raise TypeError(f"y must be a number, not {show(y)}. For classes, use a classifier.")
-    return _bounded("y", number)
+    return check_magnitude("y", number)
 
 
 def clean_weight(w: Any) -> float:
@@ -145,10 +112,10 @@ def clean_time(time: Any) -> float:
         return float((np.asarray(time, "M8[us]") - _EPOCH) / _SECOND)
     if (number := as_number(time)) is None:
         raise TypeError(f"time must be a number or a date, not {show(time)}.")
-    return _bounded("time", number)
+    return check_magnitude("time", number)
 
 
-def _bounded(subject: str, number: float) -> float:
+def check_magnitude(subject: str, number: float) -> float:
     if abs(number) > MAX_MAGNITUDE:
         raise ValueError(
             f"{subject} is {number:g}, but magnitudes end at 1e100. "

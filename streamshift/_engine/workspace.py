@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from streamshift._engine.features import Cells, FeatureSlots, Key
+from streamshift._engine.cells import clean_row
+from streamshift._engine.features import FREE, FULL_UNTIL, OVERFLOW, Cells, FeatureSlots, Key
 from streamshift._engine.gate import Gate
 from streamshift._engine.layout import Sizes
 from streamshift._engine.pending import PendingEvent, PendingEvents
 from streamshift._engine.row import SOURCE, UNKNOWN, Row, fill
 from streamshift._engine.targets import Targets
-from streamshift._engine.values import (
-    check_integer,
-    clean_row,
-    clean_time,
-    clean_weight,
-    without_missing,
-)
+from streamshift._engine.values import check_integer, clean_time, clean_weight, without_missing
+from streamshift._engine.weights import WeightScale
 
 MAX_FEATURES = 100_000
 MAX_PENDING = 5_000
 ALL_ROWS = 2**63 - 1
-_ROW_SIZES = 16, 64, 256, 1024, 4096, ALL_ROWS
+_ROW_SIZES = 16, 64, 256, 1024, 4096, 16_384, 65_536, ALL_ROWS
+_PATIENCE = 64  # the rows between two searches for idle keys
 
 
 class Workspace:
@@ -48,6 +45,7 @@ class Workspace:
         self.sizes = Sizes()
         self.row = Row.build(0)
         self.updates = np.zeros(1, np.int64)
+        self.scale = WeightScale.build()
         # For a River model at the bottom: the caller's row, and the classes it knew before us.
         self.x: Any = None
         self.strangers: list[Hashable] = []
@@ -61,11 +59,17 @@ class Workspace:
             outputs=max(len(self.targets.labels), 1),
             rows=old.rows if rows <= old.rows else next(n for n in _ROW_SIZES if n >= rows),
             lines=_grown(old.lines, max(lines, self.pending.lines), self.pending.limit + 2),
+            names=_doubled(old.names, len(self.features.numbers) + len(self.features.columns)),
+            columns=_doubled(old.columns, len(self.features.columns)),
+            texts=len(self.features.texts),
         )
         if (shape := (new, self.vocabulary())) != self._shape:
             self.gate.close()
             self.gate.generation += 1
-            row = self.row if new.features == len(self.row.values) else Row.build(new.features)
+            self.features.resize(new.features)
+            row = self.row
+            if (new.features, new.texts) != (len(row.values), len(row.texts)):
+                row = Row.build(new.features, new.texts)
             self.sizes, self.row, self._shape = new, row, shape
 
     def vocabulary(self) -> tuple[int, int]:
@@ -75,21 +79,53 @@ class Workspace:
     def adopt(self, other: Workspace) -> None:
         """Admit the features and classes of another workspace, in their order there."""
         new = [key for key in other.features.keys if self.features.find(*key) < 0]
-        self.features.admit(new[: self.features.limit - len(self.features.keys)])
+        self._admit(new[: self.features.limit - len(self.features.keys)])
+        self.features.add_texts(
+            [name for name in other.features.texts if name not in self.features.texts]
+        )
+        self.features.declare(other.features.declared)
         self.targets.admit(self.targets.newcomers(other.targets.labels))
         self.reserve()
 
     def load(self, cells: Cells) -> None:
         """Make the known features of a clean row the row."""
-        fill(self.row, self.features.locate(cells)[0])
+        fill(self.row, self.features.locate(cells)[0], self.features.texts_of(cells))
 
-    def admit_row(self, cells: Cells, known: dict[int, float], unknown: list[Key]) -> int:
-        """Give a row's new keys slots, and load it. Count the keys that found no room."""
-        if chosen := self.features.choose(unknown):
-            self.features.admit(chosen)
+    def admit_row(self, cells: Cells, is_new: bool, frees: bool, reads_text: bool) -> None:
+        """Give a row's new keys slots, and load it. A late label's row is not new."""
+        features, now = self.features, int(self.updates[0])
+        known, unknown = features.locate(cells)
+        slots = [slot for slot in known if is_new or features.slots.last_used[slot] == FREE]
+        features.slots.last_used[slots] = now
+        if unknown:
+            before = len(features.keys)
+            # In this order, that of the row's keys makes no difference.
+            unknown.sort(key=lambda key: (str(key[0]), isinstance(key[0], str)))
+            self._admit(taken := unknown[: features.limit - before])
+            lost = {name for name, _ in unknown[len(taken) :]}
+            features.slots.counts[OVERFLOW] += len(lost) * is_new
+            taken += self._replace(unknown[len(taken) :], frees) if lost else []
+            features.notice_text(taken if reads_text else [])
             self.reserve()
-        fill(self.row, self.features.locate(cells)[0] if chosen else known)
-        return len(unknown) - len(chosen)
+            known = features.locate(cells)[0]
+        fill(self.row, known, features.texts_of(cells))
+
+    def _admit(self, keys: Sequence[Key]) -> None:
+        self.reserve(len(self.features.keys) + len(keys))
+        self.features.admit(keys, int(self.updates[0]))
+
+    def _replace(self, keys: Sequence[Key], frees: bool) -> list[Key]:
+        """Give some keys the slots of those that were used least recently, and list them."""
+        features, now, taken = self.features, int(self.updates[0]), []
+        if now <= features.slots.counts[FULL_UNTIL]:
+            return []
+        for key in keys:
+            if not (features.has_room() or (frees and features.free_idle(now))):
+                features.slots.counts[FULL_UNTIL] = now + _PATIENCE
+                break
+            features.admit([key], now)
+            taken.append(key)
+        return taken
 
     def spell(self, row: Row) -> dict[Any, Any]:
         """Give the caller's own row, or spell out one that a wrapper stored or changed."""
@@ -103,12 +139,10 @@ class Workspace:
         return x
 
     def snapshot(self) -> dict[str, Any]:
-        keys = self.features.keys
-        return {
-            "names": [name for name, _ in keys],
-            "categories": [category for _, category in keys],
+        return self.features.snapshot() | {
             "capacity": [self.sizes.features, self.sizes.rows],
-            "overflow": self.features.overflow,
+            "names_room": self.sizes.names,
+            "weights": self.scale.figures,
             "classes": list(self.targets.labels),
             "updates": int(self.updates[0]),
             "pending": [
@@ -121,12 +155,12 @@ class Workspace:
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Take the place of all that is here. The nth pending event gets line n of the notes."""
         features, rows = (check_integer("capacity", size) for size in snapshot["capacity"])
-        keys = list(zip(snapshot["names"], snapshot["categories"], strict=True))
-        if not len(keys) <= features <= min(2 * len(keys), self.features.limit):
+        keys, names = len(snapshot["names"]), check_integer("names_room", snapshot["names_room"])
+        if not keys <= features <= min(2 * keys + 65_536, self.features.limit) or names > 1024:
             raise ValueError("its room does not fit its features")
-        self.features.clear()
-        self.features.admit(keys)
-        self.features.overflow = check_integer("overflow", snapshot["overflow"])
+        self.features.resize(features)
+        self.features.restore(snapshot)
+        self.scale.figures[:] = snapshot["weights"]
         self.targets.clear()
         self.targets.admit(self.targets.newcomers(snapshot["classes"]))
         self.pending.clear()
@@ -138,12 +172,17 @@ class Workspace:
         self.pending.expires = True
         self.pending.expired = check_integer("expired", snapshot["expired"])
         self.updates[0] = check_integer("updates", snapshot["updates"])
-        self.sizes, self._shape = Sizes(lines=self.sizes.lines), None
+        self.sizes, self._shape = Sizes(lines=self.sizes.lines, names=names), None
         self.reserve(features, rows)
 
 
 def _clean(x: Any) -> Cells | None:
     return None if x is None else clean_row(x)
+
+
+def _doubled(size: int, needed: int) -> int:
+    """Give a power of two. No learner has a use for more than 1,024."""
+    return max(size, min(1 << (needed - 1).bit_length(), 1024) if needed else 0)
 
 
 def _grown(size: int, needed: int, usual_limit: int) -> int:

@@ -67,6 +67,11 @@ class OuterLayer(Probabilistic):
                 f"Write {kind}({'model' if is_alike else f'{name}(model)'})."
             )
 
+    @property
+    def _has_fixed_steps(self) -> bool:
+        is_foreign = self.model is not None and not is_ours(self.model)
+        return self._traits.fixed_steps or (is_foreign and self._traits.trains_base)
+
     def _base(self, clone: int | None = None) -> Any:
         """Give the state of the model, or of one of its clones."""
         model = self.model if clone is None else self._clones[clone]

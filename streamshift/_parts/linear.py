@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from streamshift._engine import Row, Saved, Scratch, layer, state
+from streamshift._engine import Row, Saved, Scratch, layer, renew, state
 from streamshift._parts.inputs import Inputs, input_shape
 from streamshift._parts.moments import WILD, Moments
 from streamshift._parts.numerics import bounded, sigmoid, softmax
 from streamshift._parts.scaler import Scaler
+
+_FARTHEST = 1e100  # deviations
 
 
 class Step(Saved, base.Base, abc.ABC):
@@ -44,6 +46,9 @@ class Linear(NamedTuple):
         scaler = Scaler.build(features if scale else 0)
         rule = step._build(shape, squared_loss=outputs == 1)
         return cls(scale, intercept, scaler, Inputs.build(features), np.zeros(shape), rule)
+
+    def _forget(self, fresh: Linear, slots: np.ndarray) -> None:
+        renew(self, fresh, slots, "weights")
 
     def observe(self, row: Row) -> None:
         if self.scales:
@@ -106,11 +111,13 @@ class LeastSquares(NamedTuple):
     label: Moments
 
     def predict(self, row: Row, out: np.ndarray) -> None:
-        self.linear.read(row)
-        score = self.linear.score(0)
-        if self.linear.scales:
-            score = self.label.mean[0] + self.label.deviation(0) * score
-        out[0] = score
+        linear = self.linear
+        if linear.scales:  # unlike an update, an answer takes a far value as it is
+            linear.scaler.transform_within(row, linear.inputs, linear.intercept, _FARTHEST)
+            out[0] = self.label.mean[0] + self.label.deviation(0) * bounded(linear.score(0))
+        else:
+            linear.read(row)
+            out[0] = linear.score(0)
 
     def observe(self, row: Row) -> None:
         self.linear.observe(row)

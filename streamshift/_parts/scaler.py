@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, state
+from streamshift._engine import Row, renew, state
 from streamshift._parts.inputs import PRESENCE, VALUE, Inputs
 from streamshift._parts.moments import Moments
 
@@ -38,6 +38,11 @@ class Scaler(NamedTuple):
         gap, value_weight = np.ones(features), np.ones(features)
         return cls(moments, np.zeros(1), np.zeros(features), gap, value_weight, np.zeros(features))
 
+    def _forget(self, fresh: Scaler, slots: np.ndarray) -> None:
+        if len(self.gap):
+            renew(self, fresh, slots, "seen_at", "gap", "value_weight", "presence")
+            renew(self.moments, fresh.moments, slots, *Moments._fields[1:])
+
     def observe(self, row: Row) -> None:
         self.rows[0] = now = self.rows[0] + 1
         for run in row.runs():
@@ -60,11 +65,14 @@ class Scaler(NamedTuple):
         self.value_weight[slot], self.presence[slot] = math.sqrt(share), math.sqrt(1 - share)
 
     def transform(self, row: Row, inputs: Inputs, intercept: bool) -> None:
+        self.transform_within(row, inputs, intercept, _LIMIT)
+
+    def transform_within(self, row: Row, inputs: Inputs, intercept: bool, limit: float) -> None:
         inputs.begin(intercept)
         for run in row.runs():
             varies = comes_and_goes = False
             for slot in row.slots(run):
-                z = self.moments.standardize(slot, row.values[slot], _LIMIT)
+                z = self.moments.standardize(slot, row.values[slot], limit)
                 inputs.values[VALUE, slot + 1] = z * self.value_weight[slot]
                 varies |= z != 0
                 comes_and_goes |= self.presence[slot] != 0

@@ -15,7 +15,7 @@ from typing import IO
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path`, and its mode, once it is whole and on disk.
 
-    A pipe or a device is just written to.
+    A new file is its owner's alone, since it may hold rows. A pipe or a device is just written to.
     """
     try:
         mode = os.stat(path).st_mode if os.path.exists(path) else None
@@ -29,9 +29,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 @contextlib.contextmanager
 def _draft(target: Path, mode: int | None) -> Iterator[IO[bytes]]:
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    first_mode = 0o666 if mode is None else 0o600  # never more open than the file that it replaces
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, first_mode)) as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             yield file
             file.flush()
             if mode is not None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 from river import base
 
 from streamshift._engine import (
-    NumbersAsTextWarning,
     Table,
     check_flag,
     check_integer,
@@ -153,9 +151,7 @@ def run(
         runner.prepare()
     schedule = Schedule(feed.roles.delay, settings.label_rate, settings.seed)
     rounds = schedule.rounds(map(task.encode, feed.chunks), task.may_show)
-    with warnings.catch_warnings(), ThreadPoolExecutor(os.cpu_count()) as pool:
-        if feed.has_categories:
-            warnings.simplefilter("ignore", NumbersAsTextWarning)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         threads = pool if is_keyed or len(models) > 1 or feed.is_typed else None
         round = next(rounds, None)
         while round:

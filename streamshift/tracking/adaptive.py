@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Scratch, state
+from streamshift._engine import Scratch, renew, state
 from streamshift._parts.inputs import Inputs
 from streamshift._parts.numerics import bounded, clip
 
@@ -26,6 +26,9 @@ class StepSizes(NamedTuple):
     @classmethod
     def build(cls, shape: tuple[int, ...], initial: float) -> StepSizes:
         return cls(np.full(shape, initial), np.zeros(shape), np.zeros(shape[1:]))
+
+    def _forget(self, fresh: StepSizes, slots: np.ndarray) -> None:
+        renew(self, fresh, slots, "sizes", "traces")
 
     def gradient(self, output: int, plane: int, j: int, x: float, error: float) -> float:
         """Tell whether a greater step size would have lessened this error."""

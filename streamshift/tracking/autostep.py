@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import check_number, inline, state
+from streamshift._engine import check_number, inline, renew, state
 from streamshift._parts.inputs import Inputs
 from streamshift._parts.linear import Step
 from streamshift.tracking.adaptive import StepSizes
@@ -27,6 +27,15 @@ class Autostep(Step):
     meta_step
         The greatest change in the logarithm of a step size at one row; at most 0.1.
 
+    Examples
+    --------
+    >>> from streamshift import tracking
+    >>> model = tracking.LinearRegressor(tracking.Autostep())
+    >>> for t in range(3000):
+    ...     model.learn_one({"km": t % 7}, 3 * (t % 7))
+    >>> round(model.weights["km"])
+    3
+
     References
     ----------
     [^1]: Mahmood, Sutton, Degris and Pilarski, 2012. Tuning-free step-size adaptation.
@@ -43,9 +52,14 @@ class Autostep(Step):
 
 @state
 class AutostepState(NamedTuple):
+    """Each step size is multiplied by exp(meta_step * gradient / normalizer)."""
+
     meta_step: float
     steps: StepSizes
     normalizers: np.ndarray  # a slowly fading maximum of each gradient's magnitude
+
+    def _forget(self, fresh: AutostepState, slots: np.ndarray) -> None:
+        renew(self, fresh, slots, "normalizers")
 
     def update(
         self, weights: np.ndarray, output: int, inputs: Inputs, error: float, curvature: float

@@ -82,6 +82,16 @@ class ConvergingClassifier(_MixtureClassifier):
     Its steps decay, its neighbors and trees use a uniform sample of the whole past, it pays
     no heed to the latest labels, and its mixer settles on what was best over all of it. Where the
     order of the rows means nothing, it is the better of the two.
+
+    Examples
+    --------
+    >>> from streamshift import tracking
+    >>> model = tracking.ConvergingClassifier()
+    >>> for parcel in range(400):
+    ...     model.learn_one({"km": parcel % 20}, "late" if parcel % 20 > 12 else "on time")
+    >>> model.predict_one({"km": 5})
+    'on time'
+
     """
 
     _forgets = False

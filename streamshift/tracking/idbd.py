@@ -27,6 +27,15 @@ class IDBD(Step):
     meta_step
         How fast the step sizes move.
 
+    Examples
+    --------
+    >>> from streamshift import tracking
+    >>> model = tracking.LinearRegressor(tracking.IDBD())
+    >>> for t in range(3000):
+    ...     model.learn_one({"km": t % 7}, 3 * (t % 7))
+    >>> round(model.weights["km"])
+    3
+
     References
     ----------
     [^1]: Sutton, 1992. Adapting bias by gradient descent: an incremental version of
@@ -45,6 +54,8 @@ class IDBD(Step):
 
 @state
 class IDBDState(NamedTuple):
+    """Each step size is multiplied by exp(meta_step * error * input * trace)."""
+
     meta_step: float
     brakes: bool
     steps: StepSizes

@@ -14,6 +14,7 @@ from streamshift._engine import (
     Estimator,
     Regressor,
     Sizes,
+    Traits,
     check_flag,
     show,
 )
@@ -23,7 +24,7 @@ from streamshift._parts.moments import Moments
 from streamshift._parts.scaler import MEMORY
 from streamshift.tracking.autostep import Autostep
 from streamshift.tracking.idbd import IDBD
-from streamshift.tracking.steps import Constant
+from streamshift.tracking.steps import Constant, Decaying
 
 
 class _LinearModel(Estimator):
@@ -44,6 +45,7 @@ class _LinearModel(Estimator):
                 f"streamshift.tracking, not {show(step)}."
             )
         self.step = step or Autostep()
+        self._traits = Traits(fixed_steps=isinstance(step, Constant | Decaying))
         self.scale = check_flag("scale", scale)
         self.intercept = check_flag("intercept", intercept)
         super().__init__(max_features, max_pending)  # type: ignore[call-arg]

@@ -90,6 +90,16 @@ class ConvergingRegressor(_MixtureRegressor):
     Its steps decay, its filter has no process noise, its neighbors and trees use a uniform sample
     of the whole past, and it pays no heed to the last label. Where the order of the rows means
     nothing, it is the better of the two.
+
+    Examples
+    --------
+    >>> from streamshift import tracking
+    >>> model = tracking.ConvergingRegressor()
+    >>> for trip in range(1000):
+    ...     model.learn_one({"km": trip % 20}, 2 * (trip % 20))
+    >>> round(model.predict_one({"km": 10}))
+    20
+
     """
 
     _forgets = False

@@ -20,6 +20,14 @@ class Constant(Step):
     size
         The step size.
 
+    Examples
+    --------
+    >>> from streamshift import tracking
+    >>> model = tracking.LinearRegressor(tracking.Constant(0.5), scale=False, intercept=False)
+    >>> model.learn_one({"km": 1}, 8)
+    >>> model.weights
+    {'km': 4.0}
+
     """
 
     def __init__(self, size: float = 0.01) -> None:
@@ -37,6 +45,15 @@ class Decaying(Step):
     size
         The first step size.
 
+    Examples
+    --------
+    >>> from streamshift import tracking
+    >>> model = tracking.LinearRegressor(tracking.Decaying(1), scale=False, intercept=False)
+    >>> for fare in 2, 4, 9:
+    ...     model.learn_one({"km": 1}, fare)
+    >>> model.weights  # the mean of all three
+    {'km': 5.0}
+
     """
 
     def __init__(self, size: float = 1.0) -> None:
@@ -48,6 +65,8 @@ class Decaying(Step):
 
 @state
 class ScheduledStep(NamedTuple):
+    """Each weight moves by step * error * input."""
+
     size: float
     decays: bool
     labels: np.ndarray

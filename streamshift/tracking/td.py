@@ -18,6 +18,7 @@ from streamshift._engine import (
     Regressor,
     Sizes,
     Table,
+    Traits,
     check_flag,
     check_number,
     clean_each,
@@ -104,6 +105,7 @@ class TD(_LinearModel, Regressor):
                 f"not {show(step)}."
             )
         self.step = step or Swift()
+        self._traits = Traits(fixed_steps=not isinstance(self.step, Swift))
         self.scale, self.intercept = check_flag("scale", scale), check_flag("intercept", intercept)
         self.discount = check_number("discount", discount, high=1.0, closed=True)
         self.trace_decay = check_number("trace_decay", trace_decay, high=1.0, closed=True)

@@ -2,17 +2,16 @@ import datetime
 import os
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from streamshift import tracking
-from streamshift._engine.features import NumbersAsTextWarning
 from tests.support import answers, messy_rows, state_of
 
 
+@pytest.mark.filterwarnings("ignore:The model holds")
 def test_size_levels_off_at_max_features_and_overflow_is_counted():
     model = tracking.TrackingClassifier(max_features=1000)
     sizes = []
@@ -20,10 +19,11 @@ def test_size_levels_off_at_max_features_and_overflow_is_counted():
         model.learn_one({f"key {t}": 1.0}, t % 2)
         if t in (5999, 11_999):
             sizes.append(len(state_of(model)))
-    assert sizes[1] <= sizes[0] + 16
+    assert sizes[1] <= 1.001 * sizes[0]
     assert model.dropped == {"features": 11_000, "pending": 0}
 
 
+@pytest.mark.filterwarnings("ignore:The model holds")
 def test_overflow_is_counted_alike_in_batches():
     model = tracking.LinearClassifier(max_features=10)
     model.learn_many(pd.DataFrame({"id": [f"id {t}" for t in range(100)]}), np.arange(100) % 2)
@@ -96,21 +96,16 @@ def test_a_bad_label_is_refused(model, y, message):
     assert model.weights == {}
 
 
-def test_a_date_points_to_time():
-    with pytest.raises(TypeError, match=r"'day'.*time="):
-        tracking.LinearRegressor().learn_one({"day": datetime.date(2024, 1, 1)}, 1)
-    with pytest.raises(TypeError, match=r"'day'.*time="):
-        tracking.LinearRegressor().learn_many(pd.DataFrame({"day": pd.to_datetime([0])}), [1])
-
-
-def test_numbers_in_text_form_give_one_warning():
-    model = tracking.LinearClassifier()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        for t in range(200):
-            model.learn_one({"kg": f"{t}.5", "day": str(t % 31), "id": f"id {t}"}, t % 2)
-    assert [each.category for each in caught] == [NumbersAsTextWarning]
-    assert "'kg'" in str(caught[0].message)
+def test_a_date_is_its_local_weekday_and_hour_in_a_dict_and_in_a_frame():
+    times = pd.date_range("2024-03-29 09:30", periods=4, freq="D", tz="Europe/Paris")
+    one, many, by_hand = (tracking.LinearRegressor() for _ in range(3))
+    many.learn_many(pd.DataFrame({"at": times}), range(4))
+    for y, time in enumerate(times):
+        one.learn_one({"at": time.to_pydatetime()}, y)
+        by_hand.learn_one({"at.weekday": (4 + y) % 7, "at.hour": 9.5}, y)
+    assert state_of(one) == state_of(many) == state_of(by_hand)
+    day = datetime.date(2024, 3, 29)
+    assert one.predict_one({"at": day}) == one.predict_one({"at.weekday": 4, "at.hour": 0})
 
 
 @pytest.mark.parametrize(

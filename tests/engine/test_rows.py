@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 from streamshift import tracking
 from streamshift._engine import Random, Row, kernel, session
+from streamshift._engine.cells import clean_row
 from streamshift._engine.compiler import jit
 from streamshift._engine.row import UNKNOWN, fill
-from streamshift._engine.values import as_number, clean_row
+from streamshift._engine.values import as_number
 
 compiled = pytest.mark.skipif(not jit.ENABLED, reason="compilation is switched off")
 

@@ -35,9 +35,10 @@ def by_hand(model, rows, factor, first):
 
 
 def test_a_stack_runs_compiled_and_does_what_its_layers_say():
-    stack = Boosted(Boosted(tracking.LinearClassifier(), 2), 3)
+    model = tracking.LinearClassifier(tracking.Constant(0.1))
+    stack = Boosted(Boosted(model.clone(), 2), 3)
     rows = [(x, y) for x, y in messy_rows(stack, 300) if y is not None]
-    assert answers(stack, rows) == by_hand(tracking.LinearClassifier(), rows, 6.0, rows[0][1])
+    assert answers(stack, rows) == by_hand(model, rows, 6.0, rows[0][1])
     assert bool(stack._is_compiled) == jit.ENABLED
     assert stack.boosts == stack.model.boosts > 50
 

@@ -66,7 +66,7 @@ def test_the_bank_takes_a_normalized_softmax_step():
     z, after = inputs_of(state), state.experts.linear.weights[0].reshape(7, 3, 8)
     for expert, c in enumerate([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 32]):
         p = np.exp(z @ before[..., expert])
-        change = 0.5 * c / (z @ z) * np.outer(z, np.eye(3)[2] - p / p.sum())
+        change = 0.5 * (49 + 1) / 49.5 * c / (z @ z) * np.outer(z, np.eye(3)[2] - p / p.sum())
         assert after[..., expert] == pytest.approx(before[..., expert] + change, abs=1e-6)
 
 

@@ -97,11 +97,14 @@ def state(cls: Class) -> Class:
 
     A plain method is inlined. One marked `@kernel` is compiled once for all its callers.
     A state that holds indices has a method `_is_sound`, which checks them when it is loaded.
+    One that learns by slot has `_forget(fresh, slots)`, for the slots that new keys are to have.
     """
     STATES.add(cls)
     sources.digest(cls.__module__)  # now, while the files are those that were imported
     if "_is_sound" not in vars(cls):
         cls._is_sound = lambda self: True  # type: ignore[attr-defined]
+    if "_forget" not in vars(cls):
+        cls._forget = lambda self, fresh, slots: None  # type: ignore[attr-defined]
     for name, member in vars(cls).items():
         if callable(member) and not name.startswith("_"):
             _METHODS[cls, name] = member
