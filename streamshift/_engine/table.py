@@ -108,7 +108,8 @@ class Table:
         return [(self.names[column], None) for column in present] + categories
 
     def _split(self, columns: Columns, length: int) -> None:
-        numbers, texts = {}, []
+        numbers: dict[Hashable, np.ndarray] = {}
+        texts = []
         codes: dict[tuple[Hashable, str], int] = {}
         for name, column in columns.items():
             if dates.holds_dates(column):
@@ -210,6 +211,8 @@ def _as_feature(series: nw.Series[Any]) -> np.ndarray:
         column = np.full(len(series), np.nan, float if values.dtype.kind in "biuf" else object)
         column[series.to_native().array.sp_index.indices] = values
         return np.where(column == sparse.fill_value, np.nan, column)
+    if series.dtype == nw.Datetime:
+        return dates.of_series(series)
     column = _to_numpy(series)
     if series.dtype not in (nw.Categorical, nw.Enum):
         return column
