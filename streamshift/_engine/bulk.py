@@ -186,7 +186,8 @@ class _Batch:
             session.learn_row(x, label, float(program.w[call]), steps, line, *event)
         program.made[0] = call + 1
         if space.features.changes != changes:
-            self._find_slots(program.codes[index])
+            codes = program.codes[index][program.codes[index] >= 0]
+            self._find_slots(codes[(program.strings.slots[codes] == -1).any(axis=1)])
         if len(space.targets.labels) != classes:
             program.y[call:] = self._encode(self.calls.y[call:])
 

@@ -126,6 +126,8 @@ class FeatureSlots:
             value = as_category(value) or ""
         if name in self.texts:
             return {value: 1.0} if value in table or len(as_bytes(value)) <= SHORT_TEXT else {}
+        if value[:1].isalpha():  # the usual case
+            return {value: 1.0}
         is_whole, is_number = bool(_WHOLE.fullmatch(value)), name in self.numbers
         if not is_number and value not in table and name not in self.declared:
             keeps_being_new = is_whole and self._codes[name] >= _MOST_CODES
@@ -229,7 +231,7 @@ class FeatureSlots:
             self._count_code(name, category, -1)
 
     def _count_code(self, name: Hashable, category: str | None, change: int) -> None:
-        if category is not None and _parse(category) is not None:
+        if category and not category[0].isalpha() and _parse(category) is not None:
             self._codes[name] += change
             if not self._codes[name]:
                 del self._codes[name]

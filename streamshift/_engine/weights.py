@@ -36,4 +36,4 @@ class WeightScale(NamedTuple):
         mean = figures[_MEAN] + (tamed - figures[_MEAN]) / (count - 1) if count > 2 else tamed
         figures[_MEAN], figures[_GREATEST] = mean, max(w, figures[_GREATEST])
         # Large steps amplify rounding, so drop the last bits, which depend on the scale.
-        return float(np.float32(max(min(w / mean, count), _LEAST)))
+        return float(np.float32(max(w / mean, _LEAST) if w < count * mean else count))

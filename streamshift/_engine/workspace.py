@@ -107,7 +107,7 @@ class Workspace:
             taken += self._replace(unknown[len(taken) :], frees) if lost else []
             features.notice_text(taken if reads_text else [])
             self.reserve()
-            known = features.locate(cells)[0]
+            known |= features.locate({name: cells[name] for name, _ in taken})[0]
         fill(self.row, known, features.texts_of(cells))
 
     def _admit(self, keys: Sequence[Key]) -> None:

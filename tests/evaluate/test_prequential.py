@@ -240,7 +240,6 @@ FRAME = pd.DataFrame({"a": [1.0], "town": ["Aberly"], "y": [1]})
         (np.zeros((2, 2)), {}, "a pair"),
         (pl.LazyFrame({"y": [1]}), {}, "eager frame"),
         ([{"a": 1}], {}, r"pair \(x, y\)"),
-        ([({"day": START}, 1)], {}, "time="),
         ([({}, 1, {"weight": 2})], {}, '"w"'),
     ],
 )

@@ -192,7 +192,8 @@ def test_class_means_answer_as_a_plain_version():
 
 
 def test_classic_self_training_matches_a_plain_loop():
-    model, plain, guesses = wrapped(threshold=0.8, strength=0.5), tracking.LinearClassifier(), 0
+    plain, guesses = tracking.LinearClassifier(tracking.Constant(0.1)), 0
+    model = semi.SelfTraining(plain.clone(), threshold=0.8, strength=0.5)
     X, y = line(300)
     for x, label in as_rows(X, streams.first_labels(y, 30)):
         p = plain.predict_proba_one(x)
