@@ -2,10 +2,12 @@
 
 import collections
 import contextlib
+import hashlib
 import itertools
 import json
 import multiprocessing
 import os
+import pickle
 import random
 import shutil
 import signal
@@ -16,12 +18,15 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from unittest import mock
 
 from river import forest, linear_model, preprocessing
 from streams import load, parser, show
 
 import streamshift
 from streamshift import live, tracking
+from streamshift.live.journal import Journal
+from streamshift.live.store import CheckpointStore
 
 BAD_LINES = '{"id": 1, "x": {"a"', '{"id": 1, "x": {"a": [1]}}', '{"id": "nobody", "y": 1}'
 # The peak that `wait4` gives for a child is at least its parent's.
@@ -41,7 +46,7 @@ def generated(count):
         yield x, x["f0"] + x["f1"] * x["f2"] + chance.gauss(0, 0.5) > 0
 
 
-def events(rows, keys, delay=0):
+def events(rows, keys, delay=0, to_the_end=False):
     """Deal rows to keys in turn, which is the worst order for a cache."""
     due = collections.deque()
     for number, (x, y) in enumerate(rows):
@@ -51,6 +56,7 @@ def events(rows, keys, delay=0):
             due.append(head | {"y": y})
             if len(due) > delay:
                 yield due.popleft()
+    yield from due if to_the_end else ()
 
 
 def write(records, bad_share=0.0):
@@ -134,6 +140,91 @@ def kills(_folder, runs=10, kills_a_run=20):
     show(f"runs, of {runs}, whose output or dead letters differ from an unbroken run's", unequal)
 
 
+def read_pipe(pipe, template, options):
+    sys.stdin = open(pipe, "rb")  # noqa: SIM115
+    live.run("-", template, state="state", output="answers.jsonl", **options)
+
+
+def send(pipe, lines, seed):
+    chance = random.Random(seed)
+    with contextlib.suppress(BrokenPipeError), open(pipe, "wb", 0) as file:
+        while part := b"".join(itertools.islice(lines, chance.randrange(1, 60))):
+            file.write(part)
+            time.sleep(chance.uniform(0, 0.01))
+
+
+def pipe_kills(_folder, count=100):
+    """After each kill, the client sends all that the folder has not taken in."""
+    write(events(generated(100_000), keys=20, delay=70), bad_share=0.01)
+    template, options = tracking.LinearClassifier(), {"checkpoint_every": 500}
+    run(template)
+    unbroken, models = written(), saved_models()
+    lines = Path("events.jsonl").read_bytes().splitlines(keepends=True)
+    start_afresh()
+    os.mkfifo("pipe")
+    context, chance = multiprocessing.get_context("fork"), random.Random(0)
+    killed = replays = gone = 0
+    delivered = b""
+    for turn in range(count + 1):
+        done, journaled = taken_in()
+        replays += journaled > 0
+        child = context.Process(None, read_pipe, None, ["pipe", template, options])
+        client = context.Process(None, send, None, ["pipe", iter(lines[done + journaled :]), turn])
+        child.start()
+        client.start()
+        child.join(chance.uniform(0.02, 0.4) if turn < count else None)
+        for process in child, client:
+            process.kill()
+            process.join()
+        killed += child.exitcode == -signal.SIGKILL
+        now = Path("answers.jsonl").read_bytes() if answered_bytes() else b""
+        gone, delivered = gone + (not now.startswith(delivered)), now
+    show(f"kills, of {count}, that met a running process", killed)
+    show("restarts that replayed a journal", replays)
+    show("restarts after which a delivered answer was gone", gone)
+    show("the answers and dead letters are an unbroken run's", written() == unbroken)
+    show("the models are an unbroken run's", saved_models() == models)
+
+
+def taken_in():
+    """Count the lines in the checkpoint, and those after them in the journal."""
+    done = 0
+    with contextlib.suppress(ValueError), CheckpointStore.reading(Path("state")) as store:
+        done = store.progress()["journal"]
+    return done, len(Journal(Path("state/journal"), done))
+
+
+def saved_models():
+    return [pickle.dumps(live.read_model("state", key)) for key in live.read_keys("state")]
+
+
+def journal(_folder, count=400_000):
+    """Wall time, the best of five, of a feed from `cat`, with and without the journal's file."""
+    write(events(generated(count), keys=8))
+
+    def seconds(template):
+        start_afresh()
+        with subprocess.Popen(["cat", "events.jsonl"], stdout=subprocess.PIPE) as cat:
+            start = time.perf_counter()
+            with mock.patch("sys.stdin", cat.stdout):
+                live.run("-", template, state="state", output="answers.jsonl")
+            return time.perf_counter() - start
+
+    def queue_only(self, lines):
+        self._queue(lines)
+        self._durable = len(self._lines)
+
+    show("", "µs an event", "without", "throughput lost")
+    for template in tracking.LinearClassifier(), tracking.TrackingClassifier():
+        durable, plain = [], []
+        for _ in range(5):
+            durable.append(1e6 * seconds(template) / count)
+            with mock.patch.object(Journal, "append", queue_only):
+                plain.append(1e6 * seconds(template) / count)
+        best = min(durable), min(plain)
+        show(template, *(f"{each:.1f}" for each in best), f"{1 - best[1] / best[0]:.0%}")
+
+
 def answered_bytes():
     return os.path.getsize("answers.jsonl") if os.path.exists("answers.jsonl") else 0
 
@@ -164,20 +255,25 @@ def speed(folder):
         show(ours, keys, "late" if delay else "at once", *times, f"{min(rivers) / min(mine):.1f}")
 
 
-def command(count, keys):
-    """Run the command on a new feed, and show its cost."""
-    write(events(generated(count), keys))
+def command(*flags):
+    """Run the command on a new folder. Give its peak in MB, its CPU time and its last words."""
     start_afresh()
-    words = ["run", "events.jsonl", "--state", "state", "--output", "answers.jsonl"]
+    words = ["run", "events.jsonl", "--state", "state", "--output", "answers.jsonl", *flags]
     child = subprocess.run(
-        [sys.executable, "-c", MEASURED, *words], capture_output=True, check=True
+        [sys.executable, "-c", MEASURED, *words], capture_output=True, check=True, text=True
     )
     peak, seconds = map(float, child.stdout.split())
+    return peak * 1024 / 1e6, seconds, child.stderr.splitlines()[-1]
+
+
+def sizing(count, keys):
+    write(events(generated(count), keys))
+    peak, seconds, _ = command()
     with contextlib.closing(sqlite3.connect("state/state.sqlite")) as database:
         stored, size = database.execute("SELECT count(*), avg(length(state)) FROM keys").fetchone()
     show(
         f"{stored:,} keys, {count:,} events",
-        f"peak {peak / 1024:.0f} MB",
+        f"peak {peak:.0f} MB",
         f"{size / 1e3:.1f} kB a state",
         f"{Path('state/state.sqlite').stat().st_size / stored / 1e3:.1f} kB of database a key",
         f"{1e6 * seconds / count:.0f} µs an event",
@@ -186,11 +282,36 @@ def command(count, keys):
 
 def flat(_folder):
     for count in 100_000, 1_000_000:
-        command(count, keys=20)
+        sizing(count, keys=20)
 
 
 def scale(_folder):
-    command(1_000_000, keys=100_000)
+    sizing(1_000_000, keys=100_000)
+
+
+def waiting(_folder, count=1_000_000):
+    """A million events and then all their labels, beside the same with each label 50 rows late."""
+    streamshift.save(tracking.LinearClassifier(), "linear.ssm")
+    linear = "--model", "linear.ssm"
+    for flags, keys, name in (linear, 1, int), (linear, 1000, random_id), ((), 1, int):
+        write(events(generated(2), keys=1))
+        base, start, _ = command(*flags)
+        show(
+            f"{'linear' if flags else 'default'}, {keys:,} keys, ids like {name(7)}",
+            f"{base:.0f} MB",
+        )
+        for delay in 50, count:
+            feed = events(generated(count), keys, delay, to_the_end=True)
+            write(each | {"id": name(each["id"])} for each in feed)
+            peak, seconds, totals = command(*flags)
+            disk = Path("state/state.sqlite").stat().st_size / 1e6
+            cost = f"{1e6 * (seconds - start) / count:.1f} µs an event"
+            show(f"{delay:,} waiting", f"{peak - base:.0f} MB more", f"{disk:.0f} MB on disk", cost)
+            show(totals)
+
+
+def random_id(number):
+    return hashlib.md5(b"%d" % number).hexdigest()
 
 
 def swaps(_folder):
@@ -249,7 +370,10 @@ def spark(_folder, count=200_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (kills, speed, flat, swaps, spark, scale)}
+    parts = {
+        part.__name__: part
+        for part in (kills, pipe_kills, speed, journal, waiting, flat, swaps, spark, scale)
+    }
     options = parser(__doc__, parts).parse_args()
     data = options.folder.resolve()
     warnings.simplefilter("ignore")

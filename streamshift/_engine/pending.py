@@ -82,7 +82,7 @@ class PendingEvents:
         if event_id in self.events or self._undo is not None:
             self.remove(event_id)
         self.events[event_id] = event
-        while len(self.events) > self.limit and self.expires:
+        while self.expires and len(self.events) > self.limit:
             self.remove(self.oldest())
             self.expired += 1
 

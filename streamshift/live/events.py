@@ -22,6 +22,7 @@ Key = Name | None
 Id = str | int
 """An id in its one spelling."""
 
+_BOM = codecs.BOM_UTF8
 _USUAL_FIELDS = frozenset({"id", "key", "x", "y"})
 FIELDS = _USUAL_FIELDS | {"w", "domain"}
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
@@ -81,7 +82,7 @@ def read_object(line: bytes) -> dict[str, Any]:
     if len(line) > MAX_LINE_BYTES:
         raise ValueError("The line is longer than the limit of 1 MiB.")
     try:
-        record = from_json(line.removeprefix(codecs.BOM_UTF8))
+        record = from_json(line.removeprefix(_BOM))
     except ValueError as error:
         raise ValueError(
             f"The line is not JSON ({str(error).replace('line 1 ', '')}). "
@@ -101,12 +102,12 @@ def is_object(line: bytes) -> bool:
 
 
 def is_unfinished(line: bytes) -> bool:
-    has_begun = line.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+    has_begun = line.removeprefix(_BOM).lstrip().startswith(b"{")
     return has_begun and len(line) <= MAX_LINE_BYTES and not is_object(line)
 
 
 def is_blank(line: bytes) -> bool:
-    return len(line) <= MAX_LINE_BYTES and not line.removeprefix(codecs.BOM_UTF8).strip()
+    return len(line) <= MAX_LINE_BYTES and not line.removeprefix(_BOM).strip()
 
 
 def with_dates(x: dict[str, Any], categories: Mapping[Any, Iterable[str]]) -> dict[Any, Any]:
@@ -154,6 +155,6 @@ def other_spelling(key: Key) -> Key:
 def to_lines(records: list[dict[str, Any]]) -> bytes:
     """Write JSON Lines in which no character can drive a terminal."""
     text = _encode_lines(records)
-    if text.isascii() and b"\x7f" not in text:
+    if not any(first in text for first in b"\x7f\xc2\xe2"):
         return text
     return _CONTROLS.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), text)

@@ -16,14 +16,14 @@ class LabelRules:
         self._model, self._targets = model, model._space.targets
         self._regresses = isinstance(self._targets, Numbers)
         self._has_sets = isinstance(self._targets, LabelSets)
-        self._names: list[str] = []
+        self._names: dict[Any, str] = {}
 
     def clean(self, y: Any, is_full: bool) -> Any:
         """Give a label as the model knows it, or None for no label. Raise what learning would."""
         targets = self._targets
         if self._regresses:
             return targets.clean(respell(y, ()) if type(y) is str else y)
-        if type(y) in (list, dict):
+        if type(y) is list or type(y) is dict:
             y = self._respell_set(y) if self._has_sets else y
         elif y in targets.codes or (y := respell(y, targets.codes)) is None:
             return y
@@ -38,15 +38,17 @@ class LabelRules:
 
     def read(self, output: dict[Any, Any]) -> tuple[Any, dict[str, float]]:
         """Give the prediction, and the probabilities by name, of what a classifier has said."""
-        if len(self._names) != len(output):
-            self._names = [_name(label) for label in output]
-        prediction: Any
+        names, prediction, best, probabilities = self._names, None, -1.0, {}
+        if len(names) != len(output):
+            names = self._names = {label: _name(label) for label in output}
         if self._has_sets:
-            output = {label: chances[True] for label, chances in output.items()}
-            prediction = [label for label, p in output.items() if p > 0.5]
-        else:
-            prediction = max(output, key=output.__getitem__) if output else None
-        return prediction, dict(zip(self._names, output.values(), strict=True))
+            holding = [label for label, chances in output.items() if chances[True] > 0.5]
+            return holding, {names[label]: chances[True] for label, chances in output.items()}
+        for label, p in output.items():
+            probabilities[names[label]] = p
+            if p > best:
+                prediction, best = label, p
+        return prediction, probabilities
 
     def score(self, prediction: Any, y: Any) -> float:
         if self._regresses:

@@ -55,7 +55,7 @@ def read_old_state(content: bytes) -> dict[str, Any] | None:
         events[event_id][1], events[event_id][-1] = x, [prediction, length]
         if (spelled := one_spelling(event_id)) not in events:  # 7 and "7" were two ids
             events[event_id][0] = spelled
-    counts = {"events": header["events"]}
+    counts = {"is_new": not header["events"]}
     return {"format": 1, "stack": header["stack"], "layers": layers, "counts": counts, "more": {}}
 
 

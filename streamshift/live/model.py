@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
-import msgspec
-
-from streamshift._engine import EventPacker, Numbers, PendingEvent, asks, clean_weight
+from streamshift._engine import EventPacker, Numbers, PendingEvent, asks, clean_row, clean_weight
 from streamshift.live.events import ABSENT, Event, Id, Key, may_hold_a_date, with_dates
 from streamshift.live.labels import LabelRules
 from streamshift.live.overflow import Overflow
@@ -20,10 +19,11 @@ _ENTRY_BYTES = 400  # and those of a feature or a pending event
 _ROW_GROWTH = 4  # from JSON to a dict
 
 
-class KeyCounts(msgspec.Struct, gc=False):
+@dataclasses.dataclass(slots=True)
+class KeyCounts:
     """What is saved beside a key's model."""
 
-    events: int = 0  # that were taken
+    is_new: bool = True
     unmeasured: int = 0  # the bytes of lines since the model was last measured
     is_full: bool = False
     overflowed: int = 0  # the events in the overflow, with those that have expired there
@@ -55,61 +55,62 @@ class KeyModel:
 
     def answer(self, event: Event) -> dict[str, Any] | None:
         """Answer and learn a row. One that brings the label of a waiting event has no answer."""
-        if event.y is not ABSENT:
-            event.y = self._clean(event.y)
+        model, counts, summary = self.model, self.counts, self._summary
+        y, keywords = event.y, event.keywords
+        if y is not ABSENT:
+            y = self._labels.clean(y, counts.is_full)
         if may_hold_a_date(event.line):
             event.x = with_dates(event.x or {}, self.space.features.categories)
-        x, y, keywords, summary = event.x, event.y, event.keywords, self._summary
-        is_labeled = y is not ABSENT and y is not None
+        x, is_labeled = event.x, y is not ABSENT and y is not None
         # A sampler spends as it predicts, so whatever learning might refuse is checked first.
         if keywords:
             clean_weight(keywords.get("w", 1.0))
         if self._asks:
-            self.model._check_row(x)
-        if event.id in self.pending.events or self.counts.overflowed:
+            model._check_row(x)
+        if event.id in self.pending.events or counts.overflowed:
             if is_labeled and self.join(event):
                 return None
             if not is_labeled and self._is_waiting(event.id):
                 return self._answer_again(event)
-        answer = self._predict(self.model, event)
-        if self.counts.is_full:
+        answer = self._predict(model, event)
+        if counts.is_full:
             x = self._known_part(x)
         if self._asks and not answer["ask"]:
-            self.model.learn_one(x, None, **keywords)
+            model.learn_one(x, None, **keywords)
             summary._is_sampled |= not is_labeled
         elif y is ABSENT:
-            self.model.learn_one(x, None, event_id=event.id, **keywords)
-            self._keep(event, answer["prediction"])
-        else:
-            self.model.learn_one(x, y, **keywords)
+            self._announce(x, event, answer["prediction"])
+        elif keywords:
+            model.learn_one(x, y, **keywords)
+        else:  # an empty ** costs a third as much as a linear model's update
+            model.learn_one(x, y)
         if is_labeled:
             summary._scores.append(self._labels.score(answer["prediction"], y))
         summary.answers += 1
-        self._count(event)
+        if counts.is_new:
+            counts.is_new, summary.keys = False, summary.keys + 1
+        counts.unmeasured += len(event.line)
+        if self.space.sizes is not self._sizes or counts.unmeasured > _MEASURE_EVERY:
+            self._check_size()
+        self.has_changed = True
         return answer
 
     def join(self, event: Event) -> bool:
         """Learn a late label, if its event waits here. Tell whether it did."""
-        y, summary = self._clean(event.y), self._summary
+        y, summary = self._labels.clean(event.y, self.counts.is_full), self._summary
         waiting = self.pending.events.get(event.id)
         if waiting and waiting.memo:
-            self._learn_late(event, y, None)
+            self._learn_late(waiting.x, y, event.id, event.keywords)
             self._line_bytes -= waiting.memo[1]
-        elif self.counts.overflowed and (packed := self._overflow.get(self.key, event.id)):
-            waiting = self._packer.unpack(event.id, packed)
-            try:
-                self._learn_late(event, y, waiting)
-            finally:
-                self.pending.remove(event.id)
-            self._overflow.remove_last()
-            self.counts.overflowed -= 1
-        else:
+        elif not (self.counts.overflowed and (waiting := self._join_overflowed(event, y))):
             return False
         if y is not None:
             summary._scores.append(self._labels.score(waiting.memo[0], y))
             summary.late_labels += 1
         summary.pending -= 1
-        self._count(event)
+        if self.space.sizes is not self._sizes:
+            self._check_size()
+        self.has_changed = True
         return True
 
     def spill(self, count: int) -> None:
@@ -155,12 +156,9 @@ class KeyModel:
             + sum(len(str(name if category is None else category)) for name, category in features)
         )
 
-    def _clean(self, y: Any) -> Any:
-        return self._labels.clean(y, self.counts.is_full)
-
     def _predict(self, model: Any, event: Event) -> dict[str, Any]:
         method = model.predict_one if self._regresses else model.predict_proba_one
-        output = method(event.x, **event.keywords)
+        output = method(event.x, **event.keywords) if event.keywords else method(event.x)
         asks = self._asks and model is self.model
         output, ask = output if asks else (output, True)
         prediction, probabilities = (output, None) if self._regresses else self._labels.read(output)
@@ -186,32 +184,40 @@ class KeyModel:
         self._summary.duplicates += 1
         return answer
 
-    def _keep(self, event: Event, prediction: Any) -> None:
-        events = self.pending.events
-        events[event.id].memo = [prediction, len(event.line)]
-        self._line_bytes += len(event.line)
+    def _announce(self, x: Any, event: Event, prediction: Any) -> None:
+        if event.keywords:
+            self.model.learn_one(x, None, event_id=event.id, **event.keywords)
+        else:
+            self.model.learn_one(x, None, event_id=event.id)
+        events, size = self.pending.events, len(event.line)
+        events[event.id].memo = [prediction, size]
+        self._line_bytes += size
         self._summary.pending += 1
         while len(events) > self.pending.limit or self._line_bytes > MAX_PENDING_BYTES:
             self.spill(len(events) // 32 + 1)
 
-    def _learn_late(self, event: Event, y: Any, unpacked: PendingEvent | None) -> None:
+    def _learn_late(self, x: Any, y: Any, event_id: Id, keywords: dict[str, Any]) -> None:
         if y is None:  # its inputs were learnt when it came, and nothing is left to learn
-            self.pending.remove(event.id)
-        elif unpacked and event.id not in self.pending.events:  # an upgrade has outdated its notes
-            keywords = {"w": unpacked.w, "domain": unpacked.domain_name()} | event.keywords
-            self.model.learn_one(unpacked.x, y, **keywords)
+            self.pending.remove(event_id)
+        elif keywords:
+            self.model.learn_one(x, y, event_id=event_id, **keywords)
         else:
-            self.model.learn_one(None, y, event_id=event.id, **event.keywords)
+            self.model.learn_one(x, y, event_id=event_id)
 
-    def _count(self, event: Event) -> None:
-        counts = self.counts
-        if not counts.events:
-            self._summary.keys += 1
-        counts.events += 1
-        counts.unmeasured += len(event.line)
-        self.has_changed = True
-        if self.space.sizes is not self._sizes or counts.unmeasured > _MEASURE_EVERY:
-            self._check_size()
+    def _join_overflowed(self, event: Event, y: Any) -> PendingEvent | None:
+        if not (packed := self._overflow.get(self.key, event.id)):
+            return None
+        waiting, keywords = self._packer.unpack(event.id, packed), event.keywords
+        if event.id not in self.pending.events:  # an upgrade has outdated its notes
+            keywords = {"w": waiting.w, "domain": waiting.domain_name()} | keywords
+        try:
+            self._learn_late(waiting.x, y, event.id, keywords)
+        except (TypeError, ValueError):
+            self.pending.remove(event.id)  # it goes on waiting where it was
+            raise
+        self._overflow.remove_last()
+        self.counts.overflowed -= 1
+        return waiting
 
     def _check_size(self) -> None:
         """The room for notes depends on the cache, so it must sway no answer."""
@@ -222,7 +228,7 @@ class KeyModel:
             self.counts.is_full, self.counts.unmeasured = size > MAX_MODEL_BYTES, 0
 
     def _known_part(self, x: Any) -> dict[str, Any]:
-        features = self.space.features
-        known = {name: value for name, value in x.items() if features.find(name, value) >= 0}
-        features.overflow += sum(x[name] is not None for name in x.keys() - known.keys())
+        cells, locate = clean_row(x), self.space.features.locate
+        known = {name: cell for name, cell in cells.items() if not locate({name: cell})[1]}
+        self._summary.dropped_features += len(cells) - len(known)
         return known

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-import msgspec
 from river import base
 
 from streamshift import _store
@@ -70,7 +69,7 @@ class Template:
     def pack(self, model: Any, counts: KeyCounts, **more: Any) -> bytes:
         """Give a key's state. `more` is what an owner with no folder must keep in it too."""
         state = {"format": FORMAT, "stack": self._stack, "layers": _snapshots(model), "more": more}
-        state["counts"] = msgspec.structs.asdict(counts)
+        state["counts"] = {name: getattr(counts, name) for name in counts.__slots__}
         return _store.compress(to_archive(state, _store.refuse))
 
     def unpack(self, packed: bytes | None) -> tuple[Any, KeyCounts, dict[str, Any]]:

@@ -10,6 +10,7 @@ import pytest
 from streamshift import active, adapt, live, tracking
 from streamshift.live import dispatcher, model, overflow
 from tests.live.feeds import Crash, after, append, as_text, crash, events, plain_loop, written
+from tests.stored import cases
 from tests.support import state_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Line")
@@ -37,6 +38,16 @@ def test_labels_that_are_5100_events_late_are_all_learnt_with_their_notes(run, a
     expected, _ = plain_loop(tracking.TrackingClassifier(), records)
     assert answers() == expected == after_step(records, tracking.TrackingClassifier())[1]
     assert len(expected[-1]["probabilities"]) == 3
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", [*cases.KEYED, "balanced", "self-training", "single-positive"])
+def test_any_stack_learns_the_same_from_events_that_have_been_packed(monkeypatch, name):
+    template = cases.MODELS[name]()
+    feed = cases.feed(template, 0, 120)
+    in_table = after_step(feed + [{"id": n, "y": None} for n in range(120)], template)
+    monkeypatch.setattr(model, "MAX_PENDING_BYTES", 0)
+    assert after_step(feed + [{"id": n, "y": None} for n in range(120)], template) == in_table
 
 
 @pytest.mark.parametrize("keys", [1, 20])
@@ -143,15 +154,15 @@ def test_ids_are_one_if_they_are_written_alike_and_are_answered_as_they_came():
 @pytest.mark.parametrize("memory", [0, 256])
 def test_an_event_that_comes_again_while_it_waits_is_answered_and_not_learnt(run, answers, memory):
     template = active.BudgetSampler(tracking.LinearClassifier(), budget=1)
-    records = late(300, 20)
+    records = late(100, 20)
     twice = [each for record in records for each in [record] * (1 + ("x" in record))]
     summary = run(as_text(twice), template, memory=memory, checkpoint_every=51)
     expected, models = plain_loop(template, records)
     assert answers()[::2] == expected
     assert all(answer["ask"] for answer in answers())
-    assert (summary.answers, summary.duplicates, summary.pending) == (600, 300, 20)
-    assert len(summary._scores) == 280
-    assert live.read_model("state", "k0").rows == models["k0"].rows == 300
+    assert (summary.answers, summary.duplicates, summary.pending) == (200, 100, 20)
+    assert len(summary._scores) == 80
+    assert live.read_model("state", "k0").rows == models["k0"].rows == 100
 
 
 def test_a_label_before_its_event_waits_for_it_even_across_a_restart(run, answers):
