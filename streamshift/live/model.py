@@ -227,7 +227,7 @@ class KeyModel:
             size = self.model_bytes() - new.lines * self.note_bytes()
             self.counts.is_full, self.counts.unmeasured = size > MAX_MODEL_BYTES, 0
 
-    def _known_part(self, x: Any) -> dict[str, Any]:
+    def _known_part(self, x: Any) -> dict[Any, Any]:
         cells, locate = clean_row(x), self.space.features.locate
         known = {name: cell for name, cell in cells.items() if not locate({name: cell})[1]}
         self._summary.dropped_features += len(cells) - len(known)

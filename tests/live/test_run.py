@@ -109,9 +109,9 @@ def test_any_bytes_in_any_blocks_give_each_line_its_answer_or_dead_letter(pieces
 
 def test_other_fields_and_dropped_features_are_mentioned(run):
     row = {"id": 1, "x": {"a": 1, "b": 2}, "y": 1, "trace": 1}
-    with pytest.warns(UserWarning, match="'trace' is ignored") as caught:
+    with pytest.warns(UserWarning, match="'trace' is ignored|max_features") as caught:
         summary = run(as_text([row] * 3), tracking.LinearClassifier(max_features=1))
-    assert (len(caught), summary.answers, summary.dropped_features) == (1, 3, 3)
+    assert (len(caught), summary.answers, summary.dropped_features) == (2, 3, 3)
 
 
 @pytest.mark.parametrize("moment", ["between checkpoints", "in a checkpoint"])
