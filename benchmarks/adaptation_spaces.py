@@ -60,7 +60,7 @@ def hospitals(folder):
     for pair in HEART:
         (source, y), (target, truth) = (data.hospital(folder, letter, np.nan) for letter in pair)
         columns = dict(enumerate(source.T)), dict(enumerate(target.T))
-        result = study(Pair("ill", *columns, y.astype(object), truth.astype(object), *[[]] * 4))
+        result = study(Pair("ill", *columns, y.astype(object), truth.astype(object)))
         result.scores["the default"] = result.scores[result.method]
         for method, score in result.scores.items():
             gains[method][pair] = 100 * score.change

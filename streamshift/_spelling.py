@@ -9,11 +9,9 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
-import warnings
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any
-
-from streamshift._engine import show
 
 SPREADSHEET_ERRORS = (
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
@@ -23,9 +21,10 @@ NO_LABEL = ("", "?", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "null", r"\n", 
 """The marks of a missing label, in lower case. `None` is not one: it is a word."""
 
 _LONGEST = 200  # anything longer is no label that somebody typed
-_SPACING = re.compile(r"(?<!\d)\s+|\s+(?!\d)|(?<=[^.])\.$")
+_SPACING = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
+_FULL_STOP = re.compile(r"(?<=[^.])\.$")
 _WORD = re.compile(r"[^\W\d_]{3}")
-_CAMEL_CODE = re.compile(r"(?=.{2,4}$).*[a-z][A-Z]")
+_CAMEL = re.compile(r"[a-z][A-Z]")
 _TWO_LETTERS = re.compile(r"([a-z])(?!\1)[a-z]|([A-Z])(?!\2)[A-Z]")
 _SHORT_WORDS = {*"ynjtfm", "no", "ok", "ko", "up", "on", "in", "go", "hi", "lo", "ja", "si", "sí"}
 
@@ -67,6 +66,8 @@ def spellings(texts: Iterable[str]) -> dict[str, str]:
         codes = set()
     elif any(len(each) == 1 for each in codes):  # among other letters, n is no short "no"
         codes |= {each for each in bare.values() if len(each) == 1}
+    mixed = Counter(map(str.casefold, {bare[text] for text in bare if _CAMEL.search(text)}))
+    codes |= {each for each in bare.values() if mixed[each.casefold()] > 1}  # aBcde and abCde
     first: dict[str, str] = {}
     return {
         text: first.setdefault(each if each in codes else each.casefold(), text)
@@ -76,25 +77,11 @@ def spellings(texts: Iterable[str]) -> dict[str, str]:
 
 @functools.lru_cache(maxsize=4096)
 def _bare(text: str) -> str:
-    return _SPACING.sub("", " ".join(unicodedata.normalize("NFKC", text).split()))
+    text = _FULL_STOP.sub("", " ".join(unicodedata.normalize("NFC", text).split())).rstrip()
+    return _SPACING.sub("", unicodedata.normalize("NFKC", text)) if _WORD.search(text) else text
 
 
 def _is_word(text: str) -> bool:
     if text.casefold() in _SHORT_WORDS:
         return True
-    return bool(_WORD.search(text)) and not _CAMEL_CODE.match(text)
-
-
-def warn_of_twins(labels: Iterable[Hashable]) -> None:
-    """Name the first two labels that differ only in case, width, spacing or a full stop."""
-    seen: dict[str, str] = {}
-    for label in labels:
-        if isinstance(label, str):
-            folded = unicodedata.normalize("NFKC", label).casefold().strip().rstrip(".")
-            if (twin := seen.setdefault(folded, label)) != label:
-                warnings.warn(
-                    f"The labels {show(twin)} and {show(label)} are two classes. "
-                    "If they mean the same, spell them alike.",
-                    stacklevel=1,
-                )
-                return
+    return bool(_WORD.search(text)) and not (len(text) <= 4 and _CAMEL.search(text))

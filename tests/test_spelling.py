@@ -33,6 +33,7 @@ def test_spellings_of_one_class(texts, classes):
         ["Co", "CO"],
         ["x1", "X1"],
         ["aBc", "AbC", "abc"],
+        ["kXwpq", "kxWpq", "kxwpq"],
         ["1 2", "12", "1.2"],
         [".", "..", "..."],
     ],

@@ -37,6 +37,7 @@ class Draws(enum.Enum):
     DISCRIMINANT_TARGET = 11, 2
     LOW_DENSITY = (12,)
     STUDY_ORDER = (13,)
+    ROW_ORDER = 13, 1
 
     def random(self, seed: int) -> Random:
         """Make a generator for a state."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -14,16 +15,16 @@ from streamshift import adapt, tracking
 from streamshift._engine import SOURCE, TARGET, Calls, Table, show
 from streamshift._parts import sample
 from streamshift._parts.seeds import Draws
-from streamshift._spelling import warn_of_twins
-from streamshift._studies.domains import Movement, Pair, counters, movements
+from streamshift._studies.domains import Pair
+from streamshift._studies.movements import Movement, movements
 from streamshift.adapt import lda
 from streamshift.adapt._weighting.ratio import WARM_UP
 from streamshift.adapt.importance import LITTLE_OVERLAP
-from streamshift.evaluate.comparison import infer_task
+from streamshift.evaluate.comparison import infer_task, tiny_classes
 from streamshift.evaluate.metrics import format_table
-from streamshift.stream.feeds import Feed
+from streamshift.stream.chunk import Columns
+from streamshift.stream.feeds import Finding
 from streamshift.stream.messages import listing
-from streamshift.stream.roles import Columns, Roles
 
 MAX_ROWS = 50_000
 """The rows of each file to learn from. A larger one is sampled, and predicted in full."""
@@ -93,6 +94,7 @@ class Adaptation:
     method: str
     reason: str
     notes: list[str]
+    findings: list[Finding]
     predictions: dict[str, np.ndarray]  # by method
     scores: dict[str, TargetScore]  # empty if the target has no labels
 
@@ -148,10 +150,12 @@ def study(
     With no method, the overlap picks one, and a target with labels gets a score for every one.
     """
     labels = pair.source_labels
-    task = task or infer_task(Feed(iter(()), len(labels), lambda: [labels], Roles()))
+    task = task or infer_task([labels])
     width = sum(map(_width, pair.source.values(), pair.target.values()))
     _check_task(pair, task, width)
-    warn_of_twins(dict.fromkeys(labels))
+    findings = list(pair.findings)
+    if task == "classification":
+        findings += tiny_classes(Counter(labels[_present(labels)]), pair.label, is_balanced=False)
     obstacles = {name: _obstacle(name, task, width, pair) for name in METHODS}
     if method and obstacles[method]:
         raise ValueError(obstacles[method])
@@ -171,7 +175,9 @@ def study(
     notes = [*_notes(pair, task, rows.limit), *filter(None, [obstacles["weighting"]])]
     scores = _scores(pair.target_labels, predictions, task) if has_labels else {}
     found = movements(pair)
-    return Adaptation(pair, task, found, overlap, chosen, reason, notes, predictions, scores)
+    return Adaptation(
+        pair, task, found, overlap, chosen, reason, notes, findings, predictions, scores
+    )
 
 
 def likely_models(pair: Pair, method: str | None) -> list[Any]:
@@ -234,10 +240,6 @@ def _notes(pair: Pair, task: str, limit: int) -> Iterator[str]:
     for role, names in ("source", pair.source_only), ("target", pair.target_only):
         if names:
             yield f"Columns with values only in the {role} are left out: {listing(names)}."
-    if pair.ids:
-        yield f"Columns with a new value in nearly every row are left out: {listing(pair.ids)}."
-    if names := counters(pair):
-        yield f"These columns seem to number the rows. If so, --ignore them: {listing(names)}."
     if max(len(pair.source_labels), len(pair.target_labels)) > limit:
         yield f"Models learn from a random {limit:,} rows of a file that has more."
     strangers = {*pair.target_labels} - {*pair.source_labels, None}
@@ -268,7 +270,7 @@ class _Trainer:
 
     def __init__(self, pair: Pair, limit: int, seed: int) -> None:
         self.limit, self.seed, self.labels = limit, seed, pair.source_labels
-        self.source, self.target = pair.source, pair.target
+        self.source, self.target, self.codes = pair.source, pair.target, pair.codes
         self.counts = len(pair.source_labels), len(pair.target_labels)
 
     def teach(self, model: Any, shuffle: int) -> None:
@@ -280,7 +282,7 @@ class _Trainer:
         lessons = model._lessons(len(rows), y[rows])._replace(domains=tags)
         with warnings.catch_warnings():  # the verdict has its own word on the overlap
             warnings.filterwarnings("ignore", "The source and the target hardly overlap")
-            model._run(Table(columns, len(rows)), lessons)
+            model._run(Table(columns, len(rows), self.codes), lessons)
 
     def overlap(self) -> float | None:
         if min(self.counts) < WARM_UP:

@@ -1,26 +1,29 @@
-"""Two files as a source and a target domain, and how their features differ."""
+"""Two files as a source and a target domain."""
 
 from __future__ import annotations
 
-import os
-import unicodedata
-from collections import Counter
-from collections.abc import Hashable
+import contextlib
+import dataclasses
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
-from streamshift import stream
 from streamshift._engine import clean_class, show
-from streamshift.stream.messages import listing
-from streamshift.stream.roles import Columns, Roles
-from streamshift.stream.source import _open
+from streamshift._spelling import spellings
+from streamshift.stream.checks import screen
+from streamshift.stream.checks.sentinels import find_sentinel, sentinel_finding
+from streamshift.stream.chunk import Columns
+from streamshift.stream.datasets import InMemory
+from streamshift.stream.feeds import Feed, Finding
+from streamshift.stream.formats.table import ReadOptions
+from streamshift.stream.messages import find_column, fold, listing
+from streamshift.stream.roles import Roles
+from streamshift.stream.source import Source, as_source
+from streamshift.stream.survey import FEW_VALUES, Scan
 
 _KINDS = {"number": "numbers", "text": "categories", "date": "dates"}
-_LEAST_DISTANCE, _LEVEL = 0.1, 0.01
-_FEWEST_IDS, _DISTINCT = 30, 0.95
 
 
 class Pair(NamedTuple):
@@ -31,113 +34,111 @@ class Pair(NamedTuple):
     target: Columns
     source_labels: np.ndarray  # of objects, with None for missing
     target_labels: np.ndarray
-    source_only: list[str]
-    target_only: list[str]
-    ids: list[str]  # shared, but left out
-    notes: list[str]
+    source_only: Sequence[str] = ()
+    target_only: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
+    notes: Sequence[str] = ()
+    codes: Sequence[Hashable] = ()  # categories that may look like numbers
 
 
 def read_pair(
-    source_path: str | os.PathLike[str],
-    target_path: str | os.PathLike[str],
+    paths: tuple[Path, Path],
     label: str,
+    options: ReadOptions,
     *,
     ignore: list[str],
     categorical: list[str],
-    **spelling: Any,
+    trust: list[str],
 ) -> Pair:
     """Read both files. Columns match in any order and letter case; the target may lack labels."""
-    files = _read_both([source_path, target_path], label, ignore, categorical, spelling)
-    source, target = files
-    if source.columns[source.target] == "date":
-        raise ValueError(f"{show(source.target)} holds dates. Name classes or numbers in --target.")
-    features, others = ([name for name in each.columns if name != each.target] for each in files)
-    folded = {_fold(name): name for name in others if name not in features}
-    matches = {name: name if name in others else folded.pop(_fold(name), "") for name in features}
+    source, target = _read_both(paths, label, options, ignore, categorical)
+    label = str(source.target)
+    features, others = ([n for n in each.columns if n != each.target] for each in (source, target))
+    folded = {fold(name): name for name in others if name not in features}
+    matches = {name: name if name in others else folded.pop(fold(name), "") for name in features}
     shared = {name: match for name, match in matches.items() if match}
     if not shared:
         raise ValueError(
             f"The files share no features. The source has {listing(features)}, and the target "
             f"{listing(others)}. Give the columns the same names."
         )
-    for name, match in shared.items():
+    old, new = _load(source, {name: name for name in [*shared, label]}), _load(target, shared)
+    labels = (
+        _load(target, {label: target.target})[label]
+        if target.target
+        else np.full(len(target), None)
+    )
+    if not _has_values(old[label]):
+        raise ValueError(f"{show(label)} has no values in the source, the first file.")
+    for name, match in (
+        shared | ({label: str(target.target)} if _has_values(labels) else {})
+    ).items():
         _check_kinds(name, source.columns[name], target.columns[match])
-    source_x, source_y = _load(source, {name: name for name in shared})
-    target_x, target_y = _load(target, shared)
-    if all(y is None for y in source_y):
-        raise ValueError(f"{show(source.target)} has no values in the source, the first file.")
-    if target.target and any(y is not None for y in target_y):
-        _check_kinds(source.target, source.columns[source.target], target.columns[target.target])
-    ids = [name for name in shared if name in source_x and _is_id(source_x[name])]
-    if len(ids) == len(source_x):
-        raise ValueError(f"The files share only ids: {listing(ids)}. Add some features.")
+    new = {name: _spelled_as(old[name], column) for name, column in (new | {label: labels}).items()}
+    trusted = [find_column(name, source.columns, "trust") for name in trust]
+    roles, findings = _screen(old, new, label, [name for name in trusted if name in old])
+    before, after = roles.split(old), roles.split(new)
+    if not before.x:
+        raise ValueError(f"The files share only ids: {listing(roles.ignore)}. Add some features.")
     return Pair(
-        source.target,
-        {name: column for name, column in source_x.items() if name not in ids},
-        {name: column for name, column in target_x.items() if name not in ids},
-        source_y,
-        target_y,
+        label,
+        before.x,
+        after.x,
+        np.fromiter(map(clean_class, before.y.tolist()), object),
+        np.fromiter(map(clean_class, after.y.tolist()), object),
         source_only=[name for name in features if name not in shared],
         target_only=[name for name in others if name not in shared.values()],
-        ids=ids,
+        findings=findings,
         notes=[
             " ".join([f"The {role} has {len(file):,} rows.", *file.notes])
             for role, file in (("source", source), ("target", target))
         ],
+        codes=list(source._conversion.codes),
     )
 
 
 def _read_both(
-    paths: list[Any], label: str, ignore: list[str], categorical: list[str], spelling: Any
-) -> list[Any]:
+    paths: tuple[Path, Path], label: str, options: ReadOptions, *named: list[str]
+) -> list[Source]:
     """An option may name a column that only the other file has."""
-    headers = [_header(path, label, spelling) for path in paths]
-    files: list[Any] = []
-    for path, own, other in zip(paths, headers, reversed(headers), strict=True):
-        ignored, as_text = (
-            [name for name in names if _fold(name) in own or _fold(name) not in other]
-            for names in (ignore, categorical)
-        )
-        wanted = label if not files or _fold(label) in own else None
-        files.append(
-            _naming(path, stream.read, wanted, ignore=ignored, categorical=as_text, **spelling)
-        )
-    return files
+    scans = []
+    for path in paths:
+        with _naming(path):
+            scans.append(Scan(path, label, options).run())
+    headers = [set(map(fold, scan.table.names)) for scan in scans]
+
+    def read(codes: set[str]) -> Iterator[Source]:
+        for path, scan, own, other in zip(paths, scans, headers, headers[::-1], strict=True):
+            ignored, as_text = (
+                [n for n in of if fold(n) in own or fold(n) not in other] for of in named
+            )
+            as_text += [name for name in scan.table.names if fold(name) in codes]
+            wanted = label if scan is scans[0] or fold(label) in own else None
+            with _naming(path):
+                yield as_source(scan, wanted, ignored, as_text)
+
+    files = list(read(set()))
+    # Only one of the files may show, as by a leading zero, that a column's numbers are codes.
+    source, target = ({*map(fold, file._conversion.codes)} for file in files)
+    return files if source == target else list(read(source | target))
 
 
-def _is_id(column: np.ndarray) -> bool:
-    """Tell whether nearly every row has a category of its own, from which nothing is learnt."""
-    values = [each for each in column.tolist() if isinstance(each, str)]
-    return len(values) >= _FEWEST_IDS and len(set(values)) >= _DISTINCT * len(values)
-
-
-def counters(pair: Pair) -> list[str]:
-    """Name the columns of whole numbers that never repeat, though they lie close together."""
-    found = []
-    for name, source in pair.source.items():
-        if source.dtype != object and len(set(source.tolist())) == len(source) >= _FEWEST_IDS:
-            rows = len(source) + len(pair.target[name])
-            if (source == source.round()).all() and np.ptp(source) < 2 * rows:
-                found.append(str(name))
-    return found
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
-def _header(path: Any, label: str, spelling: dict[str, Any]) -> set[str]:
-    encoding, skip = spelling.get("encoding", "utf-8"), spelling.get("skip", 0)
-    table = _naming(Path(path).expanduser(), _open, label, encoding, skip)
-    return set(map(_fold, table.names))
-
-
-def _naming(path: Any, read: Any, *arguments: Any, **keywords: Any) -> Any:
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
     """Say which of the two files an error is about."""
     try:
-        return read(path, *arguments, **keywords)
+        yield
     except ValueError as error:
-        raise ValueError(f"{os.fspath(path)}: {error}") from error
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _load(file: Source, names: dict[str, str]) -> Columns:
+    chunks = list(file._exact_chunks(names.values()))
+    return {name: np.concatenate([chunk[own] for chunk in chunks]) for name, own in names.items()}
+
+
+def _has_values(column: np.ndarray) -> bool:
+    return any(clean_class(value) is not None for value in column.tolist())
 
 
 def _check_kinds(name: str, source: str, target: str) -> None:
@@ -148,63 +149,27 @@ def _check_kinds(name: str, source: str, target: str) -> None:
         )
 
 
-def _load(file: stream.Source, names: dict[str, str]) -> tuple[Columns, np.ndarray]:
-    chunks = list(file.chunks())
-    whole = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in file.columns}
-    labels = whole[file.target].tolist() if file.target else [None] * len(file)
-    y = np.fromiter(map(clean_class, labels), object, len(labels))
-    columns: Columns = {name: whole[own] for name, own in names.items()}
-    return Roles().split(columns, y, np.ones(len(y))).x, y
+def _spelled_as(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    if source.dtype != object or target.dtype != object:
+        return target
+    known, texts = (
+        [v for v in dict.fromkeys(each) if isinstance(v, str)] for each in (source, target)
+    )
+    if len(known) + len(texts) > 2 * FEW_VALUES:
+        return target
+    usual = spellings(known + texts) | {text: text for text in known}
+    return np.fromiter(map(usual.get, target, target), object, len(target))
 
 
-class Movement(NamedTuple):
-    """How one feature differs. The distance runs from 0 for alike to 1 for disjoint."""
-
-    feature: Hashable
-    distance: float  # Kolmogorov-Smirnov for numbers, and total variation for categories
-    moved: bool
-    source: str
-    target: str
-
-
-def movements(pair: Pair) -> list[Movement]:
-    """Compare each feature, the most distant first. Missing counts as a value of its own."""
-    found = []
-    for name, source in pair.source.items():
-        compare = _compare_categories if source.dtype == object else _compare_numbers
-        distance, p_value, (before, after) = compare(source, pair.target[name])
-        moved = distance >= _LEAST_DISTANCE and p_value < _LEVEL / len(pair.source)
-        found.append(Movement(name, float(distance), bool(moved), before, after))
-    return sorted(found, key=lambda movement: (not movement.moved, -movement.distance))
-
-
-def _compare_numbers(source: np.ndarray, target: np.ndarray) -> tuple[float, float, list[str]]:
-    columns = (np.where(np.isnan(each), -np.inf, each) for each in (source, target))
-    with np.errstate(all="ignore"):  # a lone row has no p-value
-        test = stats.ks_2samp(*columns, method="asymp")
-    return test.statistic, test.pvalue, [_sum_up(source), _sum_up(target)]
-
-
-def _compare_categories(source: np.ndarray, target: np.ndarray) -> tuple[float, float, list[str]]:
-    """Each column is summed up by the value whose share changed most."""
-    first, second = Counter(source.tolist()), Counter(target.tolist())
-    values = [*first | second]
-    counts = np.array([[first[value], second[value]] for value in values])
-    shares = counts / counts.sum(axis=0)
-    changes = np.abs(shares[:, 0] - shares[:, 1])
-    most = changes.argmax()
-    name = "missing" if values[most] is None else show(values[most])
-    summaries = [f"{share:.0%} {name}" for share in shares[most]]
-    return changes.sum() / 2, stats.chi2_contingency(counts).pvalue, summaries
-
-
-def _sum_up(column: np.ndarray) -> str:
-    present = column[~np.isnan(column)]
-    parts = [f"{_round(present.mean(), 4)} ± {_round(present.std(), 2)}"] if len(present) else []
-    missing = 1 - len(present) / len(column)
-    return ", ".join(parts + [f"{missing:.0%} missing"] * (missing >= 0.005))
-
-
-def _round(value: float, digits: int) -> str:
-    """Keep some significant digits, and write 1,200 and not 1.2e+03."""
-    return f"{float(f'{value:.{digits}g}'):,.10g}"
+def _screen(
+    old: Columns, new: Columns, label: str, trusted: list[str]
+) -> tuple[Roles, list[Finding]]:
+    """Check the source as `compare` would, but for its order: a study shuffles the rows."""
+    feed = screen(Feed(InMemory(dict(old)), Roles(label), "shuffle"), trusted)
+    sentinels, findings = dict(feed.roles.sentinels), list(feed.findings)
+    for name, column in new.items():
+        code = None if name in (*trusted, *sentinels) else find_sentinel(column, name == label)
+        if code is not None:
+            sentinels[name] = code
+            findings.append(sentinel_finding(name, code).announced())
+    return dataclasses.replace(feed.roles, sentinels=sentinels), findings

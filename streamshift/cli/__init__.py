@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -13,6 +15,7 @@ from streamshift.cli.compare import compare
 from streamshift.cli.console import friendly
 from streamshift.cli.demo import demo
 from streamshift.cli.go import go
+from streamshift.cli.predict import predict
 from streamshift.cli.run import run
 from streamshift.cli.warm import warm
 
@@ -25,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, compare, adapt, run, warm, black_white, go):
+for command in (demo, compare, predict, adapt, run, warm, black_white, go):
     app.command()(friendly(command))
 
 
@@ -45,4 +48,5 @@ def _options(
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
     app(prog_name="streamshift")

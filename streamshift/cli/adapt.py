@@ -44,9 +44,13 @@ def adapt(
     ] = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    trust: options.Trust = None,
     na: options.Missing = None,
-    decimal: options.Decimal = ".",
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
     skip: options.Skip = 0,
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
     encoding: options.Encoding = "utf-8",
     predictions: options.Predictions = None,
     report: options.Report = None,
@@ -57,18 +61,16 @@ def adapt(
     from streamshift._studies.adaptation import likely_models, study
     from streamshift._studies.domains import read_pair
     from streamshift._warm import with_second_core
+    from streamshift.stream.formats.table import ReadOptions
 
     check_outputs({"--predictions": predictions, "--report": report}, [source_file, target_file])
     pair = read_pair(
-        source_file,
-        target_file,
+        (source_file, target_file),
         target,
+        ReadOptions(tuple(na or ()), decimal, dates, skip, no_header, sheet, encoding),
         ignore=options.column_names(ignore),
         categorical=options.column_names(categorical),
-        na=na or (),
-        decimal=decimal,
-        skip=skip,
-        encoding=encoding,
+        trust=options.column_names(trust),
     )
     say(*pair.notes)
 
@@ -80,7 +82,7 @@ def adapt(
         say(note)
     if predictions:
         answers = result.predictions[result.method]
-        write_csv(predictions, {"row": range(1, len(answers) + 1), "prediction": answers.tolist()})
+        write_csv(predictions, ["row", "prediction"], enumerate(answers.tolist(), 1))
     if report:
         from streamshift.report.adaptation import write
 
@@ -98,7 +100,8 @@ def _summarize(result: Adaptation) -> dict[str, Any]:
         "task": result.task,
         "rows": {"source": len(pair.source_labels), "target": len(pair.target_labels)},
         "unshared": {"source": pair.source_only, "target": pair.target_only},
-        "ids": pair.ids,
+        "ids": [name for each in pair.findings if each.kind == "id" for name in each.columns],
+        "findings": [finding._asdict() for finding in result.findings],
         "features": [movement._asdict() for movement in result.movements],
         "overlap": result.overlap,
         "method": result.method,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import unicodedata
 from collections import Counter
@@ -17,6 +18,7 @@ from streamshift.cli.files import check_outputs, describe, write_csv
 
 if TYPE_CHECKING:
     from streamshift.evaluate import Comparison, Result
+    from streamshift.stream.feeds import Feed
 
 
 class TaskName(enum.StrEnum):
@@ -24,9 +26,17 @@ class TaskName(enum.StrEnum):
     REGRESSION = "regression"
 
 
+class OrderName(enum.StrEnum):
+    TIME = "time"
+    FILE = "file"
+    SHUFFLE = "shuffle"
+
+
 def compare(
-    file: Annotated[Path, Argument(help="CSV, TSV, Parquet, JSON Lines or ARFF, in time order.")],
-    target: options.Target,
+    file: Annotated[
+        Path, Argument(help="CSV or the like, a workbook, Parquet, JSON, ARFF or LIBSVM.")
+    ],
+    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
     task: Annotated[
         TaskName | None, Option(case_sensitive=False, help="By default the target decides.")
     ] = None,
@@ -38,6 +48,13 @@ def compare(
             help="How late labels come: rows, a duration such as 90min, or a column of times.",
         ),
     ] = None,
+    order: Annotated[
+        OrderName | None,
+        Option(
+            case_sensitive=False, help="By default, that of time if rows are clearly out of it."
+        ),
+    ] = None,
+    warmup: Annotated[int, Option(min=0, metavar="N", help="Leave the first rows unscored.")] = 0,
     label_rate: Annotated[
         float, Option(min=0, max=1, metavar="SHARE", help="The share of labels that models see.")
     ] = 1.0,
@@ -63,11 +80,18 @@ def compare(
     ] = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    trust: options.Trust = None,
     na: options.Missing = None,
-    decimal: options.Decimal = ".",
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
     skip: options.Skip = 0,
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
     encoding: options.Encoding = "utf-8",
     predictions: options.Predictions = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add each class's probability to --predictions.")
+    ] = False,
     save: Annotated[
         Path | None,
         Option(metavar="FILE", help="Save the tracking, balanced or positive-only model."),
@@ -76,8 +100,12 @@ def compare(
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Score a tracking model, a converging one and no-change on a file."""
+    """Score a tracking model, a converging one and two baselines on a file."""
+    from streamshift.evaluate.comparison import compare_on, infer_task
     from streamshift.evaluate.default_models import default_models, positive_only_models
+    from streamshift.evaluate.loop import Settings, task_of
+    from streamshift.stream.checks import open_feed, screen
+    from streamshift.stream.roles import Roles
 
     if budget is not None and not 0 < budget <= 1:
         raise ValueError(
@@ -91,6 +119,8 @@ def compare(
             "--balanced and --task."
         )
     check_outputs({"--predictions": predictions, "--save": save, "--report": report}, [file])
+    if probabilities and not predictions:
+        raise ValueError("--probabilities adds columns to a file. Name that in --predictions.")
     if save and key:
         raise ValueError("--save writes one model, but --key makes many. Leave one of them out.")
     source = streamshift.stream.read(
@@ -100,29 +130,40 @@ def compare(
         categorical=options.column_names(categorical) + ([key] if key else []),
         na=na or (),
         decimal=decimal,
+        dates=dates,
         skip=skip,
+        no_header=no_header,
+        sheet=sheet,
         encoding=encoding,
     )
     describe(source)
-    roles = {"time": time, "key": key, "delay": _number_or_text(delay)}
-    if positive is None:
-        task = _say_what_is_inferred(source, task, roles)
-        models, label = default_models(task.value, seed, budget, self_training, balanced), None
+    roles = Roles(time=time, key=key, delay=_number_or_text(delay))
+    feed = open_feed(source, roles, order and order.value, seed)
+    _say_what_the_dates_are(feed, is_named=time is not None)
+    feed = screen(feed, options.column_names(trust))
+    if positive is not None:
+        models, label = positive_only_models(seed), _find_label(feed, positive)
     else:
-        _say_what_is_inferred(source, TaskName.CLASSIFICATION, roles)
-        models, label = positive_only_models(seed), _find_label(source, positive)
+        if task is None:
+            task = TaskName(infer_task(feed.labels()))
+            say(
+                f"The task is {task}, going by the values of {source.target!r}.",
+                "--task changes that.",
+            )
+        models, label = default_models(task.value, seed, budget, self_training, balanced), None
+    if probabilities and task == TaskName.REGRESSION:
+        raise ValueError(
+            "--probabilities needs classes. Leave it out, or pass --task classification."
+        )
     with progress_bar("Learning") as progress:
-        duel = streamshift.evaluate.compare(
-            source,
+        duel = compare_on(
+            feed,
             models,
-            metric="balanced_accuracy" if balanced else None,
-            alarms=report is not None or json,
-            label_rate=label_rate,
-            positive=label,
-            seed=seed,
-            keep_predictions=predictions is not None,
-            progress=progress,
-            **roles,
+            task_of(models.values(), label, False, seed),
+            Settings.checked(label_rate, warmup, seed, keep_predictions=predictions is not None),
+            "balanced_accuracy" if balanced else None,
+            report is not None or json,
+            progress,
         )
     main = duel[next(name for name in ("positive-only", "balanced", "tracking") if name in models)]
     _say_what_was_left_out(main)
@@ -136,7 +177,7 @@ def compare(
     else:
         _say_what_was_reported(main)
     if predictions:
-        _write_predictions(predictions, duel)
+        _write_predictions(predictions, duel, probabilities)
     if save:
         streamshift.save(main.model, save)
     if report:
@@ -148,6 +189,8 @@ def compare(
 
 
 def _number_or_text(delay: str | None) -> Any:
+    with contextlib.suppress(ValueError):
+        return int(delay or "")  # a float would round a long one
     try:
         number = float(delay or "")
     except ValueError:
@@ -155,42 +198,26 @@ def _number_or_text(delay: str | None) -> Any:
     return int(number) if number.is_integer() else number
 
 
-def _say_what_is_inferred(source: Any, task: TaskName | None, roles: dict[str, Any]) -> TaskName:
-    from streamshift.evaluate.comparison import infer_task
-    from streamshift.stream.feeds import open_feed
+def _say_what_the_dates_are(feed: Feed, is_named: bool) -> None:
     from streamshift.stream.messages import listing
-    from streamshift.stream.roles import Roles
 
-    dates = [name for name, kind in source.columns.items() if kind == "date"]
-    if source.target in dates:
-        raise ValueError(
-            f"The target {source.target!r} holds dates. Give a column of classes or numbers, "
-            "such as the hours until then."
-        )
-    feed = open_feed(source, Roles(**roles))
-    if not any(y is not None and y == y for labels in feed.targets() for y in labels):
-        raise ValueError(f"The target {source.target!r} has no values. Choose another --target.")
-    if roles["time"] is None and feed.roles.time is not None:
+    if not is_named and feed.roles.time is not None:
         say(f"The time is {feed.roles.time!r}, the only date. Its weekday and hour are features.")
-    if others := [name for name in dates if name not in feed.roles.not_features()]:
+    if others := [name for name in feed.features() if name in feed.data.dates]:
         say(
             f"The weekday and hour of {listing(others, 8)} are features. If a date is known only "
             "with the label, name it in --delay or --ignore."
         )
-    if task is None:
-        task = TaskName(infer_task(feed))
-        say(f"The task is {task}, going by the values of {source.target!r}. --task changes that.")
-    return task
 
 
-def _find_label(source: Any, typed: str) -> Any:
+def _find_label(feed: Feed, typed: str) -> Any:
     """Give the class that was typed, in any letter case or spelling of a number."""
     from streamshift._engine import Classes, factorize
     from streamshift.stream.messages import listing
 
     classes, found = Classes(), set()
-    for chunk in source.chunks(source.target):
-        found.update(labels := factorize(chunk[source.target])[0])
+    for y in feed.labels():
+        found.update(labels := factorize(y)[0])
         classes.admit(classes.newcomers(labels))  # refuses an id
     text = unicodedata.normalize("NFC", typed.strip())
     alike = [label for label in found if str(label).casefold() == text.casefold()]
@@ -198,7 +225,7 @@ def _find_label(source: Any, typed: str) -> Any:
         if label in found:
             return label
     held = listing(sorted(map(str, found)), 10)
-    absent = f"No row has the label {typed!r}. The target {source.target!r} holds {held}."
+    absent = f"No row has the label {typed!r}. The target {feed.roles.target!r} holds {held}."
     if len(found) > 1:
         raise ValueError(f"{absent} Give one of these to --positive.")
     say(absent)
@@ -231,9 +258,9 @@ def _say_what_was_reported(result: Result) -> None:
 
 def _say_what_was_left_out(result: Result) -> None:
     dropped: Counter[str] = Counter()
-    for model in [result.model, *result.models.values()]:
+    for model in result.models.values() or [result.model]:
         dropped.update(model.dropped)
-    limits = result.model._space
+    limits = result._model._space
     if result.unlabeled:
         say(f"Rows with no label are not scored: {result.unlabeled:,} of {result.rows:,}.")
     if dropped["features"]:
@@ -241,18 +268,16 @@ def _say_what_was_left_out(result: Result) -> None:
             f"{dropped['features']:,} values found no room among {limits.features.limit:,} "
             "features and categories. If a column is an id, leave it out with --ignore."
         )
-    if dropped["pending"]:
-        say(
-            f"{dropped['pending']:,} labels came when over {limits.pending.limit:,} were due, "
-            "and were learnt as new rows."
-        )
 
 
-def _write_predictions(path: Path, duel: Comparison) -> None:
+def _write_predictions(path: Path, duel: Comparison, with_probabilities: bool) -> None:
     first = duel["no-change"]
     columns: dict[str, Any] = {"row": range(1, first.rows + 1), "label": first.labels}
     columns |= {name: result.predictions for name, result in duel.results.items()}
-    write_csv(path, columns)
+    for name, result in duel.results.items() if with_probabilities else ():
+        for label, column in (result.probabilities or {}).items():
+            columns[f"{name}_probability_{label}"] = column
+    write_csv(path, columns, zip(*columns.values(), strict=True))
 
 
 def _summarize(duel: Comparison) -> dict[str, Any]:
@@ -264,10 +289,17 @@ def _summarize(duel: Comparison) -> dict[str, Any]:
         "metric": duel.metric,
         "positive": first.positive,
         "models": {
-            name: {"metrics": result.metrics, "seconds": result.seconds}
+            name: {
+                "metrics": result.metrics,
+                "unanswered": result.unanswered,
+                "seconds": result.seconds,
+            }
             | ({"labels_spent": result.labels_spent} if result.spending else {})
             for name, result in duel.results.items()
         },
+        "baselines": {name: {"metrics": each.metrics} for name, each in duel.baselines.items()},
+        "beats_baselines": duel.beats_baselines,
+        "findings": [finding._asdict() for finding in duel.findings],
         "difference": {**difference._asdict(), "is_clear": difference.is_clear},
         "verdict": duel.verdict,
         "alarms": [{"row": row + 1, "features": features} for row, features in duel.alarms or ()],

@@ -50,6 +50,9 @@ def friendly(command: Callable[..., None]) -> Callable[..., None]:
                 command(**arguments)
         except BrokenPipeError:
             raise  # Typer ends quietly
+        except MemoryError:
+            say("Error: The machine ran out of memory. Give fewer columns, classes or keys.")
+            raise typer.Exit(1) from None
         except (OSError, TypeError, ValueError) as error:
             is_about_file = isinstance(error, OSError) and error.filename
             say("Error:", f"{error.strerror}: {error.filename}" if is_about_file else error)  # type: ignore[union-attr]

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
+import itertools
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from streamshift.cli.console import say
+from streamshift.cli.console import printable, say
 
 if TYPE_CHECKING:
     from streamshift.stream import Source
 
 # Some spreadsheets also take the full-width signs.
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])")
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+_HARMLESS = re.compile(r"[-+/]+|[=@]|[-+][$€£]?[\d.,]+([eE][-+]?\d+)? ?[%€]?")  # signs, numbers
 _NAMED = 8
 
 
@@ -53,20 +57,21 @@ def describe(source: Source) -> None:
             say(f"{title}: {', '.join(map(repr, names[:_NAMED]))}{more}.")
 
 
-def write_csv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
+def write_csv(path: Path | None, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write a table to a file, or to standard output."""
     from streamshift._store import replacing
 
-    with replacing(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        rows = zip(*columns.values(), strict=True)
-        writer = csv.writer(text)
-        writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, row) for row in rows)
-        text.detach()
+    with contextlib.nullcontext(sys.stdout.buffer) if path is None else replacing(path) as file:
+        spell = _cell if path or not file.isatty() else lambda value: printable(str(value))
+        text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
+        try:
+            csv.writer(text).writerows(map(spell, row) for row in itertools.chain([header], rows))
+        finally:
+            text.detach()
 
 
 def _cell(value: Any) -> Any:
     """Leave a missing value empty, and keep a spreadsheet from running text as a formula."""
-    if isinstance(value, str) and _FORMULA.match(value):
+    if isinstance(value, str) and _FORMULA.match(value) and not _HARMLESS.fullmatch(value):
         return f"'{value}"
     return value if value == value else None

@@ -18,7 +18,23 @@ Categorical = Annotated[
 Missing = Annotated[
     list[str] | None, Option(metavar="VALUE", help="A value that means missing. May be repeated.")
 ]
-Decimal = Annotated[str, Option(metavar="MARK", help="The decimal mark: a point or a comma.")]
+Trust = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMNS", help="Columns that are no leak or id, and hold no sentinel."),
+]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="The decimal mark, if the numbers do not show it.")
+]
+Dates = Annotated[
+    str | None,
+    Option(metavar="ORDER", help="day-first or month-first, if the dates do not show it."),
+]
+NoHeader = Annotated[
+    bool, Option("--no-header", help="The first row is data. Columns are called 1, 2 and so on.")
+]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="A workbook's sheet: its name or number.")
+]
 Skip = Annotated[int, Option(metavar="N", help="The number of lines above the header.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of a text file.")]
 Predictions = Annotated[

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from streamshift import monitor
 from streamshift._engine import Table, dates
 from streamshift.stream.chunk import Chunk
 
 
-def watch_for_shifts(chunks: Iterator[Chunk], alarms: list[monitor.Alarm]) -> Iterator[Chunk]:
+def watch_for_shifts(
+    chunks: Iterator[Chunk], alarms: list[monitor.Alarm], categorical: list[Hashable]
+) -> Iterator[Chunk]:
     """Pass chunks on, and add the alarms that their rows raise to a list."""
-    detector, start = monitor.ShiftDetector(block="auto"), 0
+    detector, start = monitor.ShiftDetector(), 0
     for chunk in chunks:
         if chunk.is_table():
             x = _without_calendar(chunk.x) if isinstance(chunk.x, dict) else chunk.x
-            alarms += detector._update_table(Table(x, len(chunk.y)))
+            alarms += detector._update_table(Table(x, len(chunk.y), categorical))
         else:
             for row, x in enumerate(chunk.x, start):
                 # River's models also take rows that ours refuse, such as raw text.

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
+import functools
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamshift._engine import check_choice, check_flag, clean_class, show
+from streamshift._engine import check_choice, check_flag, clean_class, dates, is_ours, show
 from streamshift.evaluate.alarms import watch_for_shifts
-from streamshift.evaluate.curve import Difference
+from streamshift.evaluate.baselines import NO_CHANGE
+from streamshift.evaluate.curve import FEWEST_ROWS, Difference
 from streamshift.evaluate.default_models import (
     TASKS,
     default_models,
@@ -18,11 +21,14 @@ from streamshift.evaluate.default_models import (
     single_positive_models,
 )
 from streamshift.evaluate.loop import Progress, Settings, run, task_of
-from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_difference, format_table
+from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_table
 from streamshift.evaluate.result import Result
-from streamshift.stream.feeds import Feed, open_feed
-from streamshift.stream.ids import screen
-from streamshift.stream.roles import Roles, as_names
+from streamshift.evaluate.scoring.base import Task
+from streamshift.evaluate.verdict import Verdict
+from streamshift.stream.checks import open_feed, screen
+from streamshift.stream.feeds import Feed, Finding
+from streamshift.stream.messages import listing
+from streamshift.stream.roles import LABEL, Roles, as_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +36,6 @@ if TYPE_CHECKING:
     from streamshift._plotting import Panel
     from streamshift.monitor import Alarm
 
-NO_CHANGE = "no-change"
 _MAX_WHOLE_CLASSES, _MIN_ROWS_A_CLASS = 50, 5
 _OF_TWO_CLASSES = "f1", "roc_auc", "average_precision"
 
@@ -43,6 +48,11 @@ class Comparison:
     ----------
     results
         Each model's result by name, with "no-change" last.
+    baselines
+        The results of "no-change", and of "majority" or "running mean".
+    findings
+        What was wrong with the table, and was put right. Each has a `kind`, `columns` and a
+        `message`.
     metric
         The metric that leads the table, and that the verdict and the pictures are about.
     alarms
@@ -60,12 +70,14 @@ class Comparison:
     """
 
     results: dict[str, Result]
+    baselines: dict[str, Result]
+    findings: list[Finding]
     metric: str
     alarms: list[Alarm] | None
     _conditions: tuple[str, ...] = ()  # what makes this run harder or other than a plain one
 
     def __getitem__(self, name: str) -> Result:
-        return self.results[name]
+        return self._all()[name]
 
     @property
     def task(self) -> str:
@@ -78,26 +90,21 @@ class Comparison:
         return Difference.between(first.curve, second.curve, balanced=self.metric == BALANCED)
 
     @property
+    def beats_baselines(self) -> bool:
+        """Whether the best model is clearly better than both baselines."""
+        return self._verdict().beats_baselines
+
+    @property
     def verdict(self) -> str:
-        """The difference, in a sentence."""
-        (first, second, *_), (mean, low, high) = self.results, self.difference
-        if not self[first].scored:
-            return "No row has a label, so nothing was scored."
-        if np.isinf(high):
-            return f"There is no clear difference between {first} and {second}: too few labels."
-        classifies = self.task != "regression"
-        if not classifies:
-            mean, low, high = -mean, -high, -low
-        if mean < 0:
-            first, second, mean, low, high = second, first, -mean, -high, -low
-        lead, start, end = (
-            format_difference(value + 0.0, self.task) for value in (mean, low, high)
-        )
-        unit = f"points of {METRIC_NAMES[self.metric]}" if classifies else "in MAE"
-        size = f"{lead} {unit} (95% interval {start} to {end})"
-        if self.difference.is_clear:
-            return f"{first} beats {second} by {size}."
-        return f"There is no clear difference between {first} and {second}: {size}."
+        """Whether anything beat the baselines, and then the difference, in sentences."""
+        return str(self._verdict())
+
+    def _verdict(self) -> Verdict:
+        models = {name: result for name, result in self.results.items() if name != NO_CHANGE}
+        return Verdict(models, self.baselines, self.metric)
+
+    def _all(self) -> dict[str, Result]:
+        return self.results | self.baselines
 
     def __repr__(self) -> str:
         return f"{format_table(self._table())}\n\n{self.verdict}"
@@ -116,11 +123,9 @@ class Comparison:
 
     def _table(self) -> list[list[str]]:
         metrics = self._columns()
-        rows = [[name, *map(result._format, metrics)] for name, result in self.results.items()]
+        rows = [[name, *map(result._format, metrics)] for name, result in self._all().items()]
         table = [["model", *(METRIC_NAMES[name] for name in metrics)], *rows]
-        spent = [
-            f"{each.labels_spent:,}" if each.spending else "" for each in self.results.values()
-        ]
+        spent = [f"{each.labels_spent:,}" if each.spending else "" for each in self._all().values()]
         if any(spent):
             table = [
                 [*row, cell] for row, cell in zip(table, ["labels spent", *spent], strict=True)
@@ -143,11 +148,14 @@ def compare(
     task: str | None = None,
     metric: str | None = None,
     alarms: bool = True,
+    trust: Hashable | Iterable[Hashable] = (),
     ignore: Hashable | Iterable[Hashable] = (),
     categorical: Hashable | Iterable[Hashable] = (),
     time: Hashable = None,
     key: Hashable = None,
     delay: Any = None,
+    order: str | None = None,
+    warmup: int = 0,
     label_rate: float = 1.0,
     positive: Hashable = None,
     single_positive: bool = False,
@@ -155,14 +163,17 @@ def compare(
     keep_predictions: bool = True,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Run clones of some models, and the no-change baseline, over the same rows and labels.
+    """Run copies of some models, and two baselines, over the same rows and labels.
+
+    A table is checked first, and `findings` lists what was put right. One that seems sorted by its
+    labels, or has a column that gives them away, is refused.
 
     The arguments are those of `prequential`, and these.
 
     Parameters
     ----------
     models
-        River models by name. The default is a tracking and a converging one, seeded by `seed`.
+        River models by name, trained or not. The default is a tracking and a converging one.
         With `positive` or `single_positive`, it is our learner for that, and assume-negative.
     task
         "classification" or "regression". By default the models decide, or else the target: text,
@@ -172,6 +183,8 @@ def compare(
         the second if a class is rare, or with `positive`.
     alarms
         Whether to watch the inputs with a `monitor.ShiftDetector`.
+    trust
+        Columns to take as they are, though they look like a leak or an id, or hold a sentinel.
 
     Examples
     --------
@@ -181,53 +194,95 @@ def compare(
     >>> duel.task, list(duel.results)
     ('regression', ['tracking', 'converging', 'no-change'])
     >>> duel.verdict
-    'tracking beats converging by ...'
+    'Nothing ... Tracking matters: tracking beats converging by ...'
 
     """
     if task is not None and task not in TASKS:
         raise ValueError(f'task must be "classification" or "regression", not {show(task)}.')
     if not isinstance(models, Mapping | None) or NO_CHANGE in (models or ()):
         raise TypeError(f"models must be a dict from names, other than {NO_CHANGE!r}, to models.")
-    settings = Settings.checked(label_rate, seed, keep_predictions)
-    feed = open_feed(data, Roles(target, as_names(ignore), as_names(categorical), time, key, delay))
+    settings = Settings.checked(label_rate, warmup, seed, keep_predictions)
+    roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay)
+    are_ours = all(map(is_ours, (models or {}).values()))
+    feed = screen(open_feed(data, roles, order, settings.seed), as_names(trust), may_drop=are_ours)
     if models is None and (positive is not None or single_positive):
         models = positive_only_models(seed) if positive is not None else single_positive_models()
     elif models is None:
-        models = default_models(task or infer_task(feed), seed)
+        models = default_models(task or infer_task(feed.labels()), seed)
     kind = task_of(models.values(), positive, single_positive, settings.seed)
     if task is not None and not kind.name.endswith(task):
         raise ValueError(f"These models are not for {task}. Leave task= out, or give others.")
-    if metric is not None and metric != kind.headline:
-        if kind.name != "classification":
-            raise ValueError(f"metric= is for classes. Leave it out for {kind.name}.")
-        check_choice("metric", metric, [kind.headline, BALANCED])
-    feed = screen(feed, models.values(), may_drop=True)
-    raised: list[Alarm] = []
-    if check_flag("alarms", alarms):
-        feed = feed._replace(chunks=watch_for_shifts(feed.chunks, raised))
-    results = run(feed, [model.clone() for model in models.values()], kind, settings, progress)
+    return compare_on(feed, models, kind, settings, metric, check_flag("alarms", alarms), progress)
+
+
+def compare_on(
+    feed: Feed,
+    models: Mapping[str, Any],
+    task: Task,
+    settings: Settings,
+    metric: str | None,
+    watches: bool,
+    progress: Progress | None,
+) -> Comparison:
+    """Compare on a feed that has been screened."""
+    if metric is not None and metric != task.headline:
+        if task.name != "classification":
+            raise ValueError(f"metric= is for classes. Leave it out for {task.name}.")
+        check_choice("metric", metric, [task.headline, BALANCED])
+    names = list(map(str, models))
+    # A model of the user's may well be called "majority".
+    baselines = {f"{n} (baseline)" if n in names else n: b for n, b in task.baselines().items()}
+    alarms: list[Alarm] = []
+    watch = functools.partial(watch_for_shifts, alarms=alarms, categorical=feed.declared)
+    copies = [copy.deepcopy(model) for model in models.values()]
+    results = run(
+        feed, copies, [*baselines.values()], task, settings, progress, watch if watches else iter
+    )
+    positive = next(iter(task.named_classes()), None)
     return Comparison(
-        dict(zip([*map(str, models), NO_CHANGE], results, strict=True)),
+        dict(zip([*names, NO_CHANGE], results, strict=False)),
+        dict(zip(baselines, results[len(names) :], strict=True)),
+        [*feed.findings, *tiny_classes(results[0].class_counts, feed.roles.target)],
         metric or (results[0]._lead() if positive is None else BALANCED),
-        raised if alarms else None,
-        tuple(_conditions(feed.roles.key, delay, settings.label_rate, positive)),
+        alarms if watches else None,
+        tuple(_conditions(feed, settings, positive)),
     )
 
 
-def _conditions(key: Hashable, delay: Any, label_rate: float, positive: Hashable) -> Iterator[str]:
-    if key is not None:
-        yield f"a model for each {show(key)}"
-    if delay:
-        yield f"delay {delay}"
+def tiny_classes(
+    counts: Mapping[Any, int], target: Hashable, is_balanced: bool = True
+) -> Iterator[Finding]:
+    tiny = [label for label, rows in counts.items() if rows < FEWEST_ROWS]
+    if tiny and (judged := len(counts) - len(tiny)):
+        is_left_out = is_balanced and judged > 1
+        outcome = (
+            "Balanced accuracy leaves them out" if is_left_out else "The scores say little of them"
+        )
+        message = f"These classes have under {FEWEST_ROWS} rows: {listing(tiny, 10)}. {outcome}."
+        yield Finding("tiny_class", [] if target is LABEL else [target], message).announced()
+
+
+def _conditions(feed: Feed, settings: Settings, positive: Hashable) -> Iterator[str]:
+    label_rate = settings.label_rate
+    if feed.roles.key is not None:
+        yield f"a model for each {show(feed.roles.key)}"
+    if feed.roles.delay:
+        yield f"delay {feed.roles.delay}"
+    if feed.order == "shuffle":
+        yield "shuffled"
+    if settings.warmup:
+        yield f"the first {settings.warmup:,} rows not scored"
     if positive is not None or label_rate < 1:
         labels = "labels" if positive is None else f"labels {show(positive)}, and no others,"
         yield f"{100 * label_rate:g}% of the {labels} shown"
 
 
-def infer_task(feed: Feed) -> str:
+def infer_task(preview: Iterable[np.ndarray]) -> str:
     labels: set[Hashable] = set()
     count = 0
-    for y in feed.targets():
+    for y in preview:
+        if dates.holds_dates(y):
+            break  # it is refused as it is read
         values = y[y == y].tolist() if y.dtype.kind == "f" else y.tolist()
         if any(isinstance(label, Mapping | Set) for label in values[:1]):
             raise TypeError(

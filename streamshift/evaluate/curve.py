@@ -10,10 +10,17 @@ import numpy as np
 from streamshift._engine import kernel
 
 UNSCORED = -1
+FEWEST_ROWS = 5  # of a class that is judged. Fewer say next to nothing, and may be slips of the pen
 
 _MAX_BINS = 2000
 _BATCHES, _MIN_BATCH = 20, 10
 _DOUBTED_ROWS = 4
+
+
+def judged_classes(rows: np.ndarray) -> np.ndarray:
+    """Mark the classes that count in balanced accuracy: those with enough rows, if two have."""
+    enough = rows >= FEWEST_ROWS
+    return enough if enough.sum() > 1 else rows > 0
 
 
 class Curve:
@@ -56,8 +63,8 @@ class Curve:
     def _columns(self, balanced: bool) -> tuple[np.ndarray, np.ndarray]:
         """Give the sums and counts by stretch, for each scored class or for all as one."""
         sums, counts = (each[: len(self.rows)] for each in (self._sums, self._counts))
-        if balanced and (present := counts.any(axis=0)).any():
-            return sums[:, present], counts[:, present]
+        if balanced and (judged := judged_classes(counts.sum(axis=0))).any():
+            return sums[:, judged], counts[:, judged]
         return sums.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True)
 
     def _add(self, scores: np.ndarray, classes: np.ndarray | int = 0) -> None:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamshift.evaluate.curve import Curve
+from streamshift.evaluate.curve import FEWEST_ROWS, Curve
 from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_difference, format_number
+from streamshift.evaluate.scoring.base import Records
+from streamshift.stream.feeds import Finding
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
     from streamshift.evaluate.plots import History
 
 _RARE = 0.2  # of an even share
-_FEWEST_RARE_ROWS = 5  # fewer may be slips of the pen
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -40,15 +41,20 @@ class Result:
     class_counts
         The scored rows of each class.
     rows, scored, unlabeled
-        How many rows there were, and how many had a label in the data or had none.
+        How many rows there were, how many were scored, and how many had no label in the data.
+    unanswered
+        The scored rows on which a classifier had no answer yet. They count as wrong, and are left
+        out of the log loss.
+    findings
+        What was wrong with the table, and was put right.
     curve
         The accuracy, sample F1 or absolute error over time.
     expert_weights
         For a mixture, its experts' weights after some numbers of rows.
     spending
         For a sampler, the labels that it asked for over time.
-    model, models
-        The trained model; with `key=`, the untouched template and the model of each key.
+    models
+        With `key=`, the trained model of each key.
     seconds
         The CPU time spent in the model, without reading and compiling.
 
@@ -68,27 +74,45 @@ class Result:
     class_counts: dict[Any, int]
     rows: int
     scored: int
+    unlabeled: int
+    unanswered: int
+    findings: list[Finding]
     curve: Curve
     expert_weights: dict[int, dict[str, float]]
     spending: Curve | None
-    model: Any
     models: dict[Hashable, Any]
     seconds: float
-    _recall: Callable[[int], np.ndarray | None]
+    _model: Any  # with `key=`, the template
+    _records: Records | None
+
+    @property
+    def model(self) -> Any:
+        """The trained model."""
+        if self.models:
+            raise ValueError(
+                "With key=, each key has a model of its own, and there is no one model. "
+                "Take them from result.models."
+            )
+        return self._model
 
     @functools.cached_property
     def predictions(self) -> np.ndarray | None:
         """What was predicted for each row when it arrived; None if that was not kept."""
-        return self._recall(1)
+        return self._records.predictions() if self._records else None
 
     @functools.cached_property
     def labels(self) -> np.ndarray | None:
         """Each row's label in the data; None if predictions were not kept."""
-        return self._recall(0)
+        return self._records.labels() if self._records else None
 
-    @property
-    def unlabeled(self) -> int:
-        return self.rows - self.scored
+    @functools.cached_property
+    def probabilities(self) -> dict[Any, np.ndarray] | None:
+        """For each class, the probability that each row was given when it arrived.
+
+        All are 0 where there was no answer. It is None for a regressor, for a baseline, and if
+        predictions were not kept.
+        """
+        return self._records.probabilities() if self._records else None
 
     @property
     def labels_spent(self) -> int | None:
@@ -98,14 +122,14 @@ class Result:
     def __repr__(self) -> str:
         scores = (f"{METRIC_NAMES[name]} {self._format(name)}" for name in self.metrics)
         spent = f", asking for {self.labels_spent:,} labels" if self.spending else ""
-        return f"{self.model} on {self.scored:,} scored rows{spent}: {', '.join(scores)}"
+        return f"{self._model} on {self.scored:,} scored rows{spent}: {', '.join(scores)}"
 
     def plot(self) -> Figure:
         """Draw the rolling score and, for a mixture, which experts held the weight when."""
         from streamshift._plotting import stack
         from streamshift.evaluate.plots import panels
 
-        return stack(panels({str(self.model): self._history()}, self._lead()))
+        return stack(panels({str(self._model): self._history()}, self._lead()))
 
     def _history(self) -> History:
         from streamshift.evaluate.plots import History
@@ -115,9 +139,7 @@ class Result:
     def _rare_classes(self) -> list[Any]:
         counts, most = self.class_counts, _RARE * self.scored / max(len(self.class_counts), 1)
         return [
-            k
-            for k in sorted(counts, key=counts.__getitem__)
-            if _FEWEST_RARE_ROWS <= counts[k] < most
+            k for k in sorted(counts, key=counts.__getitem__) if FEWEST_ROWS <= counts[k] < most
         ]
 
     def _lead(self) -> str:

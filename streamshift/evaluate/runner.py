@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -22,14 +23,14 @@ from streamshift._engine import (
     pairs_of,
     without_missing,
 )
-from streamshift.evaluate.baselines import NoChange
+from streamshift.evaluate.baselines import Baseline
 from streamshift.evaluate.curve import Curve
 from streamshift.evaluate.memory import MemoryGuard
 from streamshift.evaluate.pipelines import PipelineTrainer
+from streamshift.stream.checks.ids import MAX_KEYS, too_many_keys
 from streamshift.stream.chunk import groups
 from streamshift.tracking.mixture import MixtureOfExperts
 
-MAX_KEYS = 100_000
 _CALLS_A_JOB = 256  # of a keyed model: enough to be worth a thread
 
 
@@ -57,13 +58,21 @@ class ModelRunner:
         self._declined: set[Hashable] = set()
         self._is_multi_label = isinstance(model, base.MultiLabelClassifier)
         self._known_labels: dict[Hashable, bool] = {}
-        is_foreign = not isinstance(model, NoChange) and not is_ours(last_step(model))
+        is_foreign = not isinstance(model, Baseline) and not is_ours(last_step(model))
         self._teacher = Teacher.of(model, seed) if is_foreign else None
 
-    def prepare(self) -> None:
-        """Compile now, so that it is not timed."""
+    @contextlib.contextmanager
+    def running(self, categorical: Iterable[Hashable]) -> Iterator[None]:
+        """Compile now, so that it is not timed, and let no label expire, however late it is."""
         if is_ours(learner := last_step(self.model)):
             learner._run(Table({}, 0), Calls.predicting(np.arange(0)))
+            learner._space.features.declare(categorical)
+        _set_expiry(self.model, False)
+        try:
+            yield
+        finally:
+            for model in self.model, *self.models.values():
+                _set_expiry(model, True)
 
     def start(
         self, rows: Any, keys: Any, calls: Calls, total: int | None, pool: Executor | None
@@ -134,17 +143,15 @@ class ModelRunner:
     def _model_for(self, key: Hashable) -> Any:
         if key not in self.models:
             if len(self.models) == MAX_KEYS:
-                raise ValueError(
-                    f"There are over {MAX_KEYS:,} keys, and each would get a model. "
-                    "Name a coarser column in key= / --key."
-                )
+                raise too_many_keys()
             self.models[key] = copy.deepcopy(self.model)
+            _set_expiry(self.models[key], False)
         return self.models[key]
 
     def _run(
         self, model: Any, rows: Any, calls: Calls, declined: np.ndarray
     ) -> tuple[list[Any], np.ndarray]:
-        if isinstance(model, NoChange):
+        if isinstance(model, Baseline):
             return model.run(calls)
         if is_ours(model) and isinstance(rows, Table):
             return model._space.targets.labels, model._run(rows, calls, declined)
@@ -164,9 +171,11 @@ class ModelRunner:
             x = without_missing(x)
         y, w = calls.label(call), float(calls.w[call])
         event_id = None if calls.event_ids is None else calls.event_ids[call]
+        clock = {} if calls.times is None or self._teacher else {"time": float(calls.times[call])}
         answer: Any = None
         if calls.predicts[call]:
-            answer = model.predict_one(x) if calls.labels is None else self._probabilities(model, x)
+            is_number = calls.labels is None
+            answer = model.predict_one(x, **clock) if is_number else self._chances(model, x, clock)
             if self.spending:  # a sampler is taught only where it asks
                 answer, wants_label = answer
                 if not wants_label:
@@ -174,18 +183,19 @@ class ModelRunner:
         elif declined[row]:
             return None
         if is_ours(model):
-            model.learn_one(x, y, w=w, event_id=event_id)
+            model.learn_one(x, y, w=w, event_id=event_id, **clock)
         elif not self._teacher:
-            self._pipelines.learn(model, x, y, w=w, event_id=event_id)
+            self._pipelines.learn(model, x, y, w=w, event_id=event_id, **clock)
         elif y is not None:
             self._teacher.teach(model, x, self._spell(y), w)
         return answer
 
-    def _probabilities(self, model: Any, x: Any) -> Any:
+    def _chances(self, model: Any, x: Any, clock: dict[str, float]) -> Any:
         if not self._is_multi_label:
-            return class_probabilities(model, x)
+            return model.predict_proba_one(x, **clock) if clock else class_probabilities(model, x)
         try:
-            return {label: p.get(True, 0.0) for label, p in model.predict_proba_one(x).items()}
+            chances = model.predict_proba_one(x, **clock)
+            return {label: p.get(True, 0.0) for label, p in chances.items()}
         except NotImplementedError:
             return model.predict_one(x)
 
@@ -196,3 +206,8 @@ class ModelRunner:
         marks = dict(pairs_of(y))
         self._known_labels |= dict.fromkeys(marks, False)
         return self._known_labels | marks
+
+
+def _set_expiry(model: Any, expires: bool) -> None:
+    if is_ours(learner := last_step(model)):
+        learner._space.pending.expires = expires

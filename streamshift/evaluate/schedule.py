@@ -11,7 +11,7 @@ import numpy as np
 
 from streamshift._engine import Calls, as_number
 from streamshift._parts.seeds import Draws
-from streamshift.stream.chunk import Chunk
+from streamshift.stream.chunk import Chunk, joined
 
 
 class Round(NamedTuple):
@@ -42,10 +42,12 @@ class Schedule:
             shown = may_show(chunk.y)
             if self._label_rate < 1:
                 shown &= self._random.random(len(shown)) < self._label_rate
-            if chunk.times is None and self._delay <= 1:
+            if chunk.arrivals is None and self._delay <= 1:
                 every = np.ones(len(shown), bool)
                 y = np.where(shown, chunk.y, np.nan)
-                yield Round(chunk, Calls(np.arange(len(y)), every, every, y, chunk.w))
+                yield Round(
+                    chunk, Calls(np.arange(len(y)), every, every, y, chunk.w, times=chunk.times)
+                )
             else:
                 yield self._delayed(chunk, shown)
         if self._waiting and self._queue:
@@ -55,7 +57,7 @@ class Schedule:
     def _delayed(self, chunk: Chunk, shown: np.ndarray) -> Round:
         numbers = self._rows + np.arange(len(shown))
         self._rows += len(shown)
-        times, label_times = chunk.times, chunk.label_times
+        times, label_times = chunk.arrivals, chunk.label_times
         if times is None or label_times is None:
             times, label_times = numbers, numbers + self._delay
         label_times = np.where(shown, label_times, np.nan)
@@ -70,11 +72,14 @@ class Schedule:
             announced.append(not math.isnan(due))
             if announced[-1]:
                 heapq.heappush(queue, (due, number))
+        first, is_late = numbers[0], ~np.isnan(label_times)
         if self._waiting:
-            chunk, numbers = self._waiting.join(chunk), np.r_[self._waiting_numbers, numbers]
-        waiting = np.searchsorted(numbers, sorted(number for _, number in queue))
-        self._waiting, self._waiting_numbers = chunk.take(waiting), numbers[waiting]
-        return self._round(chunk, numbers, order, np.array(announced))
+            chunk, numbers = joined([self._waiting, chunk]), np.r_[self._waiting_numbers, numbers]
+        has_come = np.isin(numbers, ~np.array(order))
+        waits = np.r_[np.ones(len(numbers) - len(shown), bool), is_late] & ~has_come
+        self._waiting, self._waiting_numbers = chunk.take(waits), numbers[waits]
+        used = has_come | (numbers >= first)
+        return self._round(chunk.take(used), numbers[used], order, np.array(announced))
 
     @staticmethod
     def _round(chunk: Chunk, numbers: np.ndarray, order: list[int], announced: np.ndarray) -> Round:
@@ -85,4 +90,6 @@ class Schedule:
         rows = np.searchsorted(numbers, ~ids)
         y, every = np.where(arrives, np.nan, chunk.y[rows]), np.ones(len(rows), bool)
         event_ids = np.where(announced, ids.astype(object), np.array(None))
-        return Round(chunk, Calls(rows, arrives, every, y, chunk.w[rows], None, event_ids))
+        times = None if chunk.times is None else chunk.times[rows]
+        calls = Calls(rows, arrives, every, y, chunk.w[rows], event_ids=event_ids, times=times)
+        return Round(chunk, calls)

@@ -54,6 +54,7 @@ def _adaptation(result: Adaptation) -> Section:
         result.verdict,
         " ".join(["Models learnt the labeled source and the unlabeled target.", *result.notes]),
         [*(table for table in tables if table.rows), *panels],
+        [finding.message for finding in result.findings],
     )
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from streamshift._engine import show
 from streamshift._plotting import Panel, plain
 from streamshift.evaluate import Comparison
-from streamshift.evaluate.comparison import NO_CHANGE
+from streamshift.evaluate.baselines import NO_CHANGE
 from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES
 from streamshift.monitor import Alarm
 from streamshift.worlds import Sweep, go
@@ -34,6 +35,7 @@ class Section(NamedTuple):
     verdict: str
     introduction: str
     parts: list[TextTable | Panel]
+    findings: Sequence[str] = ()
 
 
 @functools.singledispatch
@@ -48,8 +50,7 @@ def describe(result: Any) -> Section:
 def _comparison(duel: Comparison) -> Section:
     first = next(iter(duel.results.values()))
     parts: list[TextTable | Panel] = [TextTable("Scores", duel._table(), _explain_scores(duel))]
-    if first.scored:
-        parts += duel._panels()
+    parts += duel._panels()
     if duel.alarms:
         parts.append(_alarm_table(duel.alarms))
     rows = f"{first.scored:,} scored rows of {first.rows:,}"
@@ -65,11 +66,16 @@ def _comparison(duel: Comparison) -> Section:
         duel.verdict,
         introduction,
         parts,
+        [finding.message for finding in duel.findings],
     )
 
 
 def _explain_scores(duel: Comparison) -> str:
     no_change = "No-change repeats the last label that had arrived."
+    other = (
+        "The running mean is that" if duel.task == "regression" else "Majority is the most common"
+    )
+    no_change = f"{other} of the labels so far. {no_change}"
     if duel.metric == BALANCED:
         positive = duel[NO_CHANGE].positive
         subject = "" if positive is None else f" F1 and precision are about {show(positive)}."

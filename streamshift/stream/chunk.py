@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from streamshift._engine import Table
+
+Columns = dict[Hashable, np.ndarray]
 
 
 class Chunk(NamedTuple):
@@ -15,18 +19,27 @@ class Chunk(NamedTuple):
     y: np.ndarray
     w: np.ndarray
     keys: np.ndarray | None = None
-    times: np.ndarray | None = None
-    label_times: np.ndarray | None = None  # NaN for never
+    times: np.ndarray | None = None  # as models take them: in seconds for dates
+    arrivals: np.ndarray | None = None  # with a delay in time, each row's on an exact clock
+    label_times: np.ndarray | None = None  # on the same clock, with NaN for never
     label_sets: np.ndarray | None = None  # the true one, and what models are shown of it
+    places: np.ndarray | None = None  # in the input, if the rows were reordered
 
     def is_table(self) -> bool:
         return isinstance(self.x, dict) or self.x.ndim == 2
 
+    def rows(self) -> Any:
+        """Give the features as models take them: a table, or the caller's own rows."""
+        if isinstance(self.x, dict):
+            return Table(self.x, len(self.y))
+        return Table.of(self.x) if self.is_table() else self.x
+
     def take(self, rows: Any) -> Chunk:
         return Chunk(*(_take(part, rows) for part in self))
 
-    def join(self, later: Chunk) -> Chunk:
-        return Chunk(*map(_join, self, later))
+
+def joined(chunks: Sequence[Chunk]) -> Chunk:
+    return Chunk(*map(_join, zip(*chunks, strict=True)))
 
 
 def _take(part: Any, rows: Any) -> Any:
@@ -35,10 +48,10 @@ def _take(part: Any, rows: Any) -> Any:
     return None if part is None else part[rows]
 
 
-def _join(first: Any, second: Any) -> Any:
-    if isinstance(first, dict):
-        return {name: _join(column, second[name]) for name, column in first.items()}
-    return None if first is None else np.concatenate([first, second])
+def _join(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], dict):
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return None if parts[0] is None else np.concatenate(parts)
 
 
 def groups(keys: np.ndarray) -> dict[Hashable, list[int]]:

@@ -1,167 +1,118 @@
-"""Files, frames, arrays and iterables, all as chunks."""
+"""A data set as models are fed it: with each column in its role, and the rows in their order."""
 
 from __future__ import annotations
 
 import dataclasses
-import itertools
-import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
-from streamshift._engine import as_column, as_columns, as_label_sets, clean_weight, dates, show
+from streamshift._engine import MAX_CLASSES
+from streamshift._spelling import means_no_label, respell, spellings
 from streamshift.stream.chunk import Chunk
-from streamshift.stream.roles import Columns, Roles
-from streamshift.stream.source import Source, read
+from streamshift.stream.datasets import Dataset
+from streamshift.stream.ordering import by_time, shuffled
+from streamshift.stream.roles import Roles
 
-_CELLS = 250_000  # in a chunk of a frame
-_ROWS = 1000  # in a chunk of an iterable
+_MOST_SPELLINGS = 5 * MAX_CLASSES
 
 
-class Feed(NamedTuple):
-    chunks: Iterator[Chunk]
-    length: int | None
-    targets: Callable[[], Iterable[np.ndarray]]  # a look ahead, to infer the task
+class Finding(NamedTuple):
+    """A fault in a table that was put right.
+
+    Attributes
+    ----------
+    kind
+        "time_order", "id", "sentinel" or "tiny_class".
+    columns
+        The columns that it is about.
+    message
+        What was wrong and what was done, in sentences.
+
+    """
+
+    kind: str
+    columns: list[Hashable]
+    message: str
+
+    def announced(self) -> Finding:
+        warnings.warn(self.message, stacklevel=2)
+        return self
+
+
+@dataclasses.dataclass(frozen=True)
+class Feed:
+    data: Dataset
     roles: Roles
-    is_typed: bool = False  # a file's reader has already told numbers from text
-    categories: Callable[[], Iterable[Columns]] = tuple  # a look ahead at them and at the key
+    order: str | None = None  # "time", "file" or "shuffle"; None for the file's, by default
+    seed: int = 0
+    findings: tuple[Finding, ...] = ()
 
     @property
-    def has_categories(self) -> bool:
-        """Whether numbers in text form are meant as categories."""
-        return self.is_typed or bool(self.roles.categorical)
+    def declared(self) -> list[Hashable]:
+        """The features that are categories, though they may look like numbers."""
+        codes = {*self.roles.categorical, *self.data.codes}
+        return sorted(codes - {self.roles.target, *self.roles.not_features()}, key=str)
 
+    def features(self) -> list[Hashable]:
+        hidden = {self.roles.target, *self.roles.not_features()}
+        return [name for name in self.data.names if name not in hidden]
 
-def open_feed(data: Any, roles: Roles) -> Feed:
-    if isinstance(data, str | os.PathLike):
-        target = str(_target(roles, "a file"))
-        as_text = [*roles.categorical, *([] if roles.key is None else [roles.key])]
-        data = read(data, target, ignore=map(str, roles.ignore), categorical=map(str, as_text))
-        roles = dataclasses.replace(roles, ignore=(), categorical=())
-    if isinstance(data, Source):
-        return _from_source(data, roles)
-    if _is_table(data) and not isinstance(data, np.ndarray):
-        _target(roles, "a frame")
-        return _from_columns(as_columns(data, _not_features(data, roles)), None, roles)
-    if isinstance(data, tuple) and len(data) == 2 and _is_table(data[0]):
-        return _from_pair(*data, roles)
-    if isinstance(data, Iterable) and not isinstance(data, np.ndarray | Mapping):
-        return _from_rows(data, roles)
-    raise TypeError(
-        "data must be a path, an eager frame, a pair (X, y) of arrays, or an iterable of (x, y), "
-        f"not {type(data).__name__}."
-    )
-
-
-def _not_features(table: Any, roles: Roles) -> set[Hashable]:
-    if isinstance(table, np.ndarray):
-        return set()
-    roles = roles.resolve(nw.from_native(table, eager_only=True).columns)
-    return {roles.target, *roles.not_features()}
-
-
-def _target(roles: Roles, kind: str) -> Hashable:
-    if roles.target is None:
-        raise ValueError(f"For {kind}, name the column to predict in target=.")
-    return roles.target
-
-
-def _is_table(data: Any) -> bool:
-    return isinstance(data, np.ndarray) or nw.dependencies.is_into_dataframe(data)
-
-
-def _is_wide(y: Any) -> bool:
-    return _is_table(y) and len(y.shape) == 2 and y.shape[1] > 1
-
-
-def _from_source(source: Source, roles: Roles) -> Feed:
-    if roles.target is None:
-        roles = dataclasses.replace(roles, target=source.target)
-    dates = [name for name, kind in source.columns.items() if kind == "date"]
-    roles = roles.resolve(source.columns, dates)
-    target = str(_target(roles, "a file"))
-    chunks = (
-        roles.split(columns, columns[target], np.ones(len(columns[target])))  # type: ignore[arg-type]
-        for columns in source.chunks()
-    )
-
-    def targets() -> Iterator[np.ndarray]:
-        return (columns[target] for columns in source.chunks(target))
-
-    hidden = {target, *roles.not_features()} - {roles.key}
-    texts = [name for name, kind in source.columns.items() if kind == "text" and name not in hidden]
-
-    def categories() -> Iterable[Any]:
-        return source.chunks(*texts) if texts else ()
-
-    return Feed(chunks, len(source), targets, roles, True, categories)
-
-
-def _from_pair(X: Any, y: Any, roles: Roles) -> Feed:
-    y = as_column("y", as_label_sets(y) if _is_wide(y) else y, len(X))
-    is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
-    if is_matrix and not roles.not_features() and not roles.categorical:
-        roles = roles.resolve(range(X.shape[1]))
-        return _sliced(roles.split({}, y, np.ones(len(y)))._replace(x=X), X.shape[1], roles)
-    roles = dataclasses.replace(roles, target=None)
-    return _from_columns(as_columns(X, _not_features(X, roles)), y, roles)
-
-
-def _from_columns(columns: Columns, y: np.ndarray | None, roles: Roles) -> Feed:
-    roles = roles.resolve(columns, [name for name in columns if dates.holds_dates(columns[name])])
-    y = columns[roles.target] if y is None else y
-    return _sliced(roles.split(columns, y, np.ones(len(y))), len(columns), roles)
-
-
-def _sliced(whole: Chunk, width: int, roles: Roles) -> Feed:
-    size = _CELLS // (width + 8) + 1
-    parts = [slice(start, start + size) for start in range(0, len(whole.y), size)]
-    columns = whole.x if isinstance(whole.x, dict) else {}
-    texts = {name: column for name, column in columns.items() if column.dtype.kind in "OUT"}
-    texts |= {} if whole.keys is None else {roles.key: whole.keys}
-
-    def categories() -> Iterator[Columns]:
-        return ({name: column[part] for name, column in texts.items()} for part in parts)
-
-    return Feed(map(whole.take, parts), len(whole.y), lambda: [whole.y], roles, False, categories)
-
-
-def _from_rows(data: Iterable[Any], roles: Roles) -> Feed:
-    """Rows reach the model as they are, apart from the keys that the arguments name."""
-    rows = map(_copy_row, data)
-    first = list(itertools.islice(rows, _ROWS))
-    names = dict.fromkeys(name for x, _, _ in first if isinstance(x, dict) for name in x)
-    # Keys may come and go, so only those that every row needs have to be among the first.
-    needed = Roles(time=roles.time, key=roles.key, delay=roles.delay).resolve(names)
-    roles = dataclasses.replace(needed, ignore=roles.ignore, categorical=roles.categorical)
-    lists = itertools.chain([first], iter(lambda: list(itertools.islice(rows, _ROWS)), []))
-    length = len(data) if hasattr(data, "__len__") else getattr(data, "n_samples", None)  # type: ignore[arg-type]
-    chunks = (_gather(each, roles) for each in lists if each)
-    return Feed(chunks, length, lambda: [np.fromiter((y for _, y, _ in first), object)], roles)
-
-
-def _copy_row(row: Any) -> tuple[Any, Any, float]:
-    """Copy dicts, since a generator may fill the same one again."""
-    if not isinstance(row, tuple | list) or len(row) not in (2, 3):
-        raise TypeError(f"Each row must be a pair (x, y), not {show(row)}.")
-    x, y = row[:2]
-    keywords = row[2] if len(row) == 3 else {}
-    if not isinstance(keywords, Mapping) or keywords.keys() - {"w"}:
-        raise TypeError(
-            f'After x and y, a row may only hold {{"w": weight}}, not {show(keywords)}.'
+    def repaired(self, finding: Finding, **roles: object) -> Feed:
+        return dataclasses.replace(
+            self,
+            roles=dataclasses.replace(self.roles, **roles),  # type: ignore[arg-type]
+            findings=(*self.findings, finding.announced()),
         )
-    x, y = (dict(each) if isinstance(each, Mapping) else each for each in (x, y))
-    return x, y, clean_weight(keywords.get("w", 1.0))
+
+    def column(self, name: Hashable) -> Iterator[np.ndarray]:
+        """Look ahead at one column, in the order of the input."""
+        return (self.roles.unmasked(name, each[name]) for each in self.data.preview([name]))
+
+    def labels(self) -> Iterator[np.ndarray]:
+        """Look ahead at the labels, each in its usual spelling."""
+        return map(self.spelling(), self.column(self.roles.target))
+
+    def spelling(self, known: Iterable[Hashable] = ()) -> LabelSpelling:
+        """Give the rule for labels. A trained model's classes decide how theirs are spelled."""
+        known = [label for label in known if isinstance(label, str)]
+        return LabelSpelling(known, self.column(self.roles.target), self.data.is_file)
+
+    def chunks(self) -> Iterator[Chunk]:
+        chunks = self.data.chunks(self.roles)
+        if self.order == "shuffle":
+            return shuffled(chunks, self.seed)
+        return by_time(chunks) if self.order == "time" else chunks
 
 
-def _gather(rows: list[tuple[Any, Any, float]], roles: Roles) -> Chunk:
-    xs, y, w = (np.fromiter(part, object, len(rows)) for part in zip(*rows, strict=True))
-    named = {*roles.not_features(), *roles.categorical}
-    columns = {name: np.fromiter((x.pop(name, None) for x in xs), object) for name in named}
-    chunk = roles.split(columns, y, w.astype(float))
-    for name, column in chunk.x.items():
-        for x, value in zip(xs, column.tolist(), strict=True):
-            x[name] = value
-    return chunk._replace(x=xs)
+class LabelSpelling:
+    """Gives each label that is text its class's most common spelling, or None for no label."""
+
+    def __init__(self, known: list[str], preview: Iterable[np.ndarray], is_clean: bool) -> None:
+        counts: Counter[str] = Counter()
+        for y in preview if known or not is_clean else ():
+            if y.dtype.kind not in "OUT" or len(counts) > _MOST_SPELLINGS:
+                break
+            counts.update(label for label in y.tolist() if isinstance(label, str))
+        seen = [label for label, _ in counts.most_common(_MOST_SPELLINGS)]
+        marks = [label for label in seen if not is_clean and means_no_label(label, known + seen)]
+        usual = spellings(known + [label for label in seen if label not in marks])
+        if is_clean:  # a file's reader has done the rest, as far as its format allows
+            usual = {label: meant for label, meant in usual.items() if meant in known}
+        self._meanings = dict.fromkeys(marks) | usual | {label: label for label in known}
+        self._is_clean = is_clean
+
+    def __call__(self, y: np.ndarray) -> np.ndarray:
+        if y.dtype.kind not in "OUT" or (self._is_clean and not self._meanings):
+            return y
+        labels = (self._meaning(each) if isinstance(each, str) else each for each in y.tolist())
+        return np.fromiter(labels, object, len(y))
+
+    def _meaning(self, label: str) -> str | None:
+        meanings = self._meanings
+        if label not in meanings and not self._is_clean and len(meanings) < _MOST_SPELLINGS:
+            meanings[label] = respell(label, dict.fromkeys(meanings.values()))
+        return meanings.get(label, label)

@@ -4,17 +4,30 @@ from __future__ import annotations
 
 import dataclasses
 import datetime
+import enum
 import math
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from streamshift._engine import as_category, as_number, clean_class, dates, show
 from streamshift.stream import times
-from streamshift.stream.chunk import Chunk
+from streamshift.stream.chunk import Chunk, Columns
+from streamshift.stream.messages import find_column
 
-Columns = dict[Hashable, np.ndarray]
+
+class _Label(enum.Enum):
+    Y = "y"
+
+    def __repr__(self) -> str:
+        return self.value
+
+    __str__ = __repr__
+
+
+LABEL = _Label.Y
+"""The name of the target, where labels come apart from the features."""
 
 
 def as_names(names: Any) -> tuple[Hashable, ...]:
@@ -33,6 +46,7 @@ class Roles:
     time: Hashable = None
     key: Hashable = None
     delay: Any = None
+    sentinels: Mapping[Hashable, float] = dataclasses.field(default_factory=dict)  # for missing
 
     def __post_init__(self) -> None:
         delay = self.delay
@@ -46,11 +60,11 @@ class Roles:
                 f"and cannot be negative. It is {show(delay)}."
             )
 
-    def resolve(self, names: Collection[Hashable], dates: Iterable[Hashable] = ()) -> Roles:
-        """Match the arguments to a table's columns, and take a lone date for the time."""
+    def resolve(self, names: Collection[Hashable]) -> Roles:
+        """Match the arguments to a table's columns."""
         delay = self.delay
         if isinstance(delay, str):
-            duration = None if delay in names else times.parse_duration(delay)
+            duration = times.parse_duration(delay)
             hint = "For a duration, write one like 30s, 90min, 12h or 7d. "
             delay = _find("delay", delay, names, hint) if duration is None else duration
         roles = Roles(
@@ -63,35 +77,56 @@ class Roles:
         )
         if roles.target is not None and roles.target in roles.not_features():
             raise ValueError(f"{show(roles.target)} is the target, so it can have no other role.")
-        free = set(dates) - {roles.target, *roles.not_features(), *roles.categorical}
-        if roles.time is None and len(free) == 1:
-            roles = dataclasses.replace(roles, time=free.pop())
         return roles
 
-    def not_features(self) -> set[Hashable]:
-        label_times = self.delay if isinstance(self.delay, str) else None
-        return {*self.ignore, self.time, self.key, label_times} - {None}
+    @property
+    def label_time(self) -> Hashable:
+        """The column that says when each label comes, if there is one."""
+        is_column = isinstance(self.delay, str) and times.parse_duration(self.delay) is None
+        return self.delay if is_column else None
 
-    def split(self, columns: Columns, y: np.ndarray, w: np.ndarray) -> Chunk:
+    def not_features(self) -> set[Hashable]:
+        return {*self.ignore, self.time, self.key, self.label_time} - {None}
+
+    def named(self) -> set[Hashable]:
+        """Give the columns that are not features just as they are."""
+        return {self.target, *self.not_features(), *self.categorical, *self.sentinels} - {None}
+
+    def unmasked(self, name: Hashable, column: np.ndarray) -> np.ndarray:
+        """Put NaN for the column's sentinel."""
+        code = self.sentinels.get(name)
+        return column if code is None else np.where(column == code, np.nan, column)
+
+    def split(self, columns: Columns) -> Chunk:
         """Part the features from the rest."""
         features: Columns = {}
         hidden = {self.target, *self.not_features()}
         moments = None if self.time is None else times.as_times(self.time, columns[self.time])
-        if moments is not None and moments.dtype.kind == "M":
+        if moments is not None and dates.holds_dates(moments):
             features |= dates.calendar(self.time, moments)
         for name, column in columns.items():
             if name in hidden:
                 continue
             if name in self.categorical:
-                features[name] = np.fromiter(map(as_category, column), object, len(column))
+                cells = dates.in_utc(column)
+                features[name] = np.fromiter(map(as_category, cells), object, len(column))
             elif dates.holds_dates(column):
-                features |= dates.calendar(name, times.as_times(name, column))
+                features |= dates.calendar(name, column)
             else:
-                features[name] = column
-        keys = None
+                features[name] = self.unmasked(name, column)
+        y = self.unmasked(self.target, columns[self.target])
+        if dates.holds_dates(y):
+            raise ValueError(
+                f"The target {show(self.target)} holds dates. Give a column of classes or numbers, "
+                "such as the hours until then."
+            )
+        keys = seconds = None
         if self.key is not None:
-            keys = np.fromiter(map(clean_class, columns[self.key]), object, len(y))
-        return Chunk(features, y, w, keys, *self._clock(columns, moments))
+            keys = np.fromiter(map(clean_class, dates.in_utc(columns[self.key])), object, len(y))
+        if moments is not None:
+            moments = dates.in_utc(moments)
+            seconds = dates.on_clock(moments) / (1 if moments.dtype.kind == "f" else 1e6)
+        return Chunk(features, y, np.ones(len(y)), keys, seconds, *self._clock(columns, moments))
 
     def _clock(self, columns: Columns, moments: np.ndarray | None) -> tuple[Any, Any]:
         """Give each row's time and its label's, or None twice if the delay counts rows."""
@@ -110,7 +145,7 @@ class Roles:
         now = dates.on_clock(moments)
         if is_number:
             return now, now + float(delay)
-        later = times.as_times(delay, columns[delay]) if isinstance(delay, str) else None
+        later = dates.in_utc(times.as_times(delay, columns[delay])) if self.label_time else None
         kind = "m" if later is None else later.dtype.kind
         due = _microseconds(delay) if later is None else dates.on_clock(later)
         known = not (np.isnan(due).all() or np.isnan(now).all())
@@ -127,13 +162,4 @@ def _microseconds(duration: Any) -> float:
 
 
 def _find(option: str, wanted: Hashable, names: Collection[Hashable], hint: str = "") -> Hashable:
-    if wanted is None or wanted in names:
-        return wanted
-    alike = [name for name in names if str(name).casefold() == str(wanted).casefold()]
-    if len(alike) == 1:
-        return alike[0]
-    listed = ", ".join(map(show, list(names)[:50])) + (", ..." if len(names) > 50 else "")
-    raise ValueError(
-        f"There is no column {show(wanted)} for {option}= / --{option}. {hint}"
-        f"The columns are {listed}."
-    )
+    return None if wanted is None else find_column(wanted, names, option, hint)

@@ -1,29 +1,21 @@
 """`read`, and the source of rows that it returns."""
 
-import difflib
+import datetime
 import os
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamshift.stream.arff import open_arff
-from streamshift.stream.cells import Cells
-from streamshift.stream.columns import Column, ColumnType, decide
-from streamshift.stream.database import batches
-from streamshift.stream.delimited import open_delimited
-from streamshift.stream.json_lines import open_json_lines
-from streamshift.stream.messages import IGNORE, NO_ROWS, listing, show
-from streamshift.stream.parquet import open_parquet
-from streamshift.stream.survey import survey
-from streamshift.stream.table import RawTable
-from streamshift.stream.text import read_lines
+from streamshift._engine import dates as engine_dates
+from streamshift.stream.columns import ColumnType
+from streamshift.stream.conversion import Conversion
+from streamshift.stream.formats.table import Block, ReadOptions, block_rows
+from streamshift.stream.messages import show
+from streamshift.stream.survey import Scan
 
-_CHUNK_CELLS = 250_000
-_CHUNK_ROWS = 8192
+_SPARSE_WIDTH, _SPARSE_SHARE = 200, 0.1
 
 
 class Source:
@@ -52,15 +44,14 @@ class Source:
     [[2.5, 4.0]]
     """
 
-    def __init__(
-        self, table: RawTable, columns: dict[str, Column], target: str | None, length: int
-    ) -> None:
+    def __init__(self, scan: Scan, target: str | None, names: Iterable[str]) -> None:
+        conversion = Conversion(scan, target, names)
         self.target = target
-        self.columns: dict[str, ColumnType] = {name: c.type for name, c in columns.items()}
-        self.notes = table.notes + [column.note for column in columns.values() if column.note]
-        self._table = table
-        self._columns = columns
-        self._length = length
+        self.columns: dict[str, ColumnType] = conversion.types
+        self.notes = conversion.notes
+        self._conversion, self._length = conversion, scan.length
+        width = len(scan.table.names)
+        self._is_sparse = width > _SPARSE_WIDTH and scan.cells < _SPARSE_SHARE * width * len(self)
 
     def __len__(self) -> int:
         return self._length
@@ -70,34 +61,63 @@ class Source:
             f"<Source of {len(self):,} rows, {len(self.columns)} columns, target {self.target!r}>"
         )
 
-    def chunks(self, *names: str) -> Iterator[dict[str, NDArray[Any]]]:
+    def chunks(self, *names: str) -> Iterator[dict[str, np.ndarray]]:
         """Yield runs of rows as one array for each column, or for the named ones.
 
         Numbers are float64 with NaN for missing, text is an object array with None, and dates are
-        datetime64[us] with NaT.
+        datetime64[us] in UTC with NaT.
         """
-        columns = {name: self._columns[name] for name in names or self._columns}
-        selects = ", ".join(column.select for column in columns.values())
-        size = min(_CHUNK_ROWS, max(1, _CHUNK_CELLS // len(columns)))
-        for rows in batches(f"SELECT {selects} FROM ({self._table.query})", size):
-            block = np.array(rows, dtype=object)
-            yield {
-                name: column.convert(values)
-                for (name, column), values in zip(columns.items(), block.T, strict=True)
-            }
+        for chunk in self._exact_chunks(names or self.columns):
+            yield {name: self._plain(name, engine_dates.in_utc(chunk[name])) for name in chunk}
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], Any]]:
         """Yield `(x, y)`. Missing values are absent from `x`, and a missing `y` is None."""
-        is_whole = self.target is not None and self._columns[self.target].is_whole
-        for chunk in self.chunks():
-            for row in zip(*(values.tolist() for values in chunk.values()), strict=True):
-                x = {
-                    name: value
-                    for name, value in zip(chunk, row, strict=True)
-                    if value is not None and value == value
-                }
-                y = None if self.target is None else x.pop(self.target, None)
-                yield x, int(y) if is_whole and y is not None else y
+        for x in self._rows(exact=[self.target]):
+            y = x.pop(self.target, None)
+            yield x, int(y) if self._conversion.is_whole and y is not None else y
+
+    def _plain(self, name: str, column: np.ndarray) -> np.ndarray:
+        return column.astype(float, copy=False) if self.columns[name] == "number" else column
+
+    def _exact_chunks(self, names: Iterable[str]) -> Iterator[dict[str, np.ndarray]]:
+        """Like `chunks`, but dates keep their zones, and large whole numbers all their digits."""
+        gaps = {name: self._conversion.gaps[name] for name in names}
+        size = block_rows(len(gaps))
+        for block in self._conversion.blocks:
+            for start in range(0, block.length, size):
+                stop = min(start + size, block.length)
+                yield {name: _part(block, name, start, stop, gap) for name, gap in gaps.items()}
+
+    def _rows(self, exact: Collection[Any]) -> Iterator[dict[Any, Any]]:
+        for block in self._conversion.blocks:
+            rows: list[dict[Any, Any]] = [{} for _ in range(block.length)]
+            for name, column in block.columns.items():
+                if name in self.columns:
+                    values = _as_values(column if name in exact else self._plain(name, column))
+                    places = block.positions[name].tolist() if block.positions else range(len(rows))
+                    for place, value in zip(places, values, strict=True):
+                        if value is not None and value == value:
+                            rows[place][name] = value
+            yield from rows
+
+
+def _part(block: Block, name: str, start: int, stop: int, gap: np.ndarray) -> np.ndarray:
+    if block.positions is None:
+        return block.columns[name][start:stop]
+    part = gap.repeat(stop - start)
+    if name in block.columns:
+        first, last = block.positions[name].searchsorted([start, stop])
+        part[block.positions[name][first:last] - start] = block.columns[name][first:last]
+    return part
+
+
+def _as_values(column: np.ndarray) -> list[Any]:
+    if column.dtype != engine_dates.ZONED:
+        return column.tolist()
+    return [
+        local and local.replace(tzinfo=datetime.timezone(local - utc))
+        for utc, local in column.tolist()
+    ]
 
 
 def read(
@@ -107,17 +127,20 @@ def read(
     ignore: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     na: str | float | Iterable[str | float] = (),
-    decimal: str = ".",
+    decimal: str | None = None,
+    dates: str | None = None,
     skip: int = 0,
+    no_header: bool = False,
+    sheet: str | int | None = None,
     encoding: str = "utf-8",
 ) -> Source:
-    """Open a table, and decide the type of each column from all of its rows.
+    """Find the table in a file, and decide the type of each column from all of its rows.
 
     Parameters
     ----------
     path
-        A local file: Parquet, JSON Lines or ARFF by its suffix, and otherwise delimited text such
-        as CSV or TSV. Text may be gzipped.
+        A local file: a workbook, Parquet, JSON, ARFF or LIBSVM by its suffix, and otherwise
+        delimited text such as CSV or TSV. It may be compressed.
     target
         The column that becomes `y`. Here and below, a name may be in any letter case.
     ignore
@@ -127,9 +150,15 @@ def read(
     na
         More values that mean missing, in any column. A number matches however it is spelled.
     decimal
-        The decimal mark, "." or ",".
+        The decimal mark, "." or ",". By default the numbers show it.
+    dates
+        "day-first", "month-first" or "year-first". By default the dates show it.
     skip
-        The number of lines above the header.
+        The number of lines above the header. By default the header is found.
+    no_header
+        Whether the first row is data. The columns are then called "1", "2" and so on.
+    sheet
+        The name of a workbook's sheet, or its number from 1.
     encoding
         The encoding of a text file.
 
@@ -148,92 +177,32 @@ def read(
     ...     list(stream.read(path, "ok"))
     [({'kg': 2.5}, 1), ({}, 0), ({'kg': 4.0}, None)]
     """
-    if decimal not in (".", ","):
-        raise ValueError(f"decimal= / --decimal must be '.' or ',', not {decimal!r}.")
-    if not isinstance(skip, int) or skip < 0:
-        raise ValueError(f"skip= / --skip must be a number of lines, 0 or more, not {skip!r}.")
-    table = _open(Path(path).expanduser(), target, encoding, skip)
+    options = ReadOptions(tuple(_items(na)), decimal, dates, skip, no_header, sheet, encoding)
+    return read_with(options, path, target, _items(ignore), _items(categorical))
 
-    if target is not None:
-        target = _find(str(target), table.names, "target")
-    ignored = {_find(name, table.names, "ignore") for name in _items(ignore)}
+
+def read_with(
+    options: ReadOptions, path: Any, target: Any, ignore: list[str], categorical: list[str]
+) -> Source:
+    target = None if target is None else str(target)
+    scan = Scan(Path(path), target, options)
+    return as_source(scan, scan.table.target if target is None else target, ignore, categorical)
+
+
+def as_source(scan: Scan, target: str | None, ignore: list[str], categorical: list[str]) -> Source:
+    target = None if target is None else scan.find(target, "target")
+    ignored = {scan.find(name, "ignore") for name in ignore}
     if target in ignored:
-        raise ValueError(f"{show(str(target))} is the target. Take it out of ignore= / --ignore.")
-    for name in _items(categorical):
-        table.declared[_find(name, table.names, "categorical")] = "category"
-
-    cells = Cells(tuple(mark.strip() for mark in _items(na)), decimal, table.always_allows_point)
-    columns, length = _type_columns(table, cells, ignored, target)
-    return Source(table, columns, target, length)
-
-
-def _open(path: Path, target: str | None, encoding: str, skip: int) -> RawTable:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".parquet", ".pq"):
-        path.open("rb").close()  # A bad path fails as it does for the other formats.
-        return open_parquet(path)
-    lines = read_lines(path, encoding, skip)
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        return open_json_lines(lines)
-    return open_arff(lines) if suffix == ".arff" else open_delimited(lines, target)
+        raise ValueError(f"{show(target)} is the target. Take it out of ignore= / --ignore.")
+    for name in categorical:
+        scan.declare(scan.find(name, "categorical"), "category")
+    names = [name for name in scan.run().table.names if name not in ignored]
+    if not names:
+        raise ValueError("No column is left to read. Name fewer in ignore= / --ignore.")
+    return Source(scan, target, names)
 
 
 def _items(value: object) -> list[str]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return [str(item) for item in value]
     return [] if value is None else [str(value)]
-
-
-def _find(wanted: str, names: list[str], option: str) -> str:
-    """The file's spelling of a name that the user typed."""
-
-    def fold(name: str) -> str:
-        return unicodedata.normalize("NFC", name).strip().casefold()
-
-    if wanted and wanted in names:
-        return wanted
-    names = [name for name in names if name]
-    alike = [name for name in names if fold(name) == fold(wanted)]
-    if len(alike) == 1:
-        return alike[0]
-    folded = {fold(name): name for name in names}
-    near = alike or [folded[name] for name in difflib.get_close_matches(fold(wanted), folded)]
-    raise ValueError(
-        f"There is no column {show(wanted)} for {option}= / --{option}. "
-        + (f"Did you mean {' or '.join(map(show, near))}? " if near else "")
-        + f"The header has {listing(names)}."
-    )
-
-
-def _type_columns(
-    table: RawTable, cells: Cells, ignored: set[str], target: str | None
-) -> tuple[dict[str, Column], int]:
-    """The columns that are read, and the number of rows."""
-    kept = [index for index, name in enumerate(table.names) if name not in ignored]
-    if not kept:
-        raise ValueError("No column is left to read. Name fewer in ignore= / --ignore.")
-    for name, declared in table.declared.items():
-        if declared == "nested" and name not in ignored:
-            raise ValueError(
-                f"Column {show(name)} holds lists, objects or bytes, not single values. "
-                f"Spread them over columns of their own, or {IGNORE}."
-            )
-
-    tallies = survey(table, kept, cells)
-    columns, empty, nameless = {}, [], []
-    for index in kept:
-        name = table.names[index]
-        if not name:
-            nameless.append(str(index + 1))
-        elif tallies[index].keys() <= {"missing", "mark"} and name != target:
-            empty.append(name)
-        else:
-            columns[name] = decide(table, index, tallies[index], cells, name == target)
-    if nameless:
-        table.notes.append(f"Columns with no name are left out: number {', '.join(nameless)}.")
-    if empty:
-        table.notes.append(f"Columns with no values are left out: {listing(empty)}.")
-    length = sum(tally.cells for tally in tallies[kept[0]].values())
-    if not length or not columns:
-        raise ValueError(NO_ROWS)
-    return columns, length

@@ -1,36 +1,136 @@
-"""One pass over a whole table that tallies the kinds of cell in each column."""
+"""One pass over a whole file, which keeps its text and tallies the forms of each column's cells."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from streamshift.stream.cells import Cells
-from streamshift.stream.database import fetch
-from streamshift.stream.table import RawTable
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from streamshift.stream.cells import Form, form_of, shapes_of
+from streamshift.stream.dates import DateSurvey, is_clock
+from streamshift.stream.formats import open_table
+from streamshift.stream.formats.table import Block, Declared, ReadOptions
+from streamshift.stream.messages import NO_ROWS, find_column
+from streamshift.stream.spool import Spool
+
+FEW_VALUES = 1000
+_MOST_FORMS = 100
 
 
-class Tally(NamedTuple):
-    """The cells of one kind in one column."""
+@dataclass(order=True)
+class Tally:
+    """The cells of one form in one column."""
 
     first_row: int
     first_value: str
-    cells: int
-    varies: bool
-    is_whole: bool
+    cells: int = 0
 
 
-def survey(table: RawTable, indexes: list[int], cells: Cells) -> dict[int, dict[str, Tally]]:
-    """Tallies by column and by the kinds of `Cells.kind`."""
-    # Stacking the columns into one keeps the query small, however wide the table is.
-    query = f"""
-        WITH numbered AS (SELECT row_number() OVER () AS row, * FROM ({table.query})),
-        stacked AS (
-            SELECT row, unnest({indexes}) AS position,
-                unnest([{", ".join(f"c{index}" for index in indexes)}]) AS cell
-            FROM numbered),
-        cleaned AS (SELECT row, position, {cells.text("cell")} AS text FROM stacked)
-        SELECT position, {cells.kind("text")} AS kind, min(row), first(text), count(*),
-            min(text) <> max(text), bool_and(trunc({cells.cast("text")}) = {cells.cast("text")})
-        FROM cleaned GROUP BY position, kind"""
-    tallies: dict[int, dict[str, Tally]] = {index: {} for index in indexes}
-    for index, kind, *tally in fetch(query):
-        tallies[index][kind] = Tally(*tally)
-    return tallies
+class ColumnSurvey:
+    """What one column holds."""
+
+    def __init__(self) -> None:
+        self.tallies: dict[Form, Tally] = {}
+        self.values: Counter[str] | None = Counter()  # where it has words, while they are few
+        self.words: set[bytes] = set()  # some of their shapes
+        self.dates: DateSurvey | None = None
+        self.bad_clocks = Tally(0, "")
+
+    def add(self, cells: Sequence[str], joined: str, rows: Sequence[int]) -> None:
+        shapes = shapes_of(joined)
+        kinds: set[str] = set()
+        for shape, count in Counter(shapes).items():
+            form = form_of(shape)
+            if form.unit and len(self.tallies) > _MOST_FORMS:  # these are codes, not units
+                form = Form("word")
+            if form not in self.tallies:
+                first = shapes.index(shape)
+                self.tallies[form] = Tally(rows[first], cells[first])
+            self.tallies[form].cells += count
+            kinds.add("word" if form.unit else form.kind)
+            if form.kind == "word" and len(self.words) < 3:
+                self.words.add(shape.lower())
+        if self.values is not None and kinds & {"word", "boolean"}:
+            self.values.update(cells)
+            self.values = self.values if len(self.values) <= FEW_VALUES else None
+        if "date" in kinds:
+            self.dates = self.dates or DateSurvey()
+            self.dates.add(_of_kind("date", cells, shapes, kinds), rows)
+        if "clock" in kinds:
+            for row, cell in zip(rows, _of_kind("clock", cells, shapes, kinds), strict=True):
+                if cell and not is_clock(cell):
+                    self.bad_clocks = self.bad_clocks if self.bad_clocks.cells else Tally(row, cell)
+                    self.bad_clocks.cells += 1
+
+
+def _of_kind(
+    kind: str, cells: Sequence[str], shapes: list[bytes], kinds: set[str]
+) -> Sequence[str]:
+    if len(kinds) == 1:
+        return cells
+    return [
+        c if form_of(shape).kind == kind else "" for c, shape in zip(cells, shapes, strict=True)
+    ]
+
+
+class Scan:
+    """A file's cells as text, and what they look like. Nothing has been decided yet."""
+
+    def __init__(self, path: Path, target: str | None, options: ReadOptions) -> None:
+        self.table, self.options = open_table(path.expanduser(), target, options), options
+        self.surveys: dict[int, ColumnSurvey] = defaultdict(ColumnSurvey)
+        self.length = self.cells = 0
+        self._blocks: Spool[Block] = Spool()
+
+    def find(self, name: str, option: str) -> str:
+        """Give the file's spelling of a name. A header knows that before the rows are read."""
+        if self.table.is_sparse:
+            self.run()
+        return find_column(name, self.table.names, option)
+
+    def declare(self, name: str, kind: Declared) -> None:
+        """Have a column read as a kind, unless the format has said more."""
+        if self.table.declared.get(name) not in ("nested", "nominal"):
+            self.table.declared[name] = kind
+
+    def holds_clocks(self, name: str) -> bool:
+        kinds = {form.kind for form in self.surveys[self.table.names.index(name)].tallies}
+        return kinds - {"missing"} == {"clock"}
+
+    def run(self) -> Scan:
+        marks = dict.fromkeys(self.options.na, "")
+        for block in self.table.blocks:
+            for index, cells in block.columns.items():
+                cells = list(map(str.strip, cells))
+                cells = list(map(marks.get, cells, cells)) if marks else cells
+                joined = "\0".join(cells)
+                if joined.count("\0") >= len(cells):
+                    joined = "\0".join(cells := [cell.replace("\0", "\ufffd") for cell in cells])
+                self.surveys[index].add(cells, joined, rows_of(block, index, self.length))
+                block.columns[index] = joined
+                self.cells += len(cells)
+            self._blocks.append(block)
+            self.length += block.length
+        if not self.length or not self.table.names:
+            raise ValueError(NO_ROWS)
+        return self
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield the blocks again. A column's cells are one string, with NUL between them."""
+        return iter(self._blocks)
+
+    def texts(self, name: str) -> Iterator[str]:
+        """Yield a column as the file has it, with a cell for each row."""
+        index = self.table.names.index(name)
+        for block in self._blocks:
+            cells = block.columns[index].split("\0") if index in block.columns else []
+            found = dict(zip(rows_of(block, index, -1) if cells else (), cells, strict=True))
+            yield from (found.get(row, "") for row in range(block.length))
+
+
+def rows_of(block: Block, index: int, before: int) -> Sequence[int]:
+    """Give the number of the row, from 1, of each of a column's cells."""
+    if block.positions is None:
+        return range(before + 1, before + 1 + block.length)
+    return [before + 1 + position for position in block.positions[index]]

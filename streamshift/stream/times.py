@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime
 import re
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
@@ -24,29 +23,19 @@ def parse_duration(text: str) -> datetime.timedelta | None:
 
 def as_times(name: Hashable, column: np.ndarray) -> np.ndarray:
     """Give a column that holds times as one of dates, of durations or of floats."""
-    if column.dtype.kind in "Mm":
-        return column.astype(f"{column.dtype.kind}8[us]")
-    if column.dtype.kind in "iuf":
-        return column.astype(float)
-    first, cells = (
-        dates.first_value(column),
-        [None if is_missing(cell) else cell for cell in column],
-    )
-    if isinstance(first, str):
-        return parse_dates(cells, str(name))
+    first = None if column.dtype == dates.ZONED else dates.first_value(column)
     try:
+        if dates.holds_dates(column):
+            return dates.as_dates(name, column)
+        if column.dtype.kind in "iufm":
+            return column.astype("m8[us]" if column.dtype.kind == "m" else float)
+        cells = [None if is_missing(cell) else cell for cell in column]
         if isinstance(first, datetime.timedelta | np.timedelta64):
             return np.array(cells, "m8[us]")
-        if dates.holds_dates(column):
-            return np.array([_in_utc(cell) for cell in cells], "M8[us]")
         if first is None or as_number(first) is not None:
             return np.array(cells, float)
     except (TypeError, ValueError):
         pass
+    if isinstance(first, str):
+        return parse_dates(column, str(name))
     raise ValueError(f"Column {show(name)} must hold only dates, or only numbers, to be a time.")
-
-
-def _in_utc(moment: Any) -> Any:
-    if getattr(moment, "tzinfo", None):
-        return moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    return moment

@@ -51,7 +51,7 @@ class AbruptDrift(_Change):
     --------
     >>> from streamshift import evaluate, worlds
     >>> evaluate.compare(worlds.AbruptDrift(position=2000).take(4000)).verdict
-    'tracking beats converging by ...'
+    '... Tracking matters: tracking beats converging by ...'
 
     """
 
@@ -79,7 +79,7 @@ class GradualDrift(_Change):
     --------
     >>> from streamshift import evaluate, worlds
     >>> evaluate.compare(worlds.GradualDrift(position=1500, width=500).take(4000)).verdict
-    'tracking beats converging by ...'
+    '... Tracking matters: tracking beats converging by ...'
 
     """
 
@@ -106,7 +106,7 @@ class RecurringDrift(_Change):
     --------
     >>> from streamshift import evaluate, worlds
     >>> evaluate.compare(worlds.RecurringDrift(period=1000).take(4000)).verdict
-    'tracking beats converging by ...'
+    '... Tracking matters: tracking beats converging by ...'
 
     """
 

@@ -14,7 +14,7 @@ import streamshift
 from streamshift import active, adapt, evaluate, semi, tracking
 from streamshift.active import BudgetSampler
 from streamshift.active.utility import STRATEGIES
-from streamshift.stream import feeds
+from streamshift.stream import datasets as our_datasets
 from tests.support import answers, as_rows, messy_rows
 
 
@@ -181,8 +181,8 @@ def around_river():
 @pytest.mark.parametrize("delay", [1, 40])
 @pytest.mark.parametrize("make", [deep_stack, around_river])
 def test_prequential_is_the_plain_loop_and_a_stack_resumes(make, delay, tmp_path, monkeypatch):
-    monkeypatch.setattr(feeds, "_CELLS", 600)
-    monkeypatch.setattr(feeds, "_ROWS", 30)
+    monkeypatch.setattr(our_datasets, "_CELLS", 600)
+    monkeypatch.setattr(our_datasets, "_ROWS", 30)
     sampler = make()
     rows = messy_rows(sampler, 500)
     predictions, asks = ask_and_learn(sampler, rows, delay)
@@ -253,7 +253,7 @@ def test_querying_beats_random_on_a_real_stream(data):
         for name, strategy in [("querying", None), ("random", "random")]
     }
     duel = evaluate.compare(data / "streams" / "elec2.csv.gz", models, target="target")
-    assert duel.verdict.startswith("querying beats random")
+    assert "querying beats random" in duel.verdict
     assert duel["querying"].labels_spent == pytest.approx(duel["random"].labels_spent, abs=10)
 
 

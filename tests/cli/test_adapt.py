@@ -84,19 +84,19 @@ def test_unshared_columns_are_named_and_options_may_name_them(adapt):
     assert "only in the target are left out: 'pulse'." in result.stderr
 
 
-def test_an_id_is_left_out_and_a_row_number_is_pointed_out(adapt):
+def test_an_id_and_a_row_number_are_left_out(adapt):
     def named(frame):
         return frame.assign(id=[f"p{fever}" for fever in frame.fever])
 
     result = adapt("--method", "scaling", source=named, change=named)
-    assert "nearly every row are left out: 'id'" in result.stderr
+    assert "'id' has a new value in nearly every row, so it is left out" in result.stderr
     assert result.stdout == adapt("--method", "scaling").stdout
-    assert "number the rows" not in result.stderr
+    assert "counts the rows" not in result.stderr
 
     result = adapt(
         "--method", "none", source=pd.DataFrame.reset_index, change=pd.DataFrame.reset_index
     )
-    assert "--ignore them: 'index'." in result.stderr
+    assert "'index' counts the rows, so it is left out" in result.stderr
 
 
 def test_many_classes_with_many_categories_are_refused(adapt):
@@ -130,11 +130,15 @@ def test_a_category_is_summed_up_by_what_changed(adapt):
     assert (features[1]["source"], features[1]["target"]) == ("0% 'north'", "30% 'north'")
 
 
-def test_one_class_in_two_spellings_is_pointed_out(adapt):
+def test_one_class_in_two_spellings_is_one(adapt):
     def respell(frame):
-        return frame.assign(ill=frame.ill.mask(frame.index < 9, "Yes"))
+        return frame.assign(ill=frame.ill.mask(frame.index < 9, frame.ill.str.title()))
 
-    assert "'Yes' and 'yes' are two classes" in adapt("--method", "none", source=respell).stderr
+    def shout(frame):
+        return frame.assign(ill=frame.ill.str.upper(), ward=frame.ward.str.title())
+
+    result = adapt("--method", "scaling", source=respell, change=shout)
+    assert result.stdout == adapt("--method", "scaling").stdout
 
 
 def test_files_that_are_alike_are_not_adapted(adapt):

@@ -70,11 +70,13 @@ def test_a_second_date_is_said_to_be_a_feature_unless_it_is_the_delay(run, frame
 
 
 @pytest.mark.parametrize("slip", ["YES", "yes.", "\uff59\uff45\uff53"])
-def test_a_class_that_is_typed_in_two_ways_is_named(run, frame, slip):
-    assert "two classes" not in compare(run).stderr
-    frame.loc[99, "late"] = slip
+def test_a_class_that_is_typed_in_two_ways_is_one(run, frame, slip):
+    expected = compare(run).stdout
+    frame.loc[(frame["late"] == "yes") & (frame.index % 3 == 0), "late"] = slip
     frame.to_csv("parcels.csv", index=False)
-    assert f"The labels 'yes' and '{slip}' are two classes" in compare(run).stderr
+    result = compare(run)
+    assert result.stdout == expected
+    assert f"such as '{slip}' are read as 'yes'" in result.stderr
 
 
 def test_a_file_as_a_spreadsheet_saves_it(run, frame):
@@ -83,10 +85,8 @@ def test_a_file_as_a_spreadsheet_saves_it(run, frame):
     Path("parcels.csv").write_text(f"Parcels of 2024\n{text}", "cp1252")
     flags = ["--skip", 1, "--decimal", ",", "--encoding", "cp1252"]
     assert compare(run, *flags).stdout == expected
-    for start in 0, 2, 4:
-        refusal = compare(run, *flags[:start], *flags[start + 2 :])
-        assert refusal.exit_code == 1
-        assert flags[start] in refusal.stderr
+    assert compare(run, *flags[4:]).stdout == expected
+    assert "--encoding" in compare(run).stderr
 
 
 def test_predictions_and_the_model_are_written(run, frame):
@@ -151,8 +151,8 @@ def test_control_characters_do_not_reach_the_terminal(run, rare, flags):
 
 
 def test_labels_stay_text_in_a_spreadsheet(run):
-    formulas = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", "\n=1", "-1+1", "\uff1d1+1"]
-    harmless = ["a=1", "a;=1", "a\t=1", 'a",=1', "-1", "-1.5"]
+    formulas = ["=1+1", "+A1", "-A1", "@SUM(A1)", "=A1", "-1+1", "\uff1d1+1"]
+    harmless = ["a=1", "a;=1", "a\t=1", 'a",=1', "-1", "-1.5", "+", "-", "+/-", "+5%"]
     labels = formulas + harmless
     Path("rows.jsonl").write_text("".join(json.dumps({"a": 1, "y": y}) + "\n" for y in labels * 2))
     assert run("compare", "rows.jsonl", "--target", "y", "--predictions", "out.csv").exit_code == 0

@@ -27,7 +27,7 @@ def test_each_model_scores_as_it_would_alone_and_stays_untrained():
 def test_no_change_is_rivers_with_the_same_delay():
     duel = evaluate.compare(datasets.Phishing(), {"river": dummy.NoChangeClassifier()}, delay=7)
     assert duel["river"].predictions.tolist() == duel["no-change"].predictions.tolist()
-    assert duel.verdict.startswith("There is no clear difference between river and no-change")
+    assert duel.verdict.startswith("Nothing beat the baseline majority")
 
 
 @pytest.mark.parametrize(
@@ -70,11 +70,11 @@ def test_the_verdict_names_the_winner_whichever_comes_first():
     X = np.random.default_rng(0).normal(size=(500, 1))
     good, bad = tracking.LinearRegressor(), tracking.LinearRegressor(tracking.Constant(1e-9))
     verdicts = {
-        evaluate.compare((X, X[:, 0]), models).verdict
+        evaluate.compare((X, 2 * X[:, 0]), models).verdict
         for models in ({"good": good, "bad": bad}, {"bad": bad, "good": good})
     }
     assert len(verdicts) == 1
-    assert verdicts.pop().startswith("good beats bad by 0.")
+    assert "Of the first two, good beats bad by 1." in verdicts.pop()
     assert "too few labels" in evaluate.compare((X[:9], X[:9, 0])).verdict
 
 

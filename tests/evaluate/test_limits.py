@@ -11,14 +11,14 @@ from river import dummy
 from streamshift import evaluate, tracking
 from streamshift._engine import bulk
 from streamshift.evaluate import loop, memory
-from streamshift.stream import feeds
+from streamshift.stream import datasets as our_datasets
 
 MODELS = {"linear": tracking.LinearClassifier()}
 
 
 @pytest.fixture
 def frame(monkeypatch):
-    monkeypatch.setattr(feeds, "_CELLS", 10_000)
+    monkeypatch.setattr(our_datasets, "_CELLS", 10_000)
     a = np.random.default_rng(0).normal(size=3000)
     names = [f"u{row}" for row in range(3000)]
     return pd.DataFrame({"id": names, "customer": names[:1500] * 2, "a": a, "y": a > 0})

@@ -1,7 +1,5 @@
 """The metrics of two classes and of sets of labels, against scikit-learn's."""
 
-import math
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,7 @@ from sklearn import metrics
 
 from streamshift import evaluate, positive, tracking
 from streamshift.evaluate.curve import Curve, Difference
-from streamshift.stream import feeds
+from streamshift.stream import datasets as our_datasets
 from tests.support import answers, as_rows
 
 X = np.random.default_rng(0).normal(size=(600, 4))
@@ -19,8 +17,8 @@ NOISY = X + np.random.default_rng(1).normal(size=X.shape)
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(feeds, "_CELLS", 1000)
-    monkeypatch.setattr(feeds, "_ROWS", 70)
+    monkeypatch.setattr(our_datasets, "_CELLS", 1000)
+    monkeypatch.setattr(our_datasets, "_ROWS", 70)
 
 
 @pytest.mark.parametrize(
@@ -162,18 +160,18 @@ def test_one_true_label_is_shown_and_all_are_scored(delay):
 def test_rivers_multi_label_models_and_rows_with_no_labels():
     chain = multioutput.ClassifierChain(linear_model.LogisticRegression())
     duel = evaluate.compare((X, [*SETS[:-1], None]), {"chain": chain}, alarms=False)
-    assert duel.verdict.startswith("chain beats no-change by")
+    assert duel.verdict.startswith("chain beats the baselines: the better one, no-change")
     assert "points of sample F1" in duel.verdict
     assert (duel["chain"].scored, duel["chain"].labels[-1]) == (599, None)
-    nothing = evaluate.prequential((X, [None] * 600), positive.SinglePositive())
-    assert all(map(math.isnan, nothing.metrics.values()))
+    with pytest.raises(ValueError, match="No row was scored"):
+        evaluate.prequential((X, [None] * 600), positive.SinglePositive())
 
 
 @pytest.mark.parametrize(
     ("y", "arguments", "message"),
     [
         (SETS, {}, "Give multi-label models"),
-        (X[:, 0], {"metric": "balanced_accuracy"}, "is for classes"),
+        (2 * X[:, 0], {"metric": "balanced_accuracy"}, "is for classes"),
         (Y["a"], {"metric": "f1"}, "metric must be"),
         (
             Y["a"],

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from river import active, base, datasets, linear_model, metrics, preprocessing, tree
 
 from streamshift import evaluate, tracking
-from streamshift.stream import feeds
+from streamshift.stream import datasets as our_datasets
 from tests.support import answers, as_rows, messy_rows
 
 START = datetime.datetime(2024, 1, 1)  # a Monday
@@ -38,8 +38,8 @@ def spy_on(data, **arguments):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(feeds, "_CELLS", 300)
-    monkeypatch.setattr(feeds, "_ROWS", 7)
+    monkeypatch.setattr(our_datasets, "_CELLS", 300)
+    monkeypatch.setattr(our_datasets, "_ROWS", 7)
 
 
 @pytest.mark.parametrize("delay", [None, 0, 1, 2, 9, 50])
@@ -57,7 +57,7 @@ def test_label_times_give_rivers_order_even_if_time_steps_back(events):
     river.evaluate.progressive_val_score(
         rows, theirs, metrics.MAE(), moment="t", delay=lambda x, y: x["due"] - x["t"]
     )
-    assert spy_on(rows, time="t", delay="due").order() == theirs.order()
+    assert spy_on(rows, time="t", delay="due", order="file").order() == theirs.order()
 
 
 def test_labels_that_come_late_out_of_order_or_never():
@@ -119,7 +119,7 @@ def test_the_metrics_are_those_of_a_plain_loop(small_chunks):
     model, right, loss = tracking.LinearClassifier(), [], 0
     for (_, y), p in zip(rows, answers(model, rows), strict=True):
         right.append(bool(p) and max(p, key=p.get) == y)
-        loss -= math.log(max(p.get(y, 0), 1e-15)) / 300
+        loss -= math.log(max(p.get(y, 0), 1e-15)) / 299 if p else 0
     labels = np.array([y for _, y in rows])
     balanced = pd.Series(right).groupby(labels).mean().mean()
     repeats = (labels[1:] == labels[:-1]).sum() / 300
@@ -153,9 +153,8 @@ def test_unlabeled_rows_are_not_scored_and_no_answer_is_wrong():
 
 @pytest.mark.parametrize("rows", [[], [({"a": 1}, None)]])
 def test_nothing_to_score(rows):
-    duel = evaluate.compare(rows)
-    assert math.isnan(duel["tracking"].metrics["accuracy"])
-    assert "nothing was scored" in str(duel)
+    with pytest.raises(ValueError, match="No row was scored"):
+        evaluate.compare(rows)
 
 
 def test_hidden_labels_are_scored_but_reach_neither_model_nor_baseline():
@@ -179,7 +178,8 @@ def test_each_key_gets_its_own_model(as_frame, small_chunks):
     data = (pd.DataFrame([x for x, _ in rows]), y) if as_frame else rows
     result = evaluate.prequential(data, tracking.TrackingClassifier(), key="shop")
     assert result.models.keys() == {"p", "q"}
-    assert result.model.classes == []
+    with pytest.raises(ValueError, match=r"result\.models"):
+        _ = result.model
     for key in "pq":
         alone = evaluate.prequential(
             (X[keys == key], y[keys == key]), tracking.TrackingClassifier()

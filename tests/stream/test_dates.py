@@ -1,6 +1,7 @@
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from streamshift.stream.dates import parse_dates
@@ -20,6 +21,12 @@ TIMES = [datetime(2024, 1, 30, 9, 5) + timedelta(hours=7 * step) for step in ran
         "%m/%d/%y %H:%M",
         "%d-%b-%y %H:%M",
         "%B %d, %Y %H:%M",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%a %b %d %H:%M:%S PDT %Y",
+        "%A, %B %dth %Y at %I:%M %p",
+        "%d%b%Y:%H:%M:%S",
+        "%H:%M %d/%m/%Y",
+        "%Y%m%dT%H%M%S",
     ],
 )
 def test_files_and_frames_read_each_spelling(column, pattern):
@@ -31,9 +38,9 @@ def test_files_and_frames_read_each_spelling(column, pattern):
 def test_offsets_fractions_and_missing_values():
     texts = ["2024-01-01T00:30:00.25+02:00", "2024-01-01 24:00", None, np.nan, "NA"]
     dates = parse_dates(np.array(texts, dtype=object), "when")
-    assert dates.dtype == "datetime64[us]"
     expected = [datetime(2023, 12, 31, 22, 30, 0, 250_000), datetime(2024, 1, 2)]
-    assert dates.tolist() == [*expected, None, None, None]
+    assert dates["utc"].tolist() == [*expected, None, None, None]
+    assert dates["local"][0] == datetime(2024, 1, 1, 0, 30, 0, 250_000)
 
 
 def test_one_late_date_settles_the_order(column):
@@ -73,3 +80,29 @@ def test_files_and_frames_refuse_alike(column, texts, message):
         column(*texts)
     with pytest.raises(ValueError, match=message):
         parse_dates(texts, "v")
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y"])
+def test_a_month_is_a_date(column, pattern):
+    months = [datetime(2005, month, 1) for month in range(1, 13)]
+    assert column(*(month.strftime(pattern) for month in months)) == ("date", months)
+
+
+def test_the_order_can_be_given(column):
+    assert column("01/02/2024", dates="day-first")[1] == [datetime(2024, 2, 1)]
+    assert column("01/02/2024", dates="month-first")[1] == [datetime(2024, 1, 2)]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_a_date_and_a_time_of_day_are_one_time(read, name):
+    frame = pd.DataFrame({"day": TIMES, "kg": 1, "clock": TIMES})
+    frame = frame.assign(
+        day=frame.day.dt.strftime("%d/%m/%Y"), clock=frame.clock.dt.strftime("%H:%M")
+    )
+    text = (
+        frame.to_csv(index=False)
+        if name == "a.csv"
+        else frame.to_json(orient="records", lines=True)
+    )
+    assert [x for x, _ in read(text, name=name)] == [{"day": time, "kg": 1} for time in TIMES]
+    assert read(text, name=name, ignore="day").columns == {"kg": "number", "clock": "number"}

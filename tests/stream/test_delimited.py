@@ -21,6 +21,22 @@ SAME_TABLE = {
     "row labels": ",town,kg,ok\n0,Zürich,2.5,1\n1,Bo,-3,0\n",
     "quotes": '"town","kg","ok"\n"Zürich","2.5","1"\n"Bo","-3","0"\n',
     "decomposed accent": CLEAN.replace("ü", "u\u0308"),
+    "two spaces before quotes": 'town,  kg,  ok\n  "Zürich" ,  "2.5",  1\n"Bo",  -3,  "0"\n',
+    "single quotes": "'town','kg','ok'\n'Zürich',2.5,1\n'Bo',-3,0\n",
+    "announced separator": "sep=;\n" + CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "semicolon at each end": CLEAN.replace("\n", ";\n"),
+    "title and metadata": "Parcels, spring\nExported by,depot 4\n\n" + CLEAN,
+    "title over semicolons": "Parcels, spring\n" + CLEAN.replace(",", ";").replace(".", ","),
+    "units": CLEAN.replace("\n", "\n,[kg],\n", 1),
+    "levels": "Field,kg,ok\nDepot,D4,D4\ntown,,\n" + CLEAN.partition("\n")[2],
+    "notes": CLEAN + "\nkg: net, without the box, as weighed, by us\nSource: depot\n",
+    "padded notes": CLEAN + ",,\nAll weights are net,,\n",
+    "total": CLEAN + "Total,-0.5,\n,,\n",
+    "totals and notes": CLEAN + "\nGrand total:,-0.5,1\nAverage,-0.25,\n\nMade by hand\n",
+    "joined files": CLEAN.replace("Bo", "town,kg,ok\nBo"),
+    "aligned": "  town    kg  ok\nZürich   2.5   1\n    Bo    -3   0\n",
+    "single spaces": CLEAN.replace(",", " "),
     "capitals": CLEAN.replace("ok", "OK"),
 }
 
@@ -30,7 +46,9 @@ def test_spellings_of_one_table(read, text):
     assert list(read(text, "ok")) == ROWS
 
 
-@pytest.mark.parametrize("name", ["a.csv.gz", "A.CSV.GZ", "a.data", "a", "it's [a] *?.csv"])
+@pytest.mark.parametrize(
+    "name", ["a.csv.gz", "A.CSV.GZ", "a.data", "a", "it's [a] *?.csv", "a\\b[1].csv"]
+)
 def test_file_names(read, name):
     assert list(read(CLEAN, "ok", name=name)) == ROWS
 
@@ -41,9 +59,13 @@ def test_quoted_text_keeps_separators_quotes_and_line_ends(read):
 
 
 @pytest.mark.parametrize("title", ["Report\n\n", "Report,,\n,,\n", "# a, b\n# c\n", "\nA,,B\n"])
-def test_a_title_is_refused_with_the_skip_that_works(read, title):
-    with pytest.raises(ValueError, match=r"header.*skip=2 / --skip 2"):
-        read(title + CLEAN, "ok")
+def test_a_title_is_passed_over_with_a_note(read, title):
+    assert list(read(title + CLEAN, "ok")) == ROWS
+    source = read(title + CLEAN)
+    assert (list(source.columns), source.notes[0][:24]) == (
+        ["town", "kg", "ok"],
+        "The header is in line 3.",
+    )
     assert list(read(title + CLEAN, "ok", skip=2)) == ROWS
 
 
@@ -73,7 +95,10 @@ def test_a_byte_order_mark_contradicts_the_named_encoding(read):
         ("a,b\n" + "1,2\n" * 5000 + "1,2,3\n", "Line 5002 does not fit the header"),
         ('a,b\n1,"x\n2,y\n', "Line 2 has a quote"),
         ("a,b\n1," + "x" * 3_000_000 + "\n", "2,000,000 bytes"),
-        (CLEAN + "Total,-0.5,\n,,\n", "last row is a total"),
+        ("a,b\n1,2\n1," + "x" * 4_000_000, "Line 3 is longer than the limit"),
+        ('a,b\n1,"' + "x\n" * 1_100_000 + '"\n', "starts in line 2 is longer than the limit"),
+        ("a," * 100_001 + "\n", "more columns than the limit of 100,000"),
+        ("a,,c\nx,y,z\nx,w,z\n", "does not name all 3"),
     ],
     ids=lambda text: text[:24],
 )
@@ -89,3 +114,36 @@ def test_numbers_can_be_column_names(read):
 
 def test_a_recurring_total_is_a_category(read):
     assert len(read("region,n\nTotal,3\nNorth,1\nTotal,4\n")) == 3
+
+
+def test_a_file_with_no_header(read):
+    with pytest.raises(ValueError, match="--no-header"):
+        read("2.5,,1\n-3,7,0\n4,8,1\n", "3")
+    assert list(read("2.5,,1\n-3,7,0\n", "3", no_header=True)) == [
+        ({"1": 2.5}, 1),
+        ({"1": -3, "2": 7}, 0),
+    ]
+
+
+def test_pairs_above_a_narrow_table_and_levels_that_tell_names_apart(read):
+    narrow = "Made by,us\nSite,Bo\n\nday,kg\n" + "2024-01-31,2.5\n" * 8
+    assert read(narrow).columns == {"day": "date", "kg": "number"}
+    assert list(read("kg,kg\nmin,max\n1,2\n3,4\n").columns) == ["kg min", "kg max"]
+
+
+def test_rows_with_gaps_are_data_at_both_ends(read):
+    source = read("town,kg,ok\nBo,NA,\nCy,1,1\nBo,2,0\nCy,3,1\n\nBo,,\n", "ok")
+    assert (len(source), source.notes) == (5, [])
+
+
+def test_among_tabs_a_quote_that_never_closes_is_a_character(read):
+    notes = ['"Your van', "fine", 'a 5" nail', '"Hi" there', 'one inch"', '"last']
+    text = "mood\tnote\n" + "".join(f"calm\t{note}\n" for note in notes)
+    assert [x["note"] for x, _ in read(text)] == notes
+    quoted = 'mood\tnote\ncalm\t"two\nlines, ""quoted"""\ncalm\tone\n'
+    assert [x["note"] for x, _ in read(quoted)] == ['two\nlines, "quoted"', "one"]
+
+
+def test_sentences_are_one_column_and_a_long_name_is_a_name(read):
+    assert read("the text\nsome words\nmore words\n").columns == {"the text": "text"}
+    assert len(read("a" * 200_000 + ",b\n1,2\n").columns) == 2

@@ -1,12 +1,22 @@
+import bz2
+import gzip
 import json
+import lzma
+import sys
+import zipfile
 from datetime import UTC, datetime
 
 import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import zstandard
 
 from streamshift import stream
+from streamshift.stream.formats import unpacking, workbook
 
 ARFF = r"""% parcels
 @RELATION 'a b'
@@ -65,11 +75,15 @@ def test_json_keys_come_and_go(read):
     ("text", "message"),
     [
         ('{"a": 1}\n{"a": \n', "Line 2 .* is not a JSON object"),
-        ('[{"a": 1}]\n', "Line 1 .* is not a JSON object"),
+        ("[[1, 2]]\n", "Line 1 .* is not a JSON object"),
+        ('[{"a": 1},\n{"a": 2}', "cut off"),
+        ('{"a": ' + "[" * 5000 + "]" * 5000 + "}", "Line 1 .* nested too deeply"),
+        ('{"a": 1}\n{"a": "' + "x" * 9_000_000 + '"}', "Line 2 .* longer than the limit"),
         ('{"a": 1}\n{"a": 2}\n{"a": "x"}\n', "'a' has 'x' in row 3"),
         ('{"a": 1, "b": [1]}\n', "'b' holds lists.*--ignore"),
         ("", "no rows"),
     ],
+    ids=range(8),
 )
 def test_bad_json_lines(read, text, message):
     with pytest.raises(ValueError, match=message):
@@ -109,8 +123,135 @@ def test_parquet(tmp_path):
     assert list(stream.read(path, "y", ignore="tags")) == [(x, 3), ({}, None)]
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.csv.gz"])
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv.gz", "a.zip", "a.xlsx", "a.csv.zst"])
 def test_a_file_that_is_not_what_its_suffix_says(tmp_path, name):
     (tmp_path / name).write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match="damaged"):
         stream.read(tmp_path / name)
+
+
+def test_arff_as_weka_reads_it(read):
+    text = r"""@attribute day date 'dd.MM.yy\'T\'HHmm'
+@attribute pain {none, NA, 'caf\351 \u732b'}
+@data
+01.02.24T0930, none
+02.02.24T0930, NA
+?, 'caf\351 \u732b'
+"""
+    assert list(read(text, "pain", name="a.arff")) == [
+        ({"day": datetime(2024, 2, 1, 9, 30)}, "none"),
+        ({"day": datetime(2024, 2, 2, 9, 30)}, "NA"),
+        ({}, "café 猫"),
+    ]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_json_array_keeps_codes_and_dates(read, indent):
+    rows = [{"n": "2", "kg": 1.234, "at": "2024-01-05", "y": y} for y in ("01", "1", "+1")]
+    x = {"n": 2, "kg": 1.234, "at": datetime(2024, 1, 5)}
+    for decimal in None, ",":
+        source = read(json.dumps(rows, indent=indent), "y", name="a.json", decimal=decimal)
+        assert list(source) == [(x, row["y"]) for row in rows]
+
+
+@pytest.mark.parametrize("name", ["a.svm", "a9a"])
+def test_libsvm(read, name):
+    text = "+1 1:2.5 3:-1e2\n-1 qid:4 2:007 # a comment\n\n-1\n"
+    rows = [({"1": 2.5, "3": -100}, 1), ({"2": 7}, -1), ({}, -1)]
+    assert list(read(text, name=name)) == list(read(text, "late", name=name)) == rows
+
+
+def test_parquet_names_and_the_index_of_pandas(tmp_path):
+    path = tmp_path / "a\\b[1].parquet"
+    pd.DataFrame({"y": [1, 2, 3], "Y": [4, 5, 6]}, index=[7, 3, 4]).to_parquet(path)
+    assert next(iter(stream.read(path, "Y"))) == ({"y": 1}, 4)
+    pd.DataFrame({"text": ["a", "b" * 3_000_000]}).to_parquet(path)
+    with pytest.raises(ValueError, match="Row 2 is longer than the limit"):
+        stream.read(path)
+
+
+@pytest.mark.parametrize("zone", ["America/St_Johns", "+05:30"])
+def test_parquet_keeps_the_local_clock(tmp_path, zone):
+    times = pd.date_range("2024-03-10", periods=9, freq="h", tz="UTC").tz_convert(zone)
+    frame = pd.DataFrame({"n": 1, "utc": times.tz_convert("UTC"), "at": times})
+    frame.to_parquet(tmp_path / "a.parquet")
+    if "/" in zone:
+        pl.from_pandas(frame).write_parquet(tmp_path / "b.parquet")
+    for path in tmp_path.iterdir():
+        read = [x["at"].isoformat() for x, _ in stream.read(path)]
+        assert read == [time.isoformat() for time in times]
+
+
+PACKERS = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstandard}
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_compression(tmp_path, suffix):
+    path, text = tmp_path / f"a.csv{suffix}", "".join(f"{n},{n % 7}\n" for n in range(3000))
+    path.write_bytes(packed := PACKERS[suffix].compress(f"a,b\n{text}".encode()))
+    assert len(stream.read(path)) == 3000
+    path.write_bytes(packed[:-20])
+    with pytest.raises(ValueError, match="cut off"):
+        stream.read(path)
+
+
+def test_a_zip_holds_one_table(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        for name in "README.txt", "__MACOSX/._a.json", "data/a.json":
+            archive.writestr(name, '[{"a": 1}]')
+    assert list(stream.read(path)) == [({"a": 1}, None)]
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("b.csv", "a\n1\n")
+    with pytest.raises(ValueError, match=r"several tables: 'data/a\.json', 'b\.csv'"):
+        stream.read(path)
+
+
+def test_unpacking_has_a_limit(read, monkeypatch):
+    with pytest.raises(ValueError, match="Line 2 is longer than the limit"):
+        read("a\n" + "x" * 30_000_000, name="a.csv.gz")
+    monkeypatch.setattr(unpacking, "ALWAYS_UNPACKED", 1000)
+    with pytest.raises(ValueError, match="unpacks to more than the limit"):
+        read("a,b\n" + "1,2\n" * 100_000, name="a.csv.gz")
+
+
+@pytest.fixture
+def book():
+    book = openpyxl.Workbook()
+    book.active.title = "Parcels"
+    for row in (
+        ["Parcels of 2024"],
+        [],
+        ["sent", "zip", "kg", "ok"],
+        [datetime(2024, 1, 5, 10), "007", 1.234, True],
+        [datetime(2024, 1, 6), 12, "#DIV/0!", False],
+        ["Total", None, 1.234],
+    ):
+        book.active.append(row)
+    book.create_sheet("Empty")
+    return book
+
+
+def test_a_workbook(book, tmp_path):
+    rows = [
+        ({"sent": datetime(2024, 1, 5, 10), "zip": "007", "kg": 1.234}, True),
+        ({"sent": datetime(2024, 1, 6), "zip": "12"}, False),
+    ]
+    book.save(path := tmp_path / "a.xlsx")
+    assert list(stream.read(path, "ok")) == list(stream.read(path, "ok", skip=2)) == rows
+    book["Empty"]["A1"] = "no longer"
+    book.save(path)
+    assert list(stream.read(path, "ok", sheet="parcels")) == list(stream.read(path, "ok", sheet=1))
+    for sheet in None, "Letters":
+        with pytest.raises(ValueError, match="'Parcels', 'Empty'"):
+            stream.read(path, sheet=sheet)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is known to cap memory")
+def test_a_workbook_has_limits(book, tmp_path, monkeypatch):
+    book.active["XFD1048576"] = 1
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match="more memory than the limit"):
+        stream.read(path)
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(ValueError, match="unpacks to more than the limit"):
+        stream.read(path)

@@ -1,9 +1,8 @@
 import csv
-import gc
 import gzip
+import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -65,14 +64,20 @@ def test_a_path_is_one_existing_file(tmp_path, name):
         stream.read(tmp_path / name)
 
 
-def test_the_temporary_copy_lasts_as_long_as_it_is_needed(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    rows = iter(read("a\n1\n"))
-    gc.collect()
-    assert list(tmp_path.glob("streamshift-*"))
-    assert list(rows) == [({"a": 1.0}, None)]
-    gc.collect()
-    assert not list(tmp_path.glob("streamshift-*"))
+def test_a_killed_reader_leaves_nothing_in_the_temporary_folder(tmp_path):
+    (folder := tmp_path / "temporary").mkdir()
+    (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"a,b\n" + b"1,2\n" * 9000))
+    program = (
+        "import os, sys; from streamshift import stream\n"
+        "stream.spool._IN_MEMORY = 1\n"
+        "source = stream.read(sys.argv[1]); print(len(source), flush=True)\n"
+        "os.kill(os.getpid(), 15)"
+    )
+    environment = os.environ | {"TMPDIR": str(folder)}
+    done = subprocess.run(
+        [sys.executable, "-c", program, path], env=environment, capture_output=True
+    )
+    assert (done.returncode, done.stdout.strip(), list(folder.iterdir())) == (-15, b"9000", [])
 
 
 def test_duckdb_loads_late_and_no_frame_library_is_needed(tmp_path):
@@ -93,10 +98,10 @@ def test_duckdb_loads_late_and_no_frame_library_is_needed(tmp_path):
         (
             "AirQualityUCI.csv",
             "CO(GT)",
-            {"decimal": ",", "na": "-200"},
+            {"na": "-200"},
             299,
             14,
-            {"Date": "2004-03-10 00:00:00", "Time": "19.0", "AH": "0.7255"},
+            {"Date": "2004-03-10 19:00:00", "AH": "0.7255"},
         ),
         ("pollution.csv", "pm2.5", {}, 299, 24, {"cbwd": "NW", "Iws": "4.92"}),
         ("Steel_industry_data.csv", "Load_Type", {}, 299, 0, {"date": "2018-01-01 00:30:00"}),
@@ -119,3 +124,16 @@ def test_streams_agree_with_the_csv_module(name):
             for row in csv.DictReader(file)
         ]
     assert [x for x, _ in stream.read(path)] == expected
+
+
+@needs_data
+@pytest.mark.parametrize(
+    "name",
+    [
+        *["title.csv", "footer.csv", "units_row.csv", "marks.csv", "date_and_time.csv"],
+        *["array.json", "sheet.xlsx", "packed.zip", "packed.csv.bz2"],
+    ],
+)
+def test_files_as_people_save_them(name):
+    saved, clean = (stream.read(DATA / "as-saved" / each, "late") for each in (name, "clean.csv"))
+    assert [([*x.values()], y) for x, y in saved] == [([*x.values()], y) for x, y in clean]

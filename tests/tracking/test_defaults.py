@@ -117,8 +117,8 @@ def test_tracking_wins_on_drift_and_not_on_the_same_rows_shuffled(classifies):
     y *= np.resize(np.repeat([1, -0.5, 1], 500), 6000)
     y = y > 0 if classifies else y
     order = np.random.default_rng(0).permutation(6000)
-    assert evaluate.compare((X, y)).verdict.startswith("tracking beats")
-    assert not evaluate.compare((X[order], y[order])).verdict.startswith("tracking beats")
+    assert "Tracking matters" in evaluate.compare((X, y)).verdict
+    assert "Tracking matters" not in evaluate.compare((X[order], y[order])).verdict
 
 
 def test_a_last_label_that_says_nothing_does_not_blur_the_trees():

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import abc
+import itertools
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
-from streamshift._engine import Calls
-from streamshift.evaluate.baselines import NoChange
+from streamshift._engine import Calls, Classes, clean_class
+from streamshift.evaluate.baselines import NO_CHANGE, Majority, NoChange
 from streamshift.evaluate.curve import Curve
 from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
 from streamshift.stream.chunk import Chunk
+from streamshift.stream.spool import Spool
 
 
 class Task(abc.ABC):
@@ -26,6 +29,10 @@ class Task(abc.ABC):
     def encode(self, chunk: Chunk) -> Chunk:
         """Turn the labels into floats, with NaN for none."""
 
+    def named_classes(self) -> list[Any]:
+        """List the classes that the user has named. Their spelling is the one that counts."""
+        return []
+
     def may_show(self, y: np.ndarray) -> np.ndarray:
         """Mark the labels that models may see."""
         return ~np.isnan(y)
@@ -34,39 +41,53 @@ class Task(abc.ABC):
         """Give a round's calls with what their labels stand for."""
         return round.calls
 
-    def baseline(self) -> Any:
-        return NoChange()
+    def baselines(self) -> dict[str, Any]:
+        return {NO_CHANGE: NoChange(), "majority": Majority()}
+
+    def truth(self, round: Round) -> np.ndarray:
+        """Give the label in the data for each of a round's calls, with NaN for none."""
+        return round.chunk.y[round.calls.rows]
 
     @abc.abstractmethod
     def decode(self, kept: np.ndarray) -> np.ndarray:
         """Spell out the labels or predictions that `Scorer` kept."""
 
     @abc.abstractmethod
-    def scorer(self, keeps_predictions: bool, is_baseline: bool) -> Scorer:
+    def scorer(self, keeps_predictions: bool, warmup: int, is_baseline: bool) -> Scorer:
         """Start one model's totals. The baseline gives no probabilities."""
 
 
 class Scorer(abc.ABC):
     """Scorer every row that is labeled in the data, on the prediction made when it arrived."""
 
-    def __init__(self, task: Task, keeps_predictions: bool) -> None:
-        self.task = task
-        self.rows = self.scored = 0
+    def __init__(self, task: Task, keeps_predictions: bool, warmup: int, is_baseline: bool) -> None:
+        self.task, self.is_baseline, self._warmup = task, is_baseline, warmup
+        self.rows = self.labeled = self.scored = self.unanswered = 0
         self.curve = Curve()
-        self._kept: list[tuple[np.ndarray, np.ndarray]] | None = [] if keeps_predictions else None
+        self.records = Records(task) if keeps_predictions else None
 
     def add(self, round: Round, parts: list[Answers]) -> None:
         arrives = round.calls.predicts
-        if arrives.any():
-            truth, predicted = self._grade(round, [p for p in parts if arrives[p.calls].any()])
-            if self._kept is not None:
-                self._kept.append((truth, predicted))
-            self.rows += len(truth)
-            self.scored += int(np.count_nonzero(truth == truth))
+        if not arrives.any():
+            return
+        parts = [part for part in parts if arrives[part.calls].any()]
+        truth = counted = self.task.truth(round)
+        if self.rows < self._warmup:
+            counted = np.where(self.rows + arrives.cumsum() > self._warmup, truth, np.nan)
+        predicted = self._grade(round, parts, counted)
+        truth, counted = select(arrives, truth, counted)
+        if self.records:
+            self.records.add(round, truth, predicted, [] if self.is_baseline else parts)
+        self.rows += len(truth)
+        self.labeled += int(np.count_nonzero(truth == truth))
+        self.scored += int(np.count_nonzero(counted == counted))
 
     @abc.abstractmethod
-    def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:
-        """Add the new rows to the curve and totals. Give their labels, or NaN, and predictions."""
+    def _grade(self, round: Round, parts: list[Answers], truth: np.ndarray) -> np.ndarray:
+        """Add the new rows to the curve and the totals, and give their predictions.
+
+        `truth` has the label of each call, or NaN if it is not to be scored.
+        """
 
     @abc.abstractmethod
     def metrics(self) -> dict[str, float]:
@@ -79,14 +100,57 @@ class Scorer(abc.ABC):
     def class_counts(self) -> dict[Any, int]:
         return {}
 
-    def recall(self, part: int) -> np.ndarray | None:
-        """Give each row's label (part 0) or prediction (part 1), if they were kept."""
-        if self._kept is None:
-            return None
-        return self.task.decode(np.concatenate([np.zeros(0), *(each[part] for each in self._kept)]))
-
     def _mean(self, total: float) -> float:
         return total / self.scored if self.scored else np.nan
+
+
+class Records:
+    """One model's answers, each given back at its row's place in the input."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._rows = task, 0
+        self._rounds: list[tuple[Any, np.ndarray, np.ndarray]] = []
+        self._outputs: Spool[list[tuple[np.ndarray, list[Any], np.ndarray]]] = Spool()
+
+    def add(
+        self, round: Round, truth: np.ndarray, predicted: np.ndarray, parts: list[Answers]
+    ) -> None:
+        chunk, calls = round
+        places = np.arange(self._rows, self._rows + len(truth))
+        self._rows += len(truth)
+        if chunk.places is not None:
+            places = chunk.places[calls.rows[calls.predicts]]
+        self._rounds.append((None if chunk.places is None else places, truth, predicted))
+        if any(part.labels for part in parts):
+            by_call = np.full(len(calls.rows), -1)
+            by_call[calls.predicts] = places
+            self._outputs.append([_answered(by_call[part.calls], part) for part in parts])
+
+    def labels(self) -> np.ndarray:
+        return self._column(1)
+
+    def predictions(self) -> np.ndarray:
+        return self._column(2)
+
+    def probabilities(self) -> dict[Any, np.ndarray] | None:
+        if not self._outputs:
+            return None
+        columns: dict[Any, np.ndarray] = defaultdict(lambda: np.zeros(self._rows))
+        for places, labels, outputs in itertools.chain.from_iterable(self._outputs):
+            for label, column in zip(labels, outputs.T, strict=False):
+                columns[clean_class(label)][places] = column
+        return {label: columns[label] for label in Classes(columns).sorted()}
+
+    def _column(self, part: int) -> np.ndarray:
+        values = np.concatenate([each[part] for each in self._rounds])
+        if self._rounds[0][0] is not None:
+            values[np.concatenate([places for places, *_ in self._rounds])] = values.copy()
+        return self._task.decode(values)
+
+
+def _answered(places: np.ndarray, part: Answers) -> tuple[np.ndarray, list[Any], np.ndarray]:
+    places, outputs = select(places >= 0, places, part.outputs)
+    return places, list(part.labels), outputs
 
 
 def select(mask: np.ndarray, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -18,6 +18,7 @@ from streamshift._engine import (
     label_array,
     show,
 )
+from streamshift.evaluate.curve import judged_classes
 from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
 from streamshift.evaluate.scoring.base import Scorer, Task, select
@@ -48,8 +49,8 @@ class Classification(Task):
         positions = np.nan_to_num(kept, nan=len(labels)).astype(np.int64)
         return np.r_[label_array(labels).astype(object), None][positions]
 
-    def scorer(self, keeps_predictions: bool, is_baseline: bool) -> Scorer:
-        return _ClassScorer(self, keeps_predictions, is_baseline)
+    def scorer(self, keeps_predictions: bool, warmup: int, is_baseline: bool) -> Scorer:
+        return _ClassScorer(self, keeps_predictions, warmup, is_baseline)
 
     def codes(self, labels: list[Any]) -> np.ndarray:
         """Give the code of each label, and then NaN."""
@@ -69,6 +70,9 @@ class PositiveOnly(Classification):
         holds = np.array([*(label == self._positive for label in labels), math.nan])
         return chunk._replace(y=holds[positions])
 
+    def named_classes(self) -> list[Any]:
+        return [self._positive]
+
     def may_show(self, y: np.ndarray) -> np.ndarray:
         return y == 1
 
@@ -83,14 +87,15 @@ class PositiveOnly(Classification):
 class _ClassScorer(Scorer):
     task: Classification
 
-    def __init__(self, task: Classification, keeps_predictions: bool, is_baseline: bool) -> None:
-        super().__init__(task, keeps_predictions)
+    def __init__(
+        self, task: Classification, keeps_predictions: bool, warmup: int, is_baseline: bool
+    ) -> None:
+        super().__init__(task, keeps_predictions, warmup, is_baseline)
         self._answered = np.zeros(MAX_CLASSES + 1)  # by class, after the count of no answer
         self._surprise = 0.0
         self._ranking = None if is_baseline else OddsHistogram(_RANKING_BITS)
 
-    def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:
-        truth = round.chunk.y[round.calls.rows]
+    def _grade(self, round: Round, parts: list[Answers], truth: np.ndarray) -> np.ndarray:
         graded = np.empty((4, len(truth)))
         for part in parts:
             codes = self.task.codes([clean_class(label) for label in part.labels])[:-1]
@@ -99,22 +104,25 @@ class _ClassScorer(Scorer):
         self.curve._add(truth == predicted, _as_integers(truth))
         held, answered, *chances = select(~np.isnan(truth), truth, predicted, *chances)
         self._answered += np.bincount(_as_integers(answered) + 1, minlength=len(self._answered))
+        self.unanswered = int(self._answered[0])
         if self._ranking:
             of_truth, of_first, of_second = chances
+            (of_truth,) = select(~np.isnan(answered), of_truth)
             self._surprise -= np.log(np.maximum(of_truth, _LEAST_PROBABILITY)).sum()
             if self._is_binary():
                 self._ranking.add(of_second, of_first, held == 1)
-        return truth, predicted.copy()  # a view would keep the probabilities too
+        return predicted.copy()  # a view would keep the probabilities too
 
     def metrics(self) -> dict[str, float]:
         right, rows = self._by_class()
-        recalls = right[rows > 0] / rows[rows > 0]
+        judged = judged_classes(rows)
         metrics = {
             "accuracy": self._mean(right.sum()),
-            "balanced_accuracy": recalls.mean() if self.scored else math.nan,
+            "balanced_accuracy": (right[judged] / rows[judged]).mean() if self.scored else math.nan,
         }
         if self._ranking:
-            metrics["log_loss"] = self._mean(self._surprise)
+            answered = self.scored - self.unanswered
+            metrics["log_loss"] = self._surprise / answered if answered else math.nan
         if self._is_binary():
             # A positive that never came has the code after those that did.
             code = int(self.task.classes.codes.get(self.positive(), 2))

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamshift._engine import MAX_CLASSES, Calls, LabelSets, clean_label_set, factorize, pairs_of
 from streamshift._parts.seeds import Draws
-from streamshift.evaluate.baselines import LastLabelSet
+from streamshift.evaluate.baselines import NO_CHANGE, LastLabelSet, MajorityLabelSet
 from streamshift.evaluate.curve import UNSCORED
 from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
@@ -50,14 +50,17 @@ class MultiLabel(Task):
         labels, positions = factorize(_sets_of(round, _SHOWN), clean_label_set)
         return round.calls._replace(y=round.calls.y + positions, labels=labels)
 
-    def baseline(self) -> Any:
-        return LastLabelSet()
+    def baselines(self) -> dict[str, Any]:
+        return {NO_CHANGE: LastLabelSet(), "majority": MajorityLabelSet()}
+
+    def truth(self, round: Round) -> np.ndarray:
+        return np.where(np.isnan(super().truth(round)), math.nan, _sets_of(round, _TRUTH))
 
     def decode(self, kept: np.ndarray) -> np.ndarray:
         return np.where(kept == kept, kept, np.array(None))
 
-    def scorer(self, keeps_predictions: bool, is_baseline: bool) -> Scorer:
-        return _SetScorer(self, keeps_predictions, is_baseline)
+    def scorer(self, keeps_predictions: bool, warmup: int, is_baseline: bool) -> Scorer:
+        return _SetScorer(self, keeps_predictions, warmup, is_baseline)
 
 
 def _clean(y: Any) -> Hashable:
@@ -75,17 +78,17 @@ def _sets_of(round: Round, which: int) -> np.ndarray:
 class _SetScorer(Scorer):
     task: MultiLabel
 
-    def __init__(self, task: MultiLabel, keeps_predictions: bool, is_baseline: bool) -> None:
-        super().__init__(task, keeps_predictions)
+    def __init__(
+        self, task: MultiLabel, keeps_predictions: bool, warmup: int, is_baseline: bool
+    ) -> None:
+        super().__init__(task, keeps_predictions, warmup, is_baseline)
         self._totals = np.zeros((3, MAX_CLASSES))  # by label: the arguments of `f1`
         self._rankings: list[OddsHistogram] | None = None if is_baseline else []
 
-    def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:
-        sets, chances = select(
-            round.calls.predicts, _sets_of(round, _TRUTH), self._chances(round, parts)
-        )
+    def _grade(self, round: Round, parts: list[Answers], truth: np.ndarray) -> np.ndarray:
+        sets, chances = select(round.calls.predicts, truth, self._chances(round, parts))
         labels, codes = self.task.labels.labels, self.task.labels.codes
-        scored, held = np.array([each is not None for each in sets]), np.zeros(chances.shape, bool)
+        scored, held = sets == sets, np.zeros(chances.shape, bool)
         for row in np.flatnonzero(scored):
             held[row, [int(codes[label]) for label in sets[row]]] = True
         answered = chances > 0.5
@@ -94,7 +97,7 @@ class _SetScorer(Scorer):
         self.curve._add(overlaps, np.where(scored, 0, UNSCORED))
         self._add_to_totals(*select(scored, chances, answered, held))
         predicted = (frozenset(labels[code] for code in np.flatnonzero(row)) for row in answered)
-        return np.where(scored, sets, math.nan), np.fromiter(predicted, object)
+        return np.fromiter(predicted, object)
 
     def _chances(self, round: Round, parts: list[Answers]) -> np.ndarray:
         known = self.task.labels

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
 from streamshift._engine import as_numbers
+from streamshift.evaluate.baselines import NO_CHANGE, NoChange, RunningMean
 from streamshift.evaluate.curve import UNSCORED
 from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
@@ -20,18 +22,20 @@ class Regression(Task):
     def encode(self, chunk: Chunk) -> Chunk:
         return chunk._replace(y=as_numbers(chunk.y))
 
+    def baselines(self) -> dict[str, Any]:
+        return {NO_CHANGE: NoChange(), "running mean": RunningMean()}
+
     def decode(self, kept: np.ndarray) -> np.ndarray:
         return kept
 
-    def scorer(self, keeps_predictions: bool, is_baseline: bool) -> Scorer:
-        return _NumberScorer(self, keeps_predictions)
+    def scorer(self, keeps_predictions: bool, warmup: int, is_baseline: bool) -> Scorer:
+        return _NumberScorer(self, keeps_predictions, warmup, is_baseline)
 
 
 class _NumberScorer(Scorer):
     _squares = 0.0
 
-    def _grade(self, round: Round, parts: list[Answers]) -> tuple[np.ndarray, np.ndarray]:
-        truth = round.chunk.y[round.calls.rows]
+    def _grade(self, round: Round, parts: list[Answers], truth: np.ndarray) -> np.ndarray:
         predicted = np.empty(len(truth))
         for part in parts:
             predicted[part.calls] = part.outputs[:, 0]
@@ -40,7 +44,7 @@ class _NumberScorer(Scorer):
         self.curve._add(errors, np.where(scored, 0, UNSCORED))
         with np.errstate(over="ignore"):  # a model that diverges scores infinity
             self._squares += np.square(*select(scored, errors)).sum()
-        return truth, predicted
+        return predicted
 
     def metrics(self) -> dict[str, float]:
         mae, rmse = self._mean(self.curve.sums.sum()), math.sqrt(self._mean(self._squares))

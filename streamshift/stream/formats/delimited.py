@@ -1,0 +1,194 @@
+"""CSV, TSV and their kin, and columns that are lined up with spaces."""
+
+import csv
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from streamshift.stream.cells import is_figure
+from streamshift.stream.formats.database import connection, path_of
+from streamshift.stream.formats.layout import Rows, find_table
+from streamshift.stream.formats.table import MAX_ROW_BYTES, RawTable, ReadOptions, too_long
+
+_NAMES = {"\t": "tabs", ";": "semicolons", "|": "vertical bars"}
+_ANNOUNCED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+# A field of aligned text ends at two spaces or, in tighter files, at one.
+_ALIGNED = [
+    re.compile(r'"(?:[^"]|"")*+"|\S+(?: \S+)*'),
+    re.compile(r'"(?:[^"]|"")*+"|\d+[-/.]\d+[-/.]\d+ \d\d?:\d\d\S*|\S+'),
+]
+_TITLE_LINES, _SNIFFED_LINES, _SNIFFED_CHARACTERS = 40, 10, 2000
+
+Dialect = dict[str, Any] | re.Pattern[str]  # the arguments of `csv.reader`, or a field's pattern
+
+
+def open_delimited(
+    head: list[str], lines: Iterator[str], target: str | None, options: ReadOptions
+) -> RawTable:
+    # The csv module has one limit for the whole process, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
+    notes = []
+    if _ends_in_stray_semicolons(head):
+        head, lines = [*map(_without_semicolons, head)], map(_without_semicolons, lines)
+        notes.append("The semicolons at the ends of the lines are left out.")
+    dialect: Dialect
+    if head and (announced := _ANNOUNCED.fullmatch(head[0])):
+        dialect, lines = {"delimiter": announced[1]}, _without(head.pop(0), lines)
+    else:
+        dialect = _find_dialect(head)
+    if isinstance(dialect, re.Pattern):
+        table = find_table(enumerate(_split(lines, dialect), 1), target, options)
+        notes.append("Fields are lined up with spaces.")
+    else:
+        separator = dialect["delimiter"]
+        if separator == "\t":
+            lines = _quote_stray_quotes(lines, _usual_width([each.split("\t") for each in head]))
+        table = find_table(_parse(lines, dialect), target, options)
+        table.has_semicolons = separator == ";"
+        if separator in _NAMES and table.names[1:]:
+            notes.append(f"Fields are separated by {_NAMES[separator]}.")
+    table.notes[:0] = notes
+    return table
+
+
+def _ends_in_stray_semicolons(head: list[str]) -> bool:
+    """Tell a file of commas that went through a spreadsheet which expected semicolons."""
+    bare = [_without_semicolons(line) for line in head if line.rstrip().endswith(";")]
+    stray = sum(";" not in _QUOTED.sub("", line) and "," in line for line in bare)
+    return stray > 0.6 * len(head)
+
+
+def _without_semicolons(line: str) -> str:
+    return line.rstrip().rstrip(";") + "\n"
+
+
+def _without(first: str, lines: Iterator[str]) -> Iterator[str]:
+    return ("\n" if line is first else line for line in lines)
+
+
+def _find_dialect(head: list[str]) -> Dialect:
+    """Sniff from each line on, until the dialect splits that line like the ones below it.
+
+    A title or a note would otherwise mislead the sniffer.
+    """
+    guesses = []
+    with connection() as database:
+        for start in range(min(max(len(head) - 1, len(head[:1])), _TITLE_LINES)):
+            lines = head[start:]
+            guesses.append(_sniff(database, lines[:_SNIFFED_LINES]))
+            candidates: list[Dialect] = [guesses[-1], *_ALIGNED]
+            for dialect in candidates:
+                if _fits(lines, dialect):
+                    return dialect
+    return guesses[0] if guesses else {"delimiter": ","}
+
+
+def _sniff(database: Any, lines: list[str]) -> dict[str, Any]:
+    import duckdb
+
+    if len(lines[0]) > _SNIFFED_CHARACTERS:  # its time grows with the square of the columns
+        lines = [_QUOTED.sub("x", lines[0])[:_SNIFFED_CHARACTERS].replace('"', "")]
+    sample = "".join(line for line in lines if len(line) <= 10 * _SNIFFED_CHARACTERS)
+    with tempfile.TemporaryFile() as file:
+        file.write(re.sub(" +", " ", sample).encode(errors="replace"))
+        with path_of(file) as path, suppress(duckdb.Error):
+            separator, quote, escape = database.execute(
+                "SELECT Delimiter, Quote, Escape "
+                "FROM sniff_csv(?, all_varchar = true, ignore_errors = true, comment = '')",
+                [path],
+            ).fetchone()
+            dialect = {"delimiter": separator}
+            if quote == "'" and '"' not in sample and lines[0].count("'") >= 2:
+                dialect["quotechar"] = quote
+            return dialect | ({"escapechar": escape} if escape == "\\" else {})
+    return {"delimiter": ","}
+
+
+def _fits(lines: list[str], dialect: Dialect) -> bool:
+    rows: list[list[str]] = []
+    if isinstance(dialect, re.Pattern):
+        rows = list(_split(lines, dialect))
+        # Sentences have spaces too.
+        if not any(is_figure(cell) for cell in rows[len(rows) // 2]):
+            return False
+    else:
+        by_line: dict[str, Any] = (
+            {"quoting": csv.QUOTE_NONE} if dialect["delimiter"] == "\t" else {}
+        )
+        with suppress(csv.Error):
+            rows.extend(csv.reader(lines, skipinitialspace=True, **dialect | by_line))
+    widths = [len(row) for row in rows]
+    if not widths or widths[0] < 2:
+        return False
+    return len({*widths[:3]}) == 1 and 2 * widths.count(widths[0]) >= len(widths)
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+
+
+def _split(lines: Iterable[str], field: re.Pattern[str]) -> Iterator[list[str]]:
+    for line in lines:
+        cells = field.findall(line)
+        yield [*map(_unquoted, cells)] if '"' in line else cells
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
+
+
+def _quote_stray_quotes(lines: Iterator[str], width: int) -> Iterator[str]:
+    """Among tabs, a quote that does not close at the end of its value is an ordinary character.
+
+    But it opens a value of several lines if its line, or the next, is no whole row.
+    """
+    held: list[str] = []  # a line that is in doubt, and the empty ones after it
+    for line in lines:
+        if held and not line.strip():
+            held.append(line)
+            continue
+        if held:
+            yield _requoted(held[0]) if line.count("\t") + 1 == width else held[0]
+            yield from held[1:]
+            held = []
+        if '"' in line and line.count("\t") + 1 == width and _requoted(line) != line:
+            held = [line]
+        else:
+            yield line
+    yield from map(_requoted, held)
+
+
+def _requoted(line: str) -> str:
+    cells = line.removesuffix("\n").split("\t")
+    for index, cell in enumerate(cells):
+        if cell.lstrip().startswith('"') and not _QUOTED.fullmatch(cell.strip()):
+            cells[index] = '"' + cell.replace('"', '""') + '"'
+    return "\t".join(cells) + "\n" * line.endswith("\n")
+
+
+def _parse(lines: Iterator[str], dialect: dict[str, Any]) -> Rows:
+    padding = re.compile(rf'(?<!")" +(?={re.escape(dialect["delimiter"])}|$)')
+    start, size = 1, 0
+
+    def measured() -> Iterator[str]:
+        nonlocal size
+        for line in lines:
+            size += len(line)
+            if size > MAX_ROW_BYTES + 1:
+                raise too_long(f"The row that starts in line {start}")
+            yield padding.sub('"', line) if '" ' in line else line
+
+    reader = csv.reader(measured(), skipinitialspace=True, strict=True, **dialect)
+    try:
+        for row in reader:
+            yield start, row
+            start, size = reader.line_num + 1, 0
+    except csv.Error:
+        raise ValueError(
+            f"Line {start} has a quote that does not close at the end of its value. Close it, and "
+            "double any quote inside a value."
+        ) from None
