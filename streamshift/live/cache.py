@@ -17,7 +17,8 @@ from streamshift.live.summary import Summary
 from streamshift.live.template import Template
 
 _GARBAGE_BYTES = 2**27
-_SHARE = 8  # an eighth of the memory is for the overflow's index, and as much for pending events
+# Shares of the memory. Each checkpoint writes the pending rows anew, so more would gain nothing.
+_INDEX_SHARE, _LEAST_PENDING, _MOST_PENDING = 1 / 8, 1 / 8, 1 / 2
 
 
 @dataclasses.dataclass(slots=True)
@@ -64,10 +65,12 @@ class ModelCache:
             self._measure(key, self._entries[key])
         self._used.clear()
         if self._overflow.count and not self._index_bytes:
-            self._index_bytes = self._limit // _SHARE
+            self._index_bytes = int(_INDEX_SHARE * self._limit)
             self._store.set_cache(self._index_bytes)
-        if self._excess() > 0 and self._pending_bytes > self._limit // _SHARE:
-            self._spill()
+        left = self._limit - self._model_bytes - self._index_bytes
+        room = min(max(left, _LEAST_PENDING * self._limit), _MOST_PENDING * self._limit)
+        if self._pending_bytes > room:
+            self._spill(1 - 0.9 * room / self._pending_bytes)
         while self._excess() > 0 and len(self._entries) > 1:
             key, entry = self._entries.popitem(last=False)
             self._save(key, entry.model)
@@ -114,9 +117,8 @@ class ModelCache:
         self._pending_bytes += size - entry.pending_bytes
         entry.pending_bytes = size
 
-    def _spill(self) -> None:
-        """Take the same share of every table: enough that this is seldom done."""
-        share = min(self._excess() / self._pending_bytes + 1 / _SHARE, 1.0)
+    def _spill(self, share: float) -> None:
+        """Move the same share of every key's pending events to the disk."""
         for key, entry in self._entries.items():
             if count := len(entry.model.pending.events):
                 entry.model.spill(min(int(share * count) + 1, count))

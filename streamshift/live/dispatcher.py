@@ -11,7 +11,6 @@ from streamshift.live.events import Event, Id, Key, one_spelling, other_spelling
 from streamshift.live.model import KeyModel
 from streamshift.live.summary import Summary
 
-MAX_EARLY = 10_000  # the answers for which a label waits, and the labels that may wait at once
 _MAX_EARLY_BYTES = 2**24
 
 
@@ -26,6 +25,8 @@ class Dispatcher:
         Gives it only if the key has had an event.
     refuse
         Is told of each event that is refused, and why. That may be a label of some time ago.
+    patience
+        The answers for which an early label waits, and the most that may wait at once.
     early
         What `saved` gave.
 
@@ -37,10 +38,11 @@ class Dispatcher:
         known_model_of: Callable[[Key], KeyModel | None],
         refuse: Callable[[Event, Exception], None],
         summary: Summary,
+        patience: int,
         early: Iterable[list[Any]] = (),
     ) -> None:
         self._model_of, self._known_model_of = model_of, known_model_of
-        self._refuse, self._summary = refuse, summary
+        self._refuse, self._summary, self._patience = refuse, summary, patience
         # Each label, with the count of answers at which it stops waiting.
         self._early: OrderedDict[tuple[Key, Id], tuple[Event, int]] = OrderedDict()
         self._early_bytes = 0
@@ -75,7 +77,7 @@ class Dispatcher:
             return
         if _place(key, label.id) in self._early:
             raise ValueError(f"Another label waits already for the event {show(label.given_id)}.")
-        self._hold(key, label, self._summary.answers + MAX_EARLY)
+        self._hold(key, label, self._summary.answers + self._patience)
         self._expire()
 
     def _join_early(self, model: KeyModel, event_id: Id) -> None:
@@ -91,7 +93,7 @@ class Dispatcher:
     def _expire(self) -> None:
         while early := self._early:
             place = next(iter(early))
-            has_room = len(early) <= MAX_EARLY and self._early_bytes <= _MAX_EARLY_BYTES
+            has_room = len(early) <= self._patience and self._early_bytes <= _MAX_EARLY_BYTES
             if has_room and self._summary.answers < early[place][1]:
                 return
             label = self._release(place)

@@ -60,7 +60,7 @@ def parse(line: bytes, number: int = 0) -> Event:
         for name in event.ignored:
             if (meant := name.strip().lower()) in FIELDS:
                 raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
-    if type(given) is not int:
+    if given.lstrip("-").isdigit() if type(given) is str else type(given) is not int:
         event.given_id = clean_name("id", given)
         event.id = one_spelling(event.given_id)
     if type(key) is not str and key is not None:

@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 from streamshift._engine import show
+from streamshift._spelling import respell
 from streamshift.live.events import ABSENT, FIELDS, Event, read_object
 from streamshift.live.summary import Summary
 
@@ -52,7 +53,7 @@ class FirstLines:
     numbers: list[float] = dataclasses.field(default_factory=list)
 
     def check_event(self, event: Event, summary: Summary) -> None:
-        has_label = event.y is not ABSENT and event.y is not None
+        has_label = event.y is not ABSENT and respell(event.y, ()) is not None
         if self.doubts_shape and event.ignored:
             self._check_fields(event.number, event.ignored, event.x is not None, has_label)
             if event.x is None:
@@ -102,10 +103,8 @@ class FirstLines:
         except (TypeError, ValueError, OverflowError):
             value = None
         self.labels += 1
-        if type(y) is bool or self.labels > _LABELS_TO_TRUST:
+        if value is None or type(y) is bool or self.labels > _LABELS_TO_TRUST:
             self.doubts_task = False
-        elif value is None or value != value:
-            self.doubts_task = bool(self.numbers) or self.labels < 10  # it may mark a gap
         elif value not in self.numbers:
             self.numbers.append(value)
             is_many = len(self.numbers) > _MAX_WHOLE_CLASSES

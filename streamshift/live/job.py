@@ -27,6 +27,7 @@ from streamshift.live.template import Template
 _CHECKPOINT_SECONDS = 30
 _MAX_JOURNAL_BYTES = 2**26
 _BATCH = 256  # the most lines whose answers are written together
+_EARLY_LABELS = 10_000
 _NAMED_FIELDS = 5
 
 
@@ -42,7 +43,9 @@ class Job:
         self._overflow = store.overflow(*saved.get("overflow", ()))
         self._cache = cache = ModelCache(template, store, self._overflow, self.summary, memory)
         early = saved.get("early", ())
-        self._dispatcher = Dispatcher(cache.get, cache.find, self._refuse, self.summary, early)
+        self._dispatcher = Dispatcher(
+            cache.get, cache.find, self._refuse, self.summary, _EARLY_LABELS, early
+        )
         self._was_new = not self.summary.lines
         doubts = {"doubts_shape": True, "doubts_task": True}
         self._first_lines = FirstLines(**doubts if self._was_new else saved.get("first_lines", {}))

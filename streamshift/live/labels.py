@@ -22,7 +22,7 @@ class LabelRules:
         """Give a label as the model knows it, or None for no label. Raise what learning would."""
         targets = self._targets
         if self._regresses:
-            return targets.clean(respell(y, ()) if type(y) is str else y)
+            return targets.clean(_as_number(y) if type(y) is str else y)
         if type(y) is list or type(y) is dict:
             y = self._respell_set(y) if self._has_sets else y
         elif y in targets.codes or (y := respell(y, targets.codes)) is None:
@@ -66,6 +66,14 @@ class LabelRules:
             if (label := respell(label, known)) is not None:
                 known[label] = marks[label] = mark
         return marks
+
+
+def _as_number(text: str) -> Any:
+    """Amounts of money are often quoted. Other text is left for the model to refuse."""
+    try:
+        return float(text)
+    except ValueError:
+        return respell(text, ())
 
 
 def _name(label: Any) -> str:

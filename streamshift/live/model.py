@@ -27,6 +27,7 @@ class KeyCounts:
     unmeasured: int = 0  # the bytes of lines since the model was last measured
     is_full: bool = False
     overflowed: int = 0  # the events in the overflow, with those that have expired there
+    highest: tuple[int, str] = 0, ""  # the rank of their ids. One above it needs no look-up
     estimate: tuple[float, ...] = 0.0, 0.0, 0.0  # its part of the summary's
 
 
@@ -67,7 +68,9 @@ class KeyModel:
             clean_weight(keywords.get("w", 1.0))
         if self._asks:
             model._check_row(x)
-        if event.id in self.pending.events or counts.overflowed:
+        if event.id in self.pending.events or (
+            counts.overflowed and _rank(event.id) <= counts.highest
+        ):
             if is_labeled and self.join(event):
                 return None
             if not is_labeled and self._is_waiting(event.id):
@@ -123,6 +126,7 @@ class KeyModel:
         expired = self._overflow.add(self.key, events)
         self.pending.expired += count - len(events)
         self.counts.overflowed += len(events)
+        self.counts.highest = max([self.counts.highest, *(_rank(each) for each, _ in events)])
         self._summary.expired += expired
         self._summary.pending -= expired
         self.has_changed = True
@@ -232,3 +236,9 @@ class KeyModel:
         known = {name: cell for name, cell in cells.items() if not locate({name: cell})[1]}
         self._summary.dropped_features += len(cells) - len(known)
         return known
+
+
+def _rank(event_id: Id) -> tuple[int, str]:
+    """Order ids so that counters ascend, with or without a prefix."""
+    text = str(event_id)
+    return len(text), text

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import abc
-import functools
-import json
 import sqlite3
 from collections import OrderedDict
 from typing import Any
@@ -65,13 +63,13 @@ class DiskOverflow(Overflow):
         self._database, self.count, self._bytes = database, count, size
 
     def add(self, key: Key, events: list[tuple[Id, bytes]]) -> int:
-        name = _name(key)
+        name = ascii(key)
         rows = [(name, str(event_id), event) for event_id, event in events]
-        self._database.executemany("INSERT INTO waiting VALUES (?, ?, ?)", rows)
-        self.count += len(events)
+        # One may be here already, if its key could not be saved after it was added.
+        insert = "INSERT OR IGNORE INTO waiting VALUES (?, ?, ?)"
+        self.count = count = self.count + self._database.executemany(insert, rows).rowcount
         self._bytes += sum(len(event) for _, event in events)
-        count = self.count
-        while self.count > MAX_DISK_EVENTS or self._bytes > MAX_DISK_BYTES:
+        while self.count > MAX_DISK_EVENTS or (self.count and self._bytes > MAX_DISK_BYTES):
             query = "SELECT rowid, event FROM waiting ORDER BY rowid LIMIT 1"
             self._last = self._database.execute(query).fetchone()
             self.remove_last()
@@ -79,7 +77,7 @@ class DiskOverflow(Overflow):
 
     def get(self, key: Key, event_id: Id) -> bytes | None:
         query = "SELECT rowid, event FROM waiting WHERE key = ? AND id = ?"
-        self._last = self._database.execute(query, (_name(key), str(event_id))).fetchone()
+        self._last = self._database.execute(query, (ascii(key), str(event_id))).fetchone()
         return self._last and self._last[1]
 
     def remove_last(self) -> None:
@@ -89,6 +87,3 @@ class DiskOverflow(Overflow):
 
     def saved(self) -> list[int]:
         return [self.count, self._bytes]
-
-
-_name = functools.lru_cache(4096)(json.dumps)

@@ -14,6 +14,8 @@ from streamshift.live.overflow import StateOverflow
 from streamshift.live.summary import Summary
 from streamshift.live.template import Template
 
+_EARLY_LABELS = 1000  # of one key, and each call reads them all
+
 
 class KeyedStep(Saved):
     """A function from a key's state and its events to its new state and the answers.
@@ -65,7 +67,7 @@ class KeyedStep(Saved):
             answers.append({"id": event.given_id, "key": event.key, "error": str(error)})
 
         dispatcher = Dispatcher(
-            lambda _: keyed, lambda _: None, refuse, summary, more.get("early", ())
+            lambda _: keyed, lambda _: None, refuse, summary, _EARLY_LABELS, more.get("early", ())
         )
         for given in events:
             try:

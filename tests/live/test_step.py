@@ -69,6 +69,8 @@ def test_labels_that_are_spelled_alike_are_one_class_and_a_mark_is_none(is_late)
 def test_an_empty_label_is_none_to_a_regressor_and_sets_of_labels_are_respelled():
     step = live.KeyedStep(tracking.LinearRegressor())
     assert step(None, [{"id": 1, "x": {}, "y": ""}])[1][0]["prediction"] == 0
+    quoted, plain = (step(None, [{"id": 1, "x": {}, "y": y}] * 2)[1] for y in ("9.50", 9.5))
+    assert quoted == plain
     step = live.KeyedStep(positive.SinglePositive())
     labels = ["cat", "CAT", "dog"], {"Dog.": True}, "Cat", [""]
     state, _ = step(None, [{"id": 1, "x": {}, "y": y} for y in labels])

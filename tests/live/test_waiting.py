@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from streamshift import active, adapt, live, tracking
-from streamshift.live import dispatcher, model, overflow
+from streamshift.live import job, model, overflow
 from tests.live.feeds import Crash, after, append, as_text, crash, events, plain_loop, written
 from tests.stored import cases
 from tests.support import state_of
@@ -180,7 +180,7 @@ def test_a_label_before_its_event_waits_for_it_even_across_a_restart(run, answer
 
 
 def test_a_label_whose_event_does_not_come_in_time_is_a_dead_letter(run, letters, monkeypatch):
-    monkeypatch.setattr(dispatcher, "MAX_EARLY", 3)
+    monkeypatch.setattr(job, "_EARLY_LABELS", 3)
     rows = [{"id": n, "x": {}} for n in range(4)]
     labels = [{"id": n, "y": n} for n in (9, 2, 2, 3, 8)]
     summary = run(as_text(labels + rows))
