@@ -198,7 +198,7 @@ def saved_models():
     return [pickle.dumps(live.read_model("state", key)) for key in live.read_keys("state")]
 
 
-def journal(_folder, count=400_000):
+def journal(_folder, count=300_000):
     """Wall time, the best of five, of a feed from `cat`, with and without the journal's file."""
     write(events(generated(count), keys=8))
 

@@ -102,8 +102,12 @@ def is_object(line: bytes) -> bool:
 
 
 def is_unfinished(line: bytes) -> bool:
-    has_begun = line.removeprefix(_BOM).lstrip().startswith(b"{")
-    return has_begun and len(line) <= MAX_LINE_BYTES and not is_object(line)
+    """Tell whether more text could make an object of a line."""
+    try:
+        read_object(line)
+    except ValueError as error:
+        return "(EOF" in str(error) and line.removeprefix(_BOM).lstrip().startswith(b"{")
+    return False
 
 
 def is_blank(line: bytes) -> bool:

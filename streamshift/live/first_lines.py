@@ -22,6 +22,7 @@ _FORMATS = {
     rb"\xff\xfe.\0|\xfe\xff\0|[{\[]\0": "UTF-16",
     rb"\[\s*(\{|$)": "one JSON array",
     rb"\{\s*$": "JSON with an object over several lines",
+    rb"\{.*\}\r\{": "lines that end in CR alone",
     rb"[^{}\[\]]*[,;\t|][^{}]*$": "a table, such as CSV",
 }
 _MAX_MISSES = 100

@@ -180,6 +180,7 @@ def labeled(labels, field="y"):
         (b"id\tkm\n", "CSV"),
         (b'[{"id": 1, "x": {}}]', "one JSON array"),
         (json.dumps({"id": 1, "x": {}}, indent=2).encode(), "several lines"),
+        (labeled("ab").replace(b"\n", b"\r"), "CR alone"),
         (gzip.compress(labeled("ab"), mtime=0), "compressed"),
         (labeled("ab").decode().encode("utf-16"), "UTF-16"),
     ],

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from streamshift import live, tracking
+from streamshift.live.events import is_unfinished
 from tests.live.feeds import Crash, after, append, as_text, crash
 
 pytestmark = pytest.mark.filterwarnings("ignore:Line")
@@ -28,6 +29,12 @@ def test_an_unfinished_last_line_is_left_for_the_next_run(run, ids, letters):
             assert run(text[:cut]).lines == 1
     run(text)
     assert (ids(), letters()) == ([1, 2, 3], [])
+
+
+def test_every_start_of_a_line_is_unfinished_and_a_line_past_mending_is_not():
+    line = r'{"id": -1.5e+3, "x": {"é😀": "\ud83d\ude00\n", "a": NaN, "b": -Infinity}, "y": [true, null]}'.encode()
+    assert [cut for cut in range(1, len(line)) if not is_unfinished(line[:cut])] == []
+    assert not any(map(is_unfinished, [line, line + b",", line[:-1] + b",}", b"[{", b"a,b"]))
 
 
 @pytest.mark.parametrize("how", ["moved", "rewritten"])
