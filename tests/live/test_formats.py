@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from streamshift import live, tracking
+from streamshift import _store, live, tracking
 from streamshift.live.store import CheckpointStore
 from tests.live.feeds import BAD_LINES, plain_loop, read
 
@@ -35,3 +35,21 @@ def test_a_folder_with_dead_letters_and_expired_events_goes_on_from_format_1(tmp
     for key in models:
         answer, wanted = (next(a for a in each if a["key"] == key) for each in (expected, then))
         assert answer == wanted | {"probabilities": pytest.approx(wanted["probabilities"])}
+
+
+def test_an_id_that_waited_as_text_in_format_1_gets_its_label():
+    state = (
+        Path(__file__).parents[1] / "stored/format-1/states/tracking-classifier.state"
+    ).read_bytes()
+    first, rest = _store.decompress(state).split(b"\n", 1)
+    header = json.loads(first)
+    ids = [event[0] for event in header["pending"]]
+    for event in *header["pending"], *header["workspace"]["pending"]:
+        event[0] = str(event[0])
+    quoted = _store.compress(json.dumps(header).encode() + b"\n" + rest)
+    step, labels = (
+        live.KeyedStep(tracking.TrackingClassifier()),
+        [{"id": str(n), "y": "no"} for n in ids],
+    )
+    assert ids
+    assert not step.model(step(quoted, labels)[0])._space.pending.events

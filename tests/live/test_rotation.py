@@ -32,7 +32,8 @@ def test_an_unfinished_last_line_is_left_for_the_next_run(run, ids, letters):
 
 
 def test_every_start_of_a_line_is_unfinished_and_a_line_past_mending_is_not():
-    line = r'{"id": -1.5e+3, "x": {"é😀": "\ud83d\ude00\n", "a": NaN, "b": -Infinity}, "y": [true, null]}'.encode()
+    x = r'{"é😀": "\ud83d\ude00\n", "a": NaN, "b": -Infinity}'
+    line = b'{"id": -1.5e+3, "x": %s, "y": [true, null]}' % x.encode()
     assert [cut for cut in range(1, len(line)) if not is_unfinished(line[:cut])] == []
     assert not any(map(is_unfinished, [line, line + b",", line[:-1] + b",}", b"[{", b"a,b"]))
 
