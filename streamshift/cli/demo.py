@@ -23,11 +23,11 @@ is the loss on the same colors in random order.
 _DATA = """
 2. Real data
 
-The hourly flow through a water pipeline, which leaks, repairs and pumping upset
-four times in two months (from Tecnojest s.r.l., bundled with River). No-change
-is the baseline that repeats the last reading. On a series this smooth it is
-hard to beat, and the tracker learns to lean on it. The converging model forgets
-nothing, so it expects an upset to return at the same hours of later weeks.
+A US president's daily approval rating, as FiveThirtyEight estimated it from 2017
+on, is to be told from five polls (bundled with River). Here each rating is known
+only two weeks later, and the first month is not scored. No-change is the baseline
+that repeats the last known rating. How each poll leans changes over the years.
+The tracker follows that, while the converging model forgets nothing.
 """
 
 
@@ -50,10 +50,10 @@ def demo(
     show(_DATA)
     with progress_bar("Learning") as progress:
         duel = streamshift.evaluate.compare(
-            datasets.WaterFlow(), time="Time", seed=seed, progress=progress
+            datasets.TrumpApproval(), delay=14, warmup=30, seed=seed, progress=progress
         )
     show(duel)
-    results = {"Black and White": sweep, "The flow through a water pipeline": duel}
+    results = {"Black and White": sweep, "An approval rating from five polls": duel}
     streamshift.report.write(results, report)
     show(f"\nThe pictures are in {report}: open it in a browser.")
     show("Try your own file: streamshift compare FILE --target COLUMN --report FILE.html")

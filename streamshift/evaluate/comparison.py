@@ -190,11 +190,11 @@ def compare(
     --------
     >>> from river import datasets
     >>> from streamshift import evaluate
-    >>> duel = evaluate.compare(datasets.WaterFlow(), time="Time")
+    >>> duel = evaluate.compare(datasets.TrumpApproval(), delay=14, warmup=30)
     >>> duel.task, list(duel.results)
     ('regression', ['tracking', 'converging', 'no-change'])
     >>> duel.verdict
-    'Nothing ... Tracking matters: tracking beats converging by ...'
+    'tracking beats the baselines: ... Tracking matters: tracking beats converging by ...'
 
     """
     if task is not None and task not in TASKS:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from streamshift._engine import Calls, Classes, LabelSets, Table, dates, is_ours, show
+from streamshift._engine import Calls, Classes, Estimator, LabelSets, Table, dates, show
 from streamshift._spelling import spellings
 from streamshift.stream.checks.sample import draw_sample
 from streamshift.stream.checks.sentinels import without_sentinels
@@ -40,7 +40,7 @@ class FilePrediction:
     def __init__(
         self, model: Any, path: Path, options: ReadOptions, *, keep: list[str], trust: list[str]
     ) -> None:
-        if not is_ours(model) or not hasattr(model, "predict_one"):
+        if not isinstance(model, Estimator):
             raise ValueError(f"The model is a {type(model).__name__}, which predicts no labels.")
         self._model, self._targets = model, model._space.targets
         if not self._targets.is_ready():
@@ -74,9 +74,9 @@ class FilePrediction:
                 f"Its columns are {listing(scan.table.names)}."
             )
         for name, feature in learnt_as.items():
-            if kinds[feature] == "text":
-                scan.declare(name, "category")
-            elif kinds[feature] == "number" and scan.table.declared.get(name) != "number":
+            if kinds[feature] != "number":
+                scan.declare(name, "category" if kinds[feature] == "text" else "date")
+            elif scan.table.declared.get(name) != "number":
                 scan.declare(name, "quantity")
         # A time of day may be part of a date that the model knows.
         has_dates = "date" in kinds.values()

@@ -7,6 +7,8 @@ import functools
 import re
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from streamshift._spelling import NO_LABEL, SPREADSHEET_ERRORS
 from streamshift.stream.dates import CLOCK, split_date
 
@@ -16,7 +18,11 @@ MARKS = frozenset([*NO_LABEL, "none", "nat"])
 _LONGEST_FIGURE = 400
 _ZERO = "1"  # in a shape, a zero at the start of the cell
 _NINES = bytes.maketrans(b"12345678", b"9" * 8)
-_CURRENCY = r"(?:[A-Z]{1,2}(?=\$))?[$¢£¤¥฿₠-₿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN"
+_CURRENCY = (
+    r"(?:[A-Z]{1,2}(?=\$))?[$¢£¤¥฿₠-₿]|(?:Rs|Rp|kr)\.?"
+    r"|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN"
+)
+_UNIT = r"[%‰°]|[°€$£]?/?[^\W\d_]{1,9}(?:[/ ][^\W\d_]{1,4})?(?:(?<=m)[23])?\.?"
 _SPACE = "[ \u00a0\u2009\u202f]"
 _DIGITS = (
     rf"(?:[0-9]+(?:(?:[.,'\u2019]|{_SPACE}(?=[0-9]{{3}}))[0-9]+)*\.?|[.,][0-9]+)"
@@ -26,7 +32,7 @@ _NUMBER = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+\u2212\u2013])?(?:(?P<before>{_CURRENCY}){_SPACE}*)?"
     rf"(?P<late_open>\()?(?P<late_sign>[-\u2212])?(?P<digits>{_DIGITS})(?P<minus>-)?"
     rf"(?:(?P<space>{_SPACE})?(?:(?P<after>{_CURRENCY})|"
-    r"(?P<unit>[%‰°]|°?[^\W\d_]{1,9}(?:/[^\W\d_]{1,4})?(?:(?<=m)[23])?)))?(?P<close>\))?"
+    rf"(?P<unit>{_UNIT})))?(?P<close>\))?"
 )
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # The digits that fit each decimal mark. In India, groups of two come before the last three.
@@ -38,6 +44,7 @@ _NOTATIONS = {
     for mark, other in (".,", ",.")
 }
 _NOT_DIGITS = re.compile(r"[^-+0-9eE.]")
+_JSON_NUMBERS = msgspec.json.Decoder(list[float | None])
 _BOUND = re.compile(r"[<>≤≥]=? ?[-\d.,]+")
 
 
@@ -48,6 +55,7 @@ class Form(NamedTuple):
     is_plain: bool = False  # Python reads it as it is
     decimals: str = ".,"  # the decimal marks under which it is a number
     mark: str = ""  # if both fit, the one that may as well mark thousands, as in 1,234
+    group: str = ""  # if only one fits, the mark of thousands
     digits: Literal["", "few", "many", "padded"] = ""  # for nothing but digits
     currency: str = ""
     unit: str = ""
@@ -64,6 +72,14 @@ def shapes_of(joined: str) -> list[bytes]:
 
 def form_of(shape: bytes) -> Form:
     return _form_of(shape) if len(shape) <= _LONGEST_FIGURE else Form("word")
+
+
+def as_json_numbers(text: str) -> list[float | None] | None:
+    """Read numbers with commas between, several times faster than `float`, if JSON allows them."""
+    try:
+        return _JSON_NUMBERS.decode(f"[{text}]")
+    except (msgspec.MsgspecError, UnicodeError):
+        return None
 
 
 def is_figure(cell: str) -> bool:
@@ -133,6 +149,7 @@ def _as_number(shape: str) -> Form | None:
         is_plain=bool(_PLAIN.fullmatch(shape)),
         decimals=decimals,
         mark="".join(mark for mark in decimals if decimals[1:] and mark in digits),
+        group="".join(mark for mark in ".," if mark in digits and mark not in decimals),
         digits=length,
         currency=match["before"] or match["after"] or "",
         unit=unit.removesuffix("s") if len(unit) > 2 else unit,

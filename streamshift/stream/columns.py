@@ -16,10 +16,11 @@ from streamshift.stream.dates import to_clocks, to_dates
 from streamshift.stream.formats.table import Declared, ReadOptions
 from streamshift.stream.messages import CATEGORICAL, NA, bad_cell, show
 from streamshift.stream.numbers import Locale, Notation, Tallies
-from streamshift.stream.survey import ColumnSurvey
+from streamshift.stream.survey import COMPACT_DAYS, ColumnSurvey
 
 ColumnType = Literal["number", "text", "date"]
 
+_FEWEST_DAYS = 5  # that are unlikely to look like dates by chance
 _CODES = 0.1  # the share of varied text that makes codes of numbers
 _FEW_QUANTITIES, _FEW_UNITS = 20, 4
 
@@ -69,13 +70,18 @@ class ColumnJudge:
             Form("boolean")
         }:
             return Column("text" if self.is_target else "number", self._to_booleans)
-        if self.declared == "quantity" and self._is_mostly("clock") and (hours := self._as_times()):
+        may_be_hours = self._is_mostly("clock") or self.survey.has_dotted_clocks
+        if self.declared == "quantity" and may_be_hours and (hours := self._as_times()):
             return hours
+        is_free = self.declared is None and not self.is_target and self._total >= _FEWEST_DAYS
+        if (is_free or self.declared == "date") and COMPACT_DAYS in self.survey.disguises:
+            note = f"The numbers in {show(self.name)} are read as dates."
+            return Column("date", _from_compact_days, note, is_day=True)
         if self.holds_numbers:
             self._refuse_strays("number", "a number")
             notation = Notation(self.name, self.values, self._has_gaps, locale, self.options)
             return Column("number", notation.convert, notation.note())
-        if self.declared in (None, "string") and (column := self._as_times()):
+        if self.declared in (None, "string", "date") and (column := self._as_times()):
             return column
         return self._as_text()
 
@@ -143,13 +149,15 @@ class ColumnJudge:
     def _as_times(self) -> Column | None:
         """Give None for codes that only have the shape of dates or times."""
         dates, bad = self.survey.dates, self.survey.bad_clocks
+        hours = f"Times of day in {show(self.name)} are read as hours."
         if self._is_mostly("clock") and 2 * bad.cells <= self._total:
             self._refuse_strays("clock", "a time of day")
             if bad.cells:
                 fault = "which is not a time of day like the others"
                 raise bad_cell(self.name, bad.first_row, bad.first_value, fault, NA, CATEGORICAL)
-            note = f"Times of day in {show(self.name)} are read as hours."
-            return Column("number", lambda cells, _: to_clocks(self._unmarked(cells)), note, True)
+            return Column("number", lambda cells, _: to_clocks(self._unmarked(cells)), hours, True)
+        if self.survey.has_dotted_clocks:
+            return Column("number", _from_dotted_clocks, hours, is_clock=True)
         if not dates or not self._is_mostly("date") or 2 * dates.failures > self._total:
             return None
         if dates.failures and len(self.values[Form("date")].first_value) == len("2012-13"):
@@ -198,3 +206,11 @@ class ColumnJudge:
         if Form("word") not in self.values or cell.lower() in SPREADSHEET_ERRORS:
             return True
         return self.is_target and means_no_label(cell, values)
+
+
+def _from_compact_days(cells: list[str], rows: Sequence[int]) -> np.ndarray:
+    return to_dates([c and f"{c[:4]}-{c[4:6]}-{c[6:]}" for c in cells], "year first", False)
+
+
+def _from_dotted_clocks(cells: list[str], rows: Sequence[int]) -> np.ndarray:
+    return to_clocks([cell.replace(".", ":") for cell in cells])

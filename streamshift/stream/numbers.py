@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshift._engine import MAX_MAGNITUDE
-from streamshift.stream.cells import Form, is_missing, to_number
+from streamshift.stream.cells import Form, as_json_numbers, is_missing, to_number
 from streamshift.stream.formats.table import ReadOptions
 from streamshift.stream.messages import CATEGORICAL, NA, bad_cell, show
 from streamshift.stream.survey import Tally
@@ -22,13 +22,15 @@ class Locale(NamedTuple):
     """What a whole file tells of a number such as 1,234."""
 
     proven: frozenset[str] = frozenset()  # the decimal marks that some cell leaves no doubt of
+    grouping: frozenset[str] = frozenset()  # and likewise the marks of thousands
     has_semicolons: bool = False
     is_fixed: bool = False  # the format has only the point
 
     @classmethod
     def of(cls, columns: Iterable[Tallies], has_semicolons: bool) -> Locale:
-        marks = {form.decimals for tallies in columns for form in tallies}
-        return cls(frozenset(marks - {".,"}), has_semicolons)
+        sure = {form for tallies in columns for form in tallies if len(form.decimals) == 1}
+        groups = {form.group for form in sure}
+        return cls(frozenset(form.decimals for form in sure), frozenset(groups), has_semicolons)
 
 
 class Notation:
@@ -67,9 +69,7 @@ class Notation:
         """Give floats or, for whole numbers that floats would merge, Python's integers."""
         if self._has_gaps:
             cells = ["nan" if is_missing(cell) else cell for cell in cells]
-        numbers = np.fromiter(
-            map(float if self._is_plain else self._read, cells), float, len(cells)
-        )
+        numbers = _as_plain(cells) if self._is_plain else np.array([*map(self._read, cells)])
         if self._missing:
             numbers[np.isin(numbers, self._missing)] = np.nan
         if (huge := np.abs(numbers) > MAX_MAGNITUDE).any():
@@ -105,8 +105,9 @@ class Notation:
             if len(form.decimals) == 1:
                 return form.decimals
         for form in self._tallies:
-            if form.mark == "," and locale.proven == {","}:
-                return ","
+            is_settled = form.mark in locale.grouping or locale.proven == {form.mark}
+            if form.mark and is_settled and len(locale.proven) == 1:
+                return min(locale.proven)
             may_group = locale.proven == {","} or (locale.has_semicolons and not locale.proven)
             if form.mark == "," or (form.mark and may_group):
                 raise self._refusal(
@@ -121,3 +122,8 @@ class Notation:
         return bad_cell(
             self._name, tally.first_row, tally.first_value, fault, *remedies, CATEGORICAL
         )
+
+
+def _as_plain(cells: list[str]) -> np.ndarray:
+    numbers = as_json_numbers(",".join(cells).replace("nan", "null"))
+    return np.array(numbers or [*map(float, cells)], float)

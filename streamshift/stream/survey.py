@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
-from streamshift.stream.cells import Form, form_of, shapes_of
+from streamshift.stream.cells import Form, as_json_numbers, form_of, shapes_of
 from streamshift.stream.dates import DateSurvey, is_clock
 from streamshift.stream.formats import open_table
 from streamshift.stream.formats.table import Block, Declared, ReadOptions
@@ -15,7 +17,18 @@ from streamshift.stream.messages import NO_ROWS, find_column
 from streamshift.stream.spool import Spool
 
 FEW_VALUES = 1000
+# Only a whole column shows that 20240131 is no number, or 18.00.00 no date.
+COMPACT_DAYS, DOTTED_CLOCKS = (
+    re.compile(rf"(?:(?:{cell})?\0)*+(?:{cell})?", re.ASCII)
+    for cell in (
+        r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])",
+        r"(?:[01]\d|2[0-4])\.[0-5]\d\.[0-5]\d",
+    )
+)
+
 _MOST_FORMS = 100
+_DECIMAL = form_of(b"9.9")
+_WIDE_DIGIT, _WIDE_FIGURE = re.compile("[\uff10-\uff19]"), re.compile(r"[\d\W]+")
 
 
 @dataclass(order=True)
@@ -36,8 +49,18 @@ class ColumnSurvey:
         self.words: set[bytes] = set()  # some of their shapes
         self.dates: DateSurvey | None = None
         self.bad_clocks = Tally(0, "")
+        self.disguises = {COMPACT_DAYS, DOTTED_CLOCKS}  # those that all cells have fitted
+
+    @property
+    def has_dotted_clocks(self) -> bool:
+        return DOTTED_CLOCKS in self.disguises and bool(self.dates and self.dates.failures)
 
     def add(self, cells: Sequence[str], joined: str, rows: Sequence[int]) -> None:
+        self.disguises = {pattern for pattern in self.disguises if pattern.fullmatch(joined)}
+        is_known = _DECIMAL in self.tallies and "," not in joined and "null" not in joined
+        if is_known and as_json_numbers(joined.replace("\0", ",")):  # nothing new to be seen
+            self.tallies[_DECIMAL].cells += len(cells)
+            return
         shapes = shapes_of(joined)
         kinds: set[str] = set()
         for shape, count in Counter(shapes).items():
@@ -95,18 +118,15 @@ class Scan:
             self.table.declared[name] = kind
 
     def holds_clocks(self, name: str) -> bool:
-        kinds = {form.kind for form in self.surveys[self.table.names.index(name)].tallies}
-        return kinds - {"missing"} == {"clock"}
+        survey = self.surveys[self.table.names.index(name)]
+        kinds = {form.kind for form in survey.tallies} - {"missing"}
+        return kinds == {"clock"} or survey.has_dotted_clocks
 
     def run(self) -> Scan:
         marks = dict.fromkeys(self.options.na, "")
         for block in self.table.blocks:
             for index, cells in block.columns.items():
-                cells = list(map(str.strip, cells))
-                cells = list(map(marks.get, cells, cells)) if marks else cells
-                joined = "\0".join(cells)
-                if joined.count("\0") >= len(cells):
-                    joined = "\0".join(cells := [cell.replace("\0", "\ufffd") for cell in cells])
+                cells, joined = _cleaned(cells, marks)
                 self.surveys[index].add(cells, joined, rows_of(block, index, self.length))
                 block.columns[index] = joined
                 self.cells += len(cells)
@@ -127,6 +147,20 @@ class Scan:
             cells = block.columns[index].split("\0") if index in block.columns else []
             found = dict(zip(rows_of(block, index, -1) if cells else (), cells, strict=True))
             yield from (found.get(row, "") for row in range(block.length))
+
+
+def _cleaned(cells: list[str], marks: dict[str, str]) -> tuple[list[str], str]:
+    """Give cells without padding and with `marks` emptied, and then with NUL between them."""
+    joined = "\0".join(cells)
+    if joined.count("\0") >= len(cells):
+        cells = [cell.replace("\0", "") for cell in cells]
+    elif not marks and joined.isascii() and not any(space in joined for space in " \t\n\r"):
+        return cells, joined
+    cells = list(map(str.strip, cells))
+    if not joined.isascii() and _WIDE_DIGIT.search(joined):
+        cells = [normalize("NFKC", c) if _WIDE_FIGURE.fullmatch(c) else c for c in cells]
+    cells = list(map(marks.get, cells, cells)) if marks else cells
+    return cells, "\0".join(cells)
 
 
 def rows_of(block: Block, index: int, before: int) -> Sequence[int]:

@@ -79,4 +79,5 @@ def test_the_demo_shows_the_world_and_then_real_data(run, monkeypatch):
     printed, page = run("demo").stdout, Path("streamshift-demo.html").read_text()
     for text in printed, page:
         assert text.index("Tracking at step 4") < text.index("tracking beats converging")
+        assert "tracking beats the baselines" in text
     assert "streamshift-demo.html" in printed

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 
@@ -23,6 +24,14 @@ import pytest
         (["1'234.5", "2"], {}, ("number", [1234.5, 2])),
         (["$2,123.21", "-$5", "($6.50)", "0"], {}, ("number", [2123.21, -5, -6.5, 0])),
         (["2,50 €", "\u22123 €", "4- €"], {}, ("number", [2.5, -3, -4])),
+        ([".5", "+1", "\uff12\uff0e\uff15", "3\0"], {}, ("number", [0.5, 1, 2.5, 3])),
+        (["Rs. 5", "Rs. 1,200.5"], {}, ("number", [5, 1200.5])),
+        (["80 sq ft", "9.5 sq ft"], {}, ("number", [80, 9.5])),
+        (
+            ["1 Elm St", "2 Oak Rd", "7 Long Lane"],
+            {},
+            ("text", ["1 Elm St", "2 Oak Rd", "7 Long Lane"]),
+        ),
         (["17%", "0.5 %"], {}, ("number", [17, 0.5])),
         (["12 kg", "3.5kg", "NA", "7 KG"], {}, ("number", [12, 3.5, None, 7])),
         (["#DIV/0!", "1", "#VALUE!"], {}, ("number", [None, 1, None])),
@@ -106,3 +115,31 @@ def test_notes_tell_what_was_inferred_and_dropped(read):
     notes = " ".join(source.notes)
     for words in ["semicolons", "no name", "no values are left out: 'gap'", "'NA' in 'land'"]:
         assert words in notes
+
+
+@pytest.mark.parametrize(
+    ("other", "cell", "number"),
+    [
+        ("2,5", "1,234", 1.234),
+        ("1.000,5", "1.234", 1234),
+        ("1,000.5", "1,234", 1234),
+        ("2.5", "1.234", 1.234),
+    ],
+)
+def test_another_column_may_settle_the_mark(read, other, cell, number):
+    assert next(iter(read(f"a;b\n{other};{cell}\n", "b")))[1] == number
+    with pytest.raises(ValueError, match="ambiguous"):
+        read("a;b\n2.5;1,234\n")
+
+
+def test_numbers_are_read_to_the_bit(column):
+    texts = [
+        "0.1234567890123456789",
+        "5e-324",
+        "9007199254740993.5",
+        "-0.0",
+        "1e23",
+        "2.2250738585072011e-308",
+    ]
+    texts += [repr(each) for each in np.random.default_rng(0).lognormal(0, 30, 500).tolist()]
+    assert [each.hex() for each in column(*texts)[1]] == [float(text).hex() for text in texts]

@@ -106,3 +106,8 @@ def test_a_date_and_a_time_of_day_are_one_time(read, name):
     )
     assert [x for x, _ in read(text, name=name)] == [{"day": time, "kg": 1} for time in TIMES]
     assert read(text, name=name, ignore="day").columns == {"kg": "number", "clock": "number"}
+
+
+def test_compact_days_and_dotted_times(read):
+    text = "day;clock;n\n" + "".join(f"{time:%Y%m%d;%H.%M.%S};20241301\n" for time in TIMES)
+    assert [x for x, _ in read(text)] == [{"day": time, "n": 20241301} for time in TIMES]

@@ -1,4 +1,7 @@
+import pandas as pd
 import pytest
+
+from streamshift.stream.formats import text as text_files
 
 CLEAN = "town,kg,ok\nZürich,2.5,1\nBo,-3,0\n"
 ROWS = [({"town": "Zürich", "kg": 2.5}, 1), ({"town": "Bo", "kg": -3.0}, 0)]
@@ -31,6 +34,8 @@ SAME_TABLE = {
     "units": CLEAN.replace("\n", "\n,[kg],\n", 1),
     "levels": "Field,kg,ok\nDepot,D4,D4\ntown,,\n" + CLEAN.partition("\n")[2],
     "notes": CLEAN + "\nkg: net, without the box, as weighed, by us\nSource: depot\n",
+    "a note with no gap": CLEAN + "Source: the depot\n",
+    "comments": "# made by\n# the depot\n" + CLEAN.replace(",", " "),
     "padded notes": CLEAN + ",,\nAll weights are net,,\n",
     "total": CLEAN + "Total,-0.5,\n,,\n",
     "totals and notes": CLEAN + "\nGrand total:,-0.5,1\nAverage,-0.25,\n\nMade by hand\n",
@@ -147,3 +152,13 @@ def test_among_tabs_a_quote_that_never_closes_is_a_character(read):
 def test_sentences_are_one_column_and_a_long_name_is_a_name(read):
     assert read("the text\nsome words\nmore words\n").columns == {"the text": "text"}
     assert len(read("a" * 200_000 + ",b\n1,2\n").columns) == 2
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_values_of_several_lines_across_batches(read, separator, monkeypatch):
+    monkeypatch.setattr(text_files, "_PIECE", 40)
+    notes = [("plain", 'two\nlines, "quoted"', "a\n\ngap")[row % 7 % 3] for row in range(200)]
+    text = pd.DataFrame({"n": range(200), "note": notes}).to_csv(index=False, sep=separator)
+    assert [x["note"] for x, _ in read(text)] == notes
+    with pytest.raises(ValueError, match=f"Line {len(text.splitlines()) + 1} does not fit"):
+        read(text + "7\n")

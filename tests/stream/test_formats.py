@@ -241,6 +241,7 @@ def test_a_workbook(book, tmp_path):
     book["Empty"]["A1"] = "no longer"
     book.save(path)
     assert list(stream.read(path, "ok", sheet="parcels")) == list(stream.read(path, "ok", sheet=1))
+    assert list(stream.read(path, "ok")) == rows
     for sheet in None, "Letters":
         with pytest.raises(ValueError, match="'Parcels', 'Empty'"):
             stream.read(path, sheet=sheet)

@@ -1,5 +1,6 @@
 """Turns each format into named columns of text."""
 
+from itertools import chain
 from pathlib import Path
 
 from streamshift.stream.formats.arff import open_arff
@@ -8,7 +9,7 @@ from streamshift.stream.formats.json_objects import open_json
 from streamshift.stream.formats.libsvm import is_libsvm, open_libsvm
 from streamshift.stream.formats.parquet import open_parquet
 from streamshift.stream.formats.table import RawTable, ReadOptions
-from streamshift.stream.formats.text import as_text, head_of, numbered_lines
+from streamshift.stream.formats.text import as_text, head_of, read_lines
 from streamshift.stream.formats.unpacking import unpack
 from streamshift.stream.formats.workbook import open_workbook
 
@@ -26,10 +27,10 @@ def open_table(path: Path, target: str | None, options: ReadOptions) -> RawTable
     text = as_text(file, options.encoding)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return open_json(text, options)
-    lines = numbered_lines(text, options.skip)
+    lines = read_lines(text, options.skip)
     if suffix == ".arff":
-        return open_arff(lines)
+        return open_arff(chain.from_iterable(lines))
     head, lines = head_of(lines)
     if suffix in (".svm", ".libsvm", ".svmlight") or is_libsvm(head):
-        return open_libsvm(lines, target)
+        return open_libsvm(chain.from_iterable(lines), target)
     return open_delimited(head, lines, target, options)

@@ -38,7 +38,7 @@ def open_arff(text: Iterator[str]) -> RawTable:
     for number, (keyword, *words) in lines:
         if keyword.lower() == "@data" and names:
             rows = _rows(lines, omitted, date_formats)
-            return RawTable(names, dense_blocks(rows, len(names)), declared)
+            return RawTable(names, dense_blocks(([row] for row in rows), len(names)), declared)
         if keyword.lower() == "@relation":
             continue
         if keyword.lower() != "@attribute" or len(words) < 2 or words[1].lower() not in _TYPES:

@@ -3,15 +3,17 @@
 import csv
 import re
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from streamshift.stream.cells import is_figure
 from streamshift.stream.formats.database import connection, path_of
 from streamshift.stream.formats.layout import Rows, find_table
 from streamshift.stream.formats.table import MAX_ROW_BYTES, RawTable, ReadOptions, too_long
+from streamshift.stream.formats.text import Batches
 
 _NAMES = {"\t": "tabs", ";": "semicolons", "|": "vertical bars"}
 _ANNOUNCED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
@@ -21,27 +23,28 @@ _ALIGNED = [
     re.compile(r'"(?:[^"]|"")*+"|\S+(?: \S+)*'),
     re.compile(r'"(?:[^"]|"")*+"|\d+[-/.]\d+[-/.]\d+ \d\d?:\d\d\S*|\S+'),
 ]
-_TITLE_LINES, _SNIFFED_LINES, _SNIFFED_CHARACTERS = 40, 10, 2000
+_TITLE_LINES, _SNIFFED_LINES, _SNIFFED_CHARACTERS = 70, 10, 2000
 
 Dialect = dict[str, Any] | re.Pattern[str]  # the arguments of `csv.reader`, or a field's pattern
 
 
 def open_delimited(
-    head: list[str], lines: Iterator[str], target: str | None, options: ReadOptions
+    head: list[str], lines: Batches, target: str | None, options: ReadOptions
 ) -> RawTable:
     # The csv module has one limit for the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
     notes = []
     if _ends_in_stray_semicolons(head):
-        head, lines = [*map(_without_semicolons, head)], map(_without_semicolons, lines)
+        head, lines = [*map(_without_semicolons, head)], _each(_without_semicolons, lines)
         notes.append("The semicolons at the ends of the lines are left out.")
     dialect: Dialect
     if head and (announced := _ANNOUNCED.fullmatch(head[0])):
-        dialect, lines = {"delimiter": announced[1]}, _without(head.pop(0), lines)
+        dialect, first = {"delimiter": announced[1]}, head.pop(0)
+        lines = _each(lambda line: "\n" if line == first else line, lines)
     else:
         dialect = _find_dialect(head)
     if isinstance(dialect, re.Pattern):
-        table = find_table(enumerate(_split(lines, dialect), 1), target, options)
+        table = find_table(_parse_aligned(lines, dialect), target, options)
         notes.append("Fields are lined up with spaces.")
     else:
         separator = dialect["delimiter"]
@@ -66,8 +69,8 @@ def _without_semicolons(line: str) -> str:
     return line.rstrip().rstrip(";") + "\n"
 
 
-def _without(first: str, lines: Iterator[str]) -> Iterator[str]:
-    return ("\n" if line is first else line for line in lines)
+def _each(change: Callable[[str], str], batches: Batches) -> Batches:
+    return ([*map(change, lines)] for lines in batches)
 
 
 def _find_dialect(head: list[str]) -> Dialect:
@@ -137,29 +140,35 @@ def _split(lines: Iterable[str], field: re.Pattern[str]) -> Iterator[list[str]]:
         yield [*map(_unquoted, cells)] if '"' in line else cells
 
 
+def _parse_aligned(batches: Batches, field: re.Pattern[str]) -> Rows:
+    done = 0
+    for lines in batches:
+        yield range(done + 1, (done := done + len(lines)) + 1), list(_split(lines, field))
+
+
 def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
-def _quote_stray_quotes(lines: Iterator[str], width: int) -> Iterator[str]:
+def _quote_stray_quotes(batches: Batches, width: int) -> Batches:
     """Among tabs, a quote that does not close at the end of its value is an ordinary character.
 
     But it opens a value of several lines if its line, or the next, is no whole row.
     """
     held: list[str] = []  # a line that is in doubt, and the empty ones after it
-    for line in lines:
-        if held and not line.strip():
-            held.append(line)
-            continue
-        if held:
-            yield _requoted(held[0]) if line.count("\t") + 1 == width else held[0]
-            yield from held[1:]
-            held = []
-        if '"' in line and line.count("\t") + 1 == width and _requoted(line) != line:
-            held = [line]
-        else:
-            yield line
-    yield from map(_requoted, held)
+    for lines in batches:
+        done: list[str] = []
+        for line in lines:
+            if held and line.strip():
+                done += [
+                    _requoted(held[0]) if line.count("\t") + 1 == width else held[0],
+                    *held[1:],
+                ]
+                held = []
+            is_in_doubt = '"' in line and line.count("\t") + 1 == width and _requoted(line) != line
+            (held if held or is_in_doubt else done).append(line)
+        yield done
+    yield [*map(_requoted, held)]
 
 
 def _requoted(line: str) -> str:
@@ -170,25 +179,48 @@ def _requoted(line: str) -> str:
     return "\t".join(cells) + "\n" * line.endswith("\n")
 
 
-def _parse(lines: Iterator[str], dialect: dict[str, Any]) -> Rows:
-    padding = re.compile(rf'(?<!")" +(?={re.escape(dialect["delimiter"])}|$)')
-    start, size = 1, 0
+def _parse(batches: Batches, dialect: dict[str, Any]) -> Rows:
+    """Parse each batch at once or, if a row has several lines or a fault, row by row."""
+    separator, is_simple = dialect["delimiter"], len(dialect) == 1
+    padding = re.compile(rf'(?<!")" +(?={re.escape(separator)}|$)')
+    batches = ([padding.sub('"', x) if '" ' in x else x for x in lines] for lines in batches)
+    dialect, done = dialect | {"skipinitialspace": True, "strict": True}, 0
+    for lines in batches:
+        rows: list[list[str]] = []
+        if is_simple and '"' not in (text := "".join(lines)):  # twice as fast
+            rows = [line.split(separator) for line in text.split("\n")[: len(lines)]]
+        else:
+            with suppress(csv.Error):
+                rows = list(csv.reader(lines, **dialect))
+        if len(rows) == len(lines):
+            yield range(done + 1, (done := done + len(lines)) + 1), rows
+        else:
+            done = yield from _parse_singly(deque(lines), batches, dialect, done)
 
-    def measured() -> Iterator[str]:
+
+def _parse_singly(
+    waiting: deque[str], batches: Batches, dialect: dict[str, Any], done: int
+) -> Generator[tuple[list[int], list[list[str]]], None, int]:
+    """Go on until a row ends with a batch, and give the number of the last line."""
+    start, size = done + 1, 0
+
+    def lines() -> Iterator[str]:
         nonlocal size
-        for line in lines:
-            size += len(line)
-            if size > MAX_ROW_BYTES + 1:
-                raise too_long(f"The row that starts in line {start}")
-            yield padding.sub('"', line) if '" ' in line else line
+        for more in chain([[]], batches):
+            waiting.extend(more)
+            while waiting:
+                if (size := size + len(waiting[0])) > MAX_ROW_BYTES + 1:
+                    raise too_long(f"The row that starts in line {start}")
+                yield waiting.popleft()
 
-    reader = csv.reader(measured(), skipinitialspace=True, strict=True, **dialect)
+    reader = csv.reader(lines(), **dialect)
     try:
-        for row in reader:
-            yield start, row
-            start, size = reader.line_num + 1, 0
+        while waiting:
+            yield [start], [next(reader)]
+            start, size = done + reader.line_num + 1, 0
     except csv.Error:
         raise ValueError(
             f"Line {start} has a quote that does not close at the end of its value. Close it, and "
             "double any quote inside a value."
         ) from None
+    return start - 1

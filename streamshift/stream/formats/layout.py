@@ -1,32 +1,37 @@
 """Finds the table among a file's or a sheet's rows: below titles and units, and above notes."""
 
 import re
-from collections import Counter, deque
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, dropwhile
+from operator import not_
 
 from streamshift.stream.cells import is_figure, is_missing
 from streamshift.stream.formats.table import RawTable, ReadOptions, check_width, dense_blocks
 from streamshift.stream.messages import NO_ROWS, counted, fold, listing, show
 
-Rows = Iterator[tuple[int, list[str]]]  # each with the number of its line
+Rows = Iterator[tuple[Sequence[int], list[list[str]]]]  # in batches, with their lines' numbers
 Line = tuple[int, list[str], bool]  # a row that is not empty, and whether a gap is above it
 
-_HEAD, _TAIL = 60, 40  # rows
+_HEAD, _TAIL = 150, 40  # rows
 _MOST_HEADER_ROWS, _JUDGED_COLUMNS = 6, 200
 _TOTAL = re.compile(r"((grand|overall|sub) ?)?(totals?|sums?|summe|gesamt|totale|totaal)\b.{0,20}")
 _STATISTIC = re.compile(r"(average|avg|mean|median|count|min(imum)?|max(imum)?)\W*")
+_PHRASE = re.compile(r"^[#*(]|: ")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
 def find_table(rows: Rows, target: str | None, options: ReadOptions) -> RawTable:
     lines = _filled(rows)
-    head = list(islice(lines, 1))
+    head: list[Line] = []
+    for batch in lines:
+        head += batch
+        check_width(max((len(row) for _, row, _ in batch[:_HEAD]), default=0))
+        if len(head) >= _HEAD:
+            break
     if not head:
         raise ValueError(NO_ROWS)
-    check_width(len(head[0][1]))
-    head += islice(lines, _HEAD - 1)
-    top = _Top([[cell.strip() for cell in row] for _, row, _ in head])
+    top = _Top([[cell.strip() for cell in row] for _, row, _ in head[:_HEAD]])
     notes = []
     if options.no_header:
         names, start = [str(number) for number in range(1, top.width + 1)], 0
@@ -40,21 +45,19 @@ def find_table(rows: Rows, target: str | None, options: ReadOptions) -> RawTable
             notes.append(
                 f"Left out under the header: {counted(extra, 'row')} of words, such as units."
             )
-    body = _without_end(chain(head[start:], lines), top, start, notes)
+    body = _without_end(chain([head[start:]], lines), top, start, notes)
     blocks = dense_blocks(
         _fitted(body, names, head[start - 1][1] if start else [], notes), len(names)
     )
     return RawTable(names, blocks, notes=notes)
 
 
-def _filled(rows: Rows) -> Iterator[Line]:
-    gap = False
-    for number, row in rows:
-        if "".join(row).strip():
-            yield number, row, gap
-            gap = False
-        else:
-            gap = True
+def _filled(batches: Rows) -> Iterator[list[Line]]:
+    is_after_gap = False
+    for numbers, rows in batches:
+        are_empty = [*map(not_, map(str.strip, map("".join, rows)))]
+        *gaps, is_after_gap = is_after_gap, *are_empty
+        yield list(compress(zip(numbers, rows, gaps, strict=True), map(not_, are_empty)))
 
 
 def _at(row: list[str], index: int) -> str:
@@ -72,7 +75,7 @@ class _Top:
         self.rows = rows
         self.width = max(Counter(map(len, rows[::-1])).items(), key=self._commonness)[0]
         whole = [row for row in rows if len(row) == self.width]
-        body = whole[len(whole) // 2 :]
+        body = whole[(len(whole) + (len(whole) > 3)) // 2 :]
         columns = [[cell for cell in column if cell] for column in zip(*body, strict=True)]
         self._used = sum(map(bool, columns))
         # pandas and R write a nameless first column of row labels.
@@ -92,6 +95,9 @@ class _Top:
     def find_header(self, target: str | None, gaps: list[bool], is_first: bool) -> int:
         rows = self.rows[:1] if is_first else self.rows
         whole = [index for index, row in enumerate(rows) if self._names_all(row)]
+        below_comments = list(dropwhile(lambda index: rows[index][0].startswith("#"), whole))
+        if below_comments and self._is_wordy(below_comments[0]) and len(rows[whole[0]][0]) < 2:
+            whole = below_comments  # the words of a comment may happen to fill the columns
         if not whole:
             raise self._unnamed(0)
         wanted = set() if target is None or is_figure(target) else {fold(target)}
@@ -172,17 +178,18 @@ def _names(rows: list[list[str]]) -> list[str]:
     return names
 
 
-def _without_end(lines: Iterator[Line], top: _Top, start: int, notes: list[str]) -> Iterator[Line]:
+def _without_end(
+    batches: Iterable[list[Line]], top: _Top, start: int, notes: list[str]
+) -> Iterator[list[Line]]:
     """Hold back the last rows, and leave out those that are notes or totals."""
-    held = deque(islice(lines, _TAIL))
-    for line in lines:
-        held.append(line)
-        yield held.popleft()
-    tail = list(held)
+    tail: list[Line] = []
+    for lines in batches:
+        tail += lines
+        yield tail[:-_TAIL]
+        del tail[:-_TAIL]
     end = len(tail)
-    rows = {number: row for number, row, _ in tail}
     others = top.rows[start : _HEAD - _TAIL] if len(tail) == _TAIL else []
-    labels = Counter(fold(_label(row)) for row in [*others, *rows.values()])
+    labels = Counter(fold(_label(row)) for row in [*others, *(row for _, row, _ in tail)])
     for index in reversed(range(1, len(tail))):
         _, row, after_gap = tail[index]
         is_new = labels[fold(_label(row))] == 1
@@ -190,12 +197,12 @@ def _without_end(lines: Iterator[Line], top: _Top, start: int, notes: list[str])
             end = index
         elif not _is_note(row, top, is_new):
             break
-        elif after_gap or (top.has_stray_word(row) and sum(map(bool, row)) == 1 < top.width - 1):
+        elif after_gap or _is_lone_phrase(row, top):
             end = index
     if end < len(tail):
         number, row, _ = tail[end]
         notes.append(f"The table ends above line {number} ({show(_label(row))}).")
-    yield from tail[:end]
+    yield tail[:end]
 
 
 def _label(row: list[str]) -> str:
@@ -211,6 +218,13 @@ def _is_total(row: list[str], top: _Top, after_gap: bool) -> bool:
     return match is not None and (is_set_apart or match.end(3) + 1 >= len(label))
 
 
+def _is_lone_phrase(row: list[str], top: _Top) -> bool:
+    """Tell a note with no gap above it, such as "Source: ours", from a row that was cut off."""
+    if sum(map(bool, row)) > 1 or not row[0]:
+        return False
+    return (top.has_stray_word(row) and top.width > 2) or bool(_PHRASE.search(row[0]))
+
+
 def _is_note(row: list[str], top: _Top, is_new: bool) -> bool:
     if not _is_word(_label(row)) or top.width == 1:
         return False
@@ -221,23 +235,26 @@ def _is_note(row: list[str], top: _Top, is_new: bool) -> bool:
 
 
 def _fitted(
-    lines: Iterator[Line], names: list[str], header: list[str], notes: list[str]
-) -> Iterator[list[str]]:
+    batches: Iterator[list[Line]], names: list[str], header: list[str], notes: list[str]
+) -> Iterator[list[list[str]]]:
     """Give each row the header's width. Only empty cells at its end may differ."""
     width, repeats = len(names), 0
     named = max(index for index, name in enumerate(names) if name) + 1
-    for number, row, _ in lines:
-        if len(row) != width:
-            if len(row) < named or "".join(row[width:]).strip():
-                raise ValueError(
-                    f"Line {number} does not fit the header, which has {named} columns. Mend the "
-                    "line, put quotes around values that hold the separator, or give the number "
-                    "of lines above the header in skip= / --skip."
-                )
-            row = (row + [""] * width)[:width]
-        if row == header and width > 1:  # files that were joined
-            repeats += 1
-        else:
-            yield row
+
+    def fit(number: int, row: list[str]) -> list[str]:
+        if len(row) < named or "".join(row[width:]).strip():
+            raise ValueError(
+                f"Line {number} does not fit the header, which has {named} columns. Mend the line, "
+                "put quotes around values that hold the separator, or give the number of lines "
+                "above the header in skip= / --skip."
+            )
+        return (row + [""] * width)[:width]
+
+    for lines in batches:
+        rows = [row if len(row) == width else fit(number, row) for number, row, _ in lines]
+        if width > 1 and header in rows:  # files that were joined
+            repeats += rows.count(header)
+            rows = [row for row in rows if row != header]
+        yield rows
     if repeats:
         notes.append(f"Left out: {counted(repeats, 'repeat')} of the header.")

@@ -1,8 +1,9 @@
 """What every format is turned into: named columns of untyped cells."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from streamshift.stream.messages import listing
@@ -15,7 +16,7 @@ _FEWEST_BLOCK_ROWS = 100  # or a wide table would spend its time on going from c
 
 # A string may be a date but is no number. A nominal value is never a mark or another's spelling.
 # A "number" has a point, by the rules of its format, and a "quantity" is written in any way.
-Declared = Literal["number", "quantity", "category", "nominal", "string", "nested"]
+Declared = Literal["number", "quantity", "category", "nominal", "string", "date", "nested"]
 
 
 @dataclass(frozen=True)
@@ -107,17 +108,22 @@ def block_rows(width: int) -> int:
     return min(_BLOCK_ROWS, max(fewest, _BLOCK_CELLS // width))
 
 
-def dense_blocks(rows: Iterable[Sequence[str]], width: int) -> Iterator[Block]:
-    batch: list[Sequence[str]] = []
+def dense_blocks(batches: Iterable[list[list[str]]], width: int) -> Iterator[Block]:
+    held: list[list[str]] = []
     size, characters = block_rows(width), 0
-    for row in rows:
-        batch.append(row)
-        characters += len("".join(row))
-        if len(batch) == size or characters > _BLOCK_CHARACTERS + 1000 * width:
-            yield Block(len(batch), dict(enumerate(zip(*batch, strict=True))))
-            batch, characters = [], 0
-    if batch:
-        yield Block(len(batch), dict(enumerate(zip(*batch, strict=True))))
+    for rows in batches:
+        held += rows
+        characters += sum(map(len, map("".join, rows)))
+        while len(held) >= size or characters > _BLOCK_CHARACTERS + 1000 * width:
+            yield _by_column(held[:size], width)
+            held, characters = held[size:], 0
+    if held:
+        yield _by_column(held, width)
+
+
+def _by_column(rows: list[list[str]], width: int) -> Block:
+    cells = list(chain.from_iterable(rows))
+    return Block(len(rows), {index: cells[index::width] for index in range(width)})
 
 
 def sparse_blocks(rows: Iterable[dict[str, str]], names: list[str]) -> Iterator[Block]:

@@ -3,13 +3,15 @@
 import contextlib
 import io
 from collections.abc import Iterator
-from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 from streamshift.stream.formats.table import MAX_ROW_BYTES, is_too_long, too_long
 
-_HEAD_LINES = 60
+_HEAD_LINES = 150
+_PIECE = 2**16  # characters
+
+Batches = Iterator[list[str]]  # of lines. One by one, they would take as long as all the rest
 
 
 def as_text(file: IO[bytes], encoding: str) -> io.TextIOWrapper:
@@ -37,27 +39,30 @@ def decoding(text: io.TextIOWrapper) -> Iterator[None]:
 
 def first_text(text: str) -> str:
     # These decode without complaint: UTF-16 as UTF-8, and UTF-8's mark as cp1252.
-    if "\0" in text[:100] or text.startswith("ï»¿"):
+    if "\0" in text[:100].partition("\n")[0] or text.startswith("ï»¿"):
         raise UnicodeError
     return text.removeprefix("\ufeff")
 
 
-def numbered_lines(text: io.TextIOWrapper, skip: int) -> Iterator[str]:
+def read_lines(text: io.TextIOWrapper, skip: int) -> Batches:
     """Yield every line. Skipped ones come empty, so that the others keep their numbers."""
+    done = 0
     with decoding(text):
-        for number, line in enumerate(iter(partial(text.readline, MAX_ROW_BYTES + 2), ""), 1):
-            if 4 * len(line) > MAX_ROW_BYTES and is_too_long(line.removesuffix("\n")):
-                raise too_long(f"Line {number}")
-            line = first_text(line) if number == 1 else line
-            yield "\n" if number <= skip else line
+        while piece := text.read(_PIECE):
+            piece = (piece if done else first_text(piece)) + text.readline(MAX_ROW_BYTES + 2)
+            lines = io.StringIO(piece).readlines()
+            if lines and is_too_long(lines[-1].removesuffix("\n")):  # no other can be
+                raise too_long(f"Line {done + len(lines)}")
+            skipped = min(max(skip - done, 0), len(lines))
+            done += len(lines)
+            yield ["\n"] * skipped + lines[skipped:]
 
 
-def head_of(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
+def head_of(batches: Batches) -> tuple[list[str], Batches]:
     """Give the first lines that are not empty, and all lines again."""
-    taken, head = [], []
-    for line in lines:
-        taken.append(line)
-        head += [line] if line.strip() else []
-        if len(head) == _HEAD_LINES or len(taken) > 1000 * _HEAD_LINES:
-            break
-    return head, chain(taken, lines)
+    taken: list[list[str]] = []
+    head: list[str] = []
+    while len(head) < _HEAD_LINES > len(taken) and (lines := next(batches, None)):
+        taken.append(lines)
+        head += islice(filter(str.strip, lines), _HEAD_LINES - len(head))
+    return head, chain(taken, batches)

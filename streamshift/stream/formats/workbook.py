@@ -24,7 +24,7 @@ def open_workbook(file: IO[bytes], target: str | None, options: ReadOptions) -> 
                 f"The workbook unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes. "
                 "Save the sheet as CSV."
             )
-    messages = _ask_reader(file, options.sheet)
+    messages = _ask_reader(file, options.sheet, target)
     sheets, chosen = next(messages)
     if len(chosen) != 1:
         messages.close()
@@ -42,11 +42,11 @@ def open_workbook(file: IO[bytes], target: str | None, options: ReadOptions) -> 
     return table
 
 
-def _ask_reader(file: IO[bytes], sheet: str | int | None) -> Any:
+def _ask_reader(file: IO[bytes], sheet: str | int | None, target: str | None) -> Any:
     """Read in a process with capped memory: one far cell can make a small sheet take gigabytes."""
     program = Path(__file__).with_name("workbook_reader.py")
     command = [sys.executable, "-P", str(program), str(MAX_MEMORY_BYTES)]
-    command += [] if sheet is None else [str(sheet)]
+    command += ["" if each is None else str(each) for each in (sheet, target)]
     pipe = subprocess.PIPE
     with file, subprocess.Popen(command, stdin=file, stdout=pipe, stderr=pipe) as process:
         assert process.stdout
@@ -73,9 +73,13 @@ def _failure(output: str) -> ValueError:
 
 
 def _rows(batches: Iterator[list[list[str | float]]], options: ReadOptions) -> Rows:
-    for number, row in enumerate((row for batch in batches for row in batch), 1):
-        cells = [cell if isinstance(cell, str) else options.spell(repr(cell)) for cell in row]
-        if is_too_long("".join(cells)):
-            raise too_long(f"Row {number}")
-        if number > options.skip:
-            yield number, cells
+    done = 0
+    for batch in batches:
+        rows = [[c if isinstance(c, str) else options.spell(repr(c)) for c in row] for row in batch]
+        numbers = range(done + 1, (done := done + len(rows)) + 1)
+        for number, row in zip(numbers, rows, strict=True):
+            if is_too_long("".join(row)):
+                raise too_long(f"Row {number}")
+            if number <= options.skip:
+                row.clear()
+        yield numbers, rows

@@ -1,7 +1,8 @@
 """The program that `workbook` starts. It imports nothing of ours, so that it starts at once.
 
-It takes a cap on its memory, and perhaps a sheet. The workbook is its standard input. It writes
-pickles: the names of all sheets and of the chosen ones, then lists of rows, and an empty list.
+Its arguments are a cap on its memory, a sheet and a target, of which the last two may be empty. The
+workbook is its standard input. It writes pickles: the names of all sheets and of those that may be
+meant, then lists of rows, and an empty list.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ import sys
 from typing import Any
 
 
-def main(memory: str, wanted: str | None = None) -> None:
+def main(memory: str, wanted: str, target: str) -> None:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with contextlib.suppress(ImportError, ValueError):  # not every system has such a cap
@@ -24,10 +25,12 @@ def main(memory: str, wanted: str | None = None) -> None:
         book = CalamineWorkbook.from_filelike(file)
     sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     names = [each.name for each in sheets]
-    if wanted is None:
+    if not wanted:
         chosen = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
         if chosen[1:]:
-            chosen = [name for name in chosen if book.get_sheet_by_name(name).height]
+            tops = {name: _top(book.get_sheet_by_name(name)) for name in chosen}
+            chosen = [name for name in chosen if target.strip().casefold() in tops[name]]
+            chosen = chosen or [name for name in tops if tops[name]]
     else:
         chosen = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
         chosen = chosen or [name for place, name in enumerate(names, 1) if str(place) == wanted]
@@ -37,6 +40,12 @@ def main(memory: str, wanted: str | None = None) -> None:
     while batch := [[*map(_cell, row)] for row in itertools.islice(rows, 100)]:
         _send(batch)
     _send([])
+
+
+def _top(sheet: Any) -> set[str]:
+    """Give the texts in a sheet's first rows, among which its header is."""
+    rows = itertools.islice(sheet.iter_rows(), 60) if sheet.height else ()
+    return {str(cell).strip().casefold() for row in rows for cell in row} - {""}
 
 
 def _send(message: Any) -> None:
