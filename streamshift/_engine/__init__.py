@@ -10,7 +10,15 @@ from streamshift._engine.bulk import Calls
 from streamshift._engine.cells import clean, clean_row
 from streamshift._engine.compiler import blas, cache, lanes, processors, wide
 from streamshift._engine.compiler.indices import indices
-from streamshift._engine.compiler.jit import bare_kernel, inline, kernel, on_first_compile, state
+from streamshift._engine.compiler.jit import (
+    PinnedState,
+    bare_kernel,
+    brief_kernel,
+    inline,
+    kernel,
+    on_first_compile,
+    state,
+)
 from streamshift._engine.compiler.lanes import Lanes
 from streamshift._engine.compiler.native import lowest_bit
 from streamshift._engine.estimator import Classifier, Estimator, Features, Regressor, Shell, is_ours
@@ -68,6 +76,8 @@ from streamshift._engine.values import (
     check_integer,
     check_number,
     clean_class,
+    clean_domain,
+    clean_time,
     clean_weight,
     is_missing,
     show,
@@ -105,6 +115,7 @@ __all__ = [
     "Numbers",
     "OuterLayer",
     "PendingEvent",
+    "PinnedState",
     "Random",
     "Regressor",
     "Row",
@@ -131,6 +142,7 @@ __all__ = [
     "asks",
     "bare_kernel",
     "blas",
+    "brief_kernel",
     "cache",
     "categorical_columns",
     "check_choice",
@@ -140,9 +152,11 @@ __all__ = [
     "class_probabilities",
     "clean",
     "clean_class",
+    "clean_domain",
     "clean_each",
     "clean_label_set",
     "clean_row",
+    "clean_time",
     "clean_weight",
     "dates",
     "describe",

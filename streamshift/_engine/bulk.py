@@ -33,6 +33,7 @@ class Calls(NamedTuple):
     domains: np.ndarray | None = None
     times: np.ndarray | None = None
     done: np.ndarray | None = None
+    episodes: np.ndarray | None = None  # their names, which only a learner of returns heeds
 
     @classmethod
     def predicting(cls, rows: np.ndarray) -> Calls:

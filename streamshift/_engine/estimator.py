@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from river import base
 
-from streamshift._engine import bulk, per_row
+from streamshift._engine import bulk, habits, per_row
 from streamshift._engine.bulk import Calls
 from streamshift._engine.cells import clean_row
 from streamshift._engine.drivers import DONE, settle
@@ -122,6 +122,16 @@ class Shell(Saved, base.Base):
         else:
             self._session.learn_event(x, y, w, flags, event_id, domain, time)
 
+    def _copy_arrays(self) -> dict[str, np.ndarray]:
+        """Copy what this layer has learnt, for `_roll_back`."""
+        with self._holding():
+            return {path: each.copy() for path, each in self._session.built().layout.learnt.items()}
+
+    def _roll_back(self, arrays: dict[str, np.ndarray]) -> bool:
+        """Go back to a copy, and keep the features that have come since. Tell whether it fit."""
+        with self._session.turn():
+            return self._session.roll_back(arrays)
+
     def _check_row(self, x: Features) -> None:
         """Raise what learning a row would, and change nothing."""
         cells = clean_row(x)
@@ -145,6 +155,28 @@ class Shell(Saved, base.Base):
         with self._holding():
             arguments, snapshot = copy.deepcopy((arguments_of(self), self._snapshot()))
         return rebuild(type(self), arguments | (new_params or {}), snapshot)
+
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """Change settings such as a step or a budget, and keep all that has been learnt.
+
+        A dict reaches into a wrapped model or a step: `{"model": {"step": {"size": 0.1}}}`. If any
+        change is refused, none is made.
+        """
+        habits.mutate(self, new_attrs)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(self._mutable)
+
+    def _after_mutation(self, before: dict[str, Any]) -> None:
+        """Bring the new state in line with its arguments, which were these."""
+
+    def _give_up(self, event_id: Hashable) -> None:
+        """Stop waiting for a label that will not come."""
+        self._space.pending.remove(event_id)
+
+    def __repr__(self) -> str:
+        return habits.spell(self)
 
     def _hold(self) -> Iterator[None]:
         return self._session.hold()

@@ -28,6 +28,7 @@ class Saved:
     """
 
     _upgrades: ClassVar[tuple[Upgrade, ...]] = ()
+    _mutable: ClassVar[tuple[str, ...]] = ()  # the arguments that `mutate` can change in flight
     _is_being_restored = False
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -37,6 +38,8 @@ class Saved:
             raise AttributeError(
                 f"{cls.__name__}'s {name} is fixed once it is made. Make another with "
                 f"model.clone({{{name!r}: ...}})."
+                + " The model's mutate changes it in flight."
+                * (name in self._mutable)
             )
         super().__setattr__(name, value)
 
@@ -144,7 +147,9 @@ def added(*paths: str) -> Upgrade:
 
 
 def arguments_of(instance: Any) -> dict[str, Any]:
-    return {name: getattr(instance, name) for name in _parameters(instance.__class__)}
+    """Give the arguments as they are stored. A property of the same name may say something else."""
+    stored, names = vars(instance), _parameters(instance.__class__)
+    return {name: stored[name] if name in stored else getattr(instance, name) for name in names}
 
 
 @functools.cache

@@ -107,7 +107,6 @@ class Session:
         self.narrowest = min(narrow, key=lambda each: each._traits.width or 0, default=None)
         self._replays = any(each._traits.replays for each in self._owners)
         self._reads_text = any(each._traits.reads_text for each in self._owners)
-        self._scales_weights = not any(each._has_fixed_steps for each in self._owners)
         self._built: Built | None = None
         self._generation = -1
         self._are_plain = np.zeros(1, np.int8)
@@ -115,6 +114,10 @@ class Session:
         # run, and the address of its context. So they never get one that has been freed.
         self._permit = array.array("q", [space.gate.word.buffer_info()[0], -1, 0])
         self._address = self._permit.buffer_info()[0]
+
+    @property
+    def _scales_weights(self) -> bool:
+        return not any(each._has_fixed_steps for each in self._owners)
 
     def predict(self, x: Any, domain: int, time: Any, probabilities: Any = None) -> Any:
         """Give the prediction or, if there is a dict to fill, the probabilities."""
@@ -338,6 +341,25 @@ class Session:
         """Put a fresh state in the place of this layer's. It keeps the features and classes."""
         self.space.gate.generation += 1
         self._built = None
+
+    def rebuild(self, dropped: tuple[str, ...]) -> None:
+        """Build the state on new arguments. It keeps its arrays, but for those within `dropped`."""
+        old = self.built()
+        kept = {
+            path: each for path, each in old.layout.learnt.items() if not path.startswith(dropped)
+        }
+        self.space.gate.generation += 1
+        self._built = dataclasses.replace(old, basis=(), layout=old.layout._replace(learnt=kept))
+
+    def roll_back(self, arrays: dict[str, np.ndarray]) -> bool:
+        """Take on the arrays of a state that may be smaller, if they fit and are sound."""
+        layout, earlier = self.built().layout, self._lay_out(self.owner._build(self.space.sizes))
+        if arrays.keys() != layout.learnt.keys():
+            return False
+        earlier.inherit(Layout(arrays, {}, {}, {}, []))
+        if is_sound := earlier.is_sound():
+            layout.inherit(earlier._replace(notes={}, unsaved={}))
+        return is_sound
 
     def nbytes(self) -> int:
         own = sum(each.nbytes for each in self.built().layout.arrays().values())

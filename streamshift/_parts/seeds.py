@@ -38,6 +38,8 @@ class Draws(enum.Enum):
     LOW_DENSITY = (12,)
     STUDY_ORDER = (13,)
     ROW_ORDER = 13, 1
+    SARSA = (31,)
+    EXPERIMENT = (32,)
 
     def random(self, seed: int) -> Random:
         """Make a generator for a state."""

@@ -30,6 +30,7 @@ class BudgetManager(NamedTuple):
     exploration: float  # the share of the budget that goes to all rows alike
     rows: np.ndarray
     asked: np.ndarray
+    credit: np.ndarray  # what earlier budgets earned beyond what this one would have
     recent: np.ndarray  # the utilities of the last rows
     random: Random
 
@@ -37,12 +38,19 @@ class BudgetManager(NamedTuple):
     def build(cls, budget: float, burst: int, exploration: float, seed: int) -> BudgetManager:
         rows, asked, recent = np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros(_WINDOW)
         return cls(
-            budget, float(burst), exploration, rows, asked, recent, Draws.BUDGET.random(seed)
+            budget,
+            float(burst),
+            exploration,
+            rows,
+            asked,
+            np.zeros(1),
+            recent,
+            Draws.BUDGET.random(seed),
         )
 
     def spare(self) -> float:
         """Count the labels that may be asked for at the coming row."""
-        return self.burst + self.budget * (self.rows[0] + 1) - self.asked[0]
+        return self.burst + self.budget * (self.rows[0] + 1) + self.credit[0] - self.asked[0]
 
     def is_in_burst(self) -> bool:
         return self.asked[0] < max(self.burst, 1.0)

@@ -64,6 +64,7 @@ class FeatureBuyer(Wrapper):
 
     """
 
+    _mutable = ("costs", "budget")
     _traits = Traits(tasks=(base.Classifier,))
     _upgrades = migrations.FEATURE_BUYER
 

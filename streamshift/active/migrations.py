@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from streamshift._engine import Snapshot, renamed
+from streamshift._engine import Snapshot, added, renamed
 
 
 def _count_scored_labels(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
@@ -15,5 +15,6 @@ def _count_scored_labels(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
 BUDGET_SAMPLER = (
     renamed({"purse": "manager", "ledger.claimed": "errors.joined", "ledger": "errors"}),
     _count_scored_labels,
+    added("manager.credit"),
 )
 FEATURE_BUYER = (renamed({"guide": "bayes"}),)

@@ -72,6 +72,7 @@ class BudgetSampler(Wrapper):
 
     """
 
+    _mutable = ("budget", "burst")
     _traits = Traits(asks=True)
     _upgrades = migrations.BUDGET_SAMPLER
 
@@ -103,6 +104,10 @@ class BudgetSampler(Wrapper):
             HorvitzThompson.build(sizes, isinstance(self.model, base.Classifier)),
             labels=np.zeros(1),
         )
+
+    def _after_mutation(self, before: dict[str, Any]) -> None:
+        """A new budget holds from the next row on."""
+        self._state.manager.credit[0] += (before["budget"] - self.budget) * self.rows
 
     @property
     def rows(self) -> int:

@@ -83,6 +83,7 @@ class ImportanceWeighted(Replaying):
 
     """
 
+    _mutable = ("max_weight", "replay")
     _upgrades = migrations.IMPORTANCE_WEIGHTED
     __setstate__ = migrations.take_pickled_clones  # type: ignore[assignment]
 

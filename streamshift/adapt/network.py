@@ -102,6 +102,7 @@ class AlignedNetwork(Classifier):
 
     """
 
+    _mutable = ("strength", "replay")
     _traits = Traits(width=MAX_WIDTH)
     _upgrades = migrations.ALIGNED_NETWORK
 

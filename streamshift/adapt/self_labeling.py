@@ -69,6 +69,7 @@ class SelfLabeling(Replaying):
 
     """
 
+    _mutable = ("threshold", "replay")
     _traits = Traits(tasks=(base.Classifier,), replays=True, width=MAX_WIDTH)
     _upgrades = migrations.SELF_LABELING
 

@@ -67,6 +67,7 @@ class Balanced(Wrapper):
 
     """
 
+    _mutable = ("costs", "memory")
     _upgrades = migrations.BALANCED
 
     def __init__(

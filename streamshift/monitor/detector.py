@@ -85,6 +85,7 @@ class ShiftDetector(Shell, base.DriftAndWarningDetector):
 
     """
 
+    _mutable = ("false_alarm_rate",)
     _upgrades = migrations.SHIFT_DETECTOR
 
     def __init__(

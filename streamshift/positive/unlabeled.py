@@ -84,6 +84,7 @@ class PositiveUnlabeled(Classifier, OuterLayer):
 
     """
 
+    _mutable = ("prior",)
     _traits = Traits(
         tasks=(base.Classifier,),
         outermost="learns from the rows that have no label",

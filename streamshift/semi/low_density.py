@@ -86,6 +86,7 @@ class LowDensityClassifier(Classifier):
 
     """
 
+    _mutable = ("strength", "balance")
     _upgrades = migrations.LOW_DENSITY
 
     def __init__(

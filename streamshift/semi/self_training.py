@@ -68,6 +68,7 @@ class SelfTraining(Wrapper):
 
     """
 
+    _mutable = ("threshold", "strength")
     _traits = Traits(tasks=(base.Classifier,))
     _upgrades = migrations.SELF_TRAINING
 

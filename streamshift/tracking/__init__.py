@@ -5,9 +5,11 @@ from streamshift.tracking.classifier import ConvergingClassifier, TrackingClassi
 from streamshift.tracking.idbd import IDBD
 from streamshift.tracking.linear import LinearClassifier, LinearRegressor
 from streamshift.tracking.regressor import ConvergingRegressor, TrackingRegressor
+from streamshift.tracking.sarsa import Sarsa
 from streamshift.tracking.steps import Constant, Decaying
 from streamshift.tracking.swift import Swift
 from streamshift.tracking.td import TD
+from streamshift.tracking.tiles import TileCoder
 
 __all__ = [
     "IDBD",
@@ -19,7 +21,9 @@ __all__ = [
     "Decaying",
     "LinearClassifier",
     "LinearRegressor",
+    "Sarsa",
     "Swift",
+    "TileCoder",
     "TrackingClassifier",
     "TrackingRegressor",
 ]

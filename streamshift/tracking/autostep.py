@@ -42,6 +42,8 @@ class Autostep(Step):
 
     """
 
+    _mutable = ("meta_step",)
+
     def __init__(self, initial: float = 0.1, meta_step: float = 0.01) -> None:
         self.initial = check_number("initial", initial, high=1e6)
         self.meta_step = check_number("meta_step", meta_step, high=0.1, closed=True)

@@ -44,6 +44,8 @@ class IDBD(Step):
 
     """
 
+    _mutable = ("meta_step",)
+
     def __init__(self, initial: float = 0.1, meta_step: float = 2**-10) -> None:
         self.initial = check_number("initial", initial, high=1e6)
         self.meta_step = check_number("meta_step", meta_step, closed=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from streamshift._engine import (
     MAX_PENDING,
     Classifier,
     Estimator,
+    Features,
     Regressor,
     Sizes,
     Traits,
@@ -30,6 +31,8 @@ from streamshift.tracking.steps import Constant, Decaying
 class _LinearModel(Estimator):
     """The arguments of both linear learners, and their weights in the user's units."""
 
+    _mutable: ClassVar[tuple[str, ...]] = ("step",)
+
     def __init__(
         self,
         step: Step | None = None,
@@ -47,15 +50,41 @@ class _LinearModel(Estimator):
         self.step = step or Autostep()
         self._traits = Traits(fixed_steps=isinstance(step, Constant | Decaying))
         self.scale = check_flag("scale", scale)
-        self.intercept = check_flag("intercept", intercept)
+        vars(self)["intercept"] = check_flag("intercept", intercept)
         super().__init__(max_features, max_pending)  # type: ignore[call-arg]
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield from ({}, {"step": IDBD()}, {"step": Constant(0.01), "scale": False})
 
+    @property
+    def intercept(self) -> Any:
+        """The learnt intercept, as River names it. It is the same as `bias`."""
+        return self.bias  # type: ignore[attr-defined]
+
+    def _get_params(self) -> dict[str, Any]:
+        return super()._get_params() | {"intercept": vars(self)["intercept"]}
+
+    def debug_one(self, x: Features, decimals: int = 5) -> str:
+        """Give a table of what each feature adds to the answer, or to its log odds.
+
+        With over two classes, it is about the score of the class that is predicted.
+        """
+        from streamshift.tracking.debugging import contributions_table
+
+        with self._visit(x) as row:
+            return contributions_table(row, self._space.features, *self._terms(x), decimals)
+
+    def _terms(self, x: Features) -> tuple[dict[Hashable, float], float, float]:
+        """Give the weights, the bias and the score of the row that is being visited."""
+        return self.weights, self.bias, float(self._outputs(x)[0])  # type: ignore[attr-defined]
+
+    def _score(self, output: int) -> float:
+        self._state.linear.read(self._space.row)
+        return float(self._state.linear.score(output))
+
     def _linear(self, sizes: Sizes, outputs: int) -> Linear:
-        return Linear.build(sizes.features, outputs, self.step, self.scale, self.intercept)
+        return Linear.build(sizes.features, outputs, self.step, self.scale, vars(self)["intercept"])
 
     def _by_name(self, values: Any) -> dict[Hashable, float]:
         names = self._space.features.names()
@@ -138,6 +167,13 @@ class LinearClassifier(_LinearModel, Classifier):
     def step_sizes(self) -> dict[Any, Any]:
         """The present step size of each weight."""
         return self._by_class(lambda output, sign: self._step_sizes(output))
+
+    def _terms(self, x: Features) -> tuple[dict[Hashable, float], float, float]:
+        terms = self.weights, self.bias, self._by_class(lambda k, sign: sign * self._score(k))
+        if len(self.classes) > 2:
+            label = max(self.classes, key=terms[2].get)
+            terms = terms[0][label], terms[1][label], terms[2][label]
+        return terms
 
     def _by_class(self, read: Callable[[int, int], Any]) -> Any:
         labels = self._space.targets.labels

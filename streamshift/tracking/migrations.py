@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from streamshift._engine import Snapshot, Upgrade, renamed
+from streamshift._engine import Snapshot, Upgrade, added, renamed
 
 
 def _name_experts(*names: str) -> Upgrade:
@@ -32,3 +32,15 @@ TRACKING_CLASSIFIER = (_name_experts(*_CLASS_STEPS, _FILTERS[1], *_FORGETTING, *
 CONVERGING_CLASSIFIER = (_name_experts(*_CLASS_STEPS, *_CONVERGING, "recent labels, span inf"),)
 TRACKING_REGRESSOR = (_name_experts(*_NUMBER_STEPS, *_FILTERS, *_FORGETTING, "last label"),)
 CONVERGING_REGRESSOR = (_name_experts(*_NUMBER_STEPS, *_CONVERGING),)
+
+
+def _add_episodes(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
+    """Version 1 followed one episode, and took its rewards in the order in which they came."""
+    snapshot["episodes"] = {"open": [], "awaited": [], "present": None, "dropped": 0}
+    snapshot["episodes"] |= {"overlap": None, "has_overlapped": False}
+    snapshot["lengths"] = [{}, 0]
+    traces = (f"linear.rule.{name}" for name in ("latest", "uses", "leads", "averaged"))
+    added("skipped", *traces)(snapshot, arguments)
+
+
+TD = (_add_episodes,)

@@ -30,6 +30,8 @@ class Constant(Step):
 
     """
 
+    _mutable = ("size",)
+
     def __init__(self, size: float = 0.01) -> None:
         self.size = check_number("size", size)
 
@@ -55,6 +57,8 @@ class Decaying(Step):
     {'km': 5.0}
 
     """
+
+    _mutable = ("size",)
 
     def __init__(self, size: float = 1.0) -> None:
         self.size = check_number("size", size)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import streamshift
 from streamshift import evaluate
-from streamshift.tracking import IDBD, TD, Constant, LinearRegressor, Swift
+from streamshift.tracking import IDBD, TD, Constant, Decaying, LinearRegressor, Swift
 
 RAW = {"scale": False, "intercept": False}
 
@@ -57,6 +57,7 @@ def answers(model, X, rewards, ends=None):
         TD(Constant(0.0005), trace_decay=1, **RAW),
         TD(Constant(0.01), logistic=True, **RAW),
         TD(),
+        TD(Decaying(1), logistic=True),
         TD(logistic=True),
     ],
 )
@@ -162,7 +163,7 @@ def test_a_last_row_of_no_weight_still_ends_its_episode():
         model.learn_one(x, reward, done=done, w=w)
     X, rewards, done, w = zip(*rows, strict=True)
     batched.learn_many(pd.DataFrame(X), rewards, done=done, w=w)
-    assert batched.weights == model.weights == pytest.approx({"a": 0.5 + 0.8 * 1.5, "b": 0, "c": 9})
+    assert batched.weights == model.weights == pytest.approx({"a": 0.5 * (1 + 3), "b": 0, "c": 9})
 
 
 @pytest.mark.parametrize("logistic", [False, True])
@@ -201,7 +202,9 @@ def test_a_snapshot_with_a_stray_index_is_refused():
 extreme = st.one_of(st.floats(-1e100, 1e100), st.sampled_from([0.0, 1e100, 5e-324]))
 
 
-@pytest.mark.parametrize("step", [Constant(1e100), Swift(1, 1, 1, 1e-300), Swift()])
+@pytest.mark.parametrize(
+    "step", [Constant(1e100), Decaying(1e100), Swift(1, 1, 1, 1e-300), Swift()]
+)
 @given(
     rows=st.lists(
         st.tuples(extreme, extreme, st.booleans(), st.sampled_from([1, 1e-300, 1e300])), min_size=5
@@ -226,7 +229,7 @@ def test_extreme_events_leave_the_value_finite(step, rows, logistic, scale):
         (1, {"done": None}, "done must be"),
         (1, {"done": math.nan}, "done must be"),
         (1, {"done": True, "w": -1}, "w must be"),
-        (None, {"done": True, "event_id": 1}, "with the reward"),
+        (1, {"episode": {}}, "episode must be"),
     ],
 )
 def test_a_bad_event_is_refused_and_changes_nothing(reward, keywords, message):
@@ -258,3 +261,23 @@ def test_a_bad_event_is_refused_and_changes_nothing(reward, keywords, message):
 def test_a_bad_argument_is_named(cls, name, value):
     with pytest.raises((TypeError, ValueError), match=name):
         cls(**{name: value})
+
+
+def test_a_decaying_step_converges_to_the_true_values_and_beats_tracking():
+    walk, truth = random_walk(20_000, seed=1), np.arange(1, 6) / 6
+    converging, tracking = (values(train(model, walk)) for model in (TD(Decaying(1)), TD()))
+    assert converging == pytest.approx(truth, abs=0.01)
+    assert abs(tracking - truth).max() > 2 * abs(converging - truth).max()
+
+
+def test_a_decaying_step_follows_the_plain_rule():
+    walk = random_walk(60)
+    weights, means, uses = (dict.fromkeys("ABCDE", 0.0) for _ in range(3))
+    for (name, reward, done), following in zip(walk.values, [*walk["at"][1:], ""], strict=True):
+        uses[name] += 1
+        error = (reward if done else weights[following]) - weights[name]
+        weights[name] += min(0.7 * uses[name] ** -0.6, 0.5) * error
+        means[name] += (weights[name] - means[name]) * 2 / (uses[name] + 1)
+    model = train(TD(Decaying(0.7), trace_decay=0, **RAW), walk)
+    assert values(model) == pytest.approx(list(means.values()))
+    assert model.step_sizes["at", "C"] == pytest.approx(0.7 * uses["C"] ** -0.6)

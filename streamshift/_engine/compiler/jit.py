@@ -16,7 +16,7 @@ from numba.extending import lower_builtin, register_jitable, typeof_impl
 
 from streamshift._engine.compiler import cache, sources
 from streamshift._engine.compiler.fragments import FragmentCache, FragmentCompiler
-from streamshift._engine.compiler.handle import STATES, Reference
+from streamshift._engine.compiler.handle import STATES, Handle, Reference, unpacker
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -56,6 +56,24 @@ def kernel(function: Function) -> Function:
 def bare_kernel(function: Function) -> Function:
     """Mark a hot function that only Python calls. It counts no references, so cannot allocate."""
     return compiled(function, nogil=True, no_cfunc_wrapper=True, **BARE)
+
+
+def brief_kernel(function: Function) -> Function:
+    """Mark a `bare_kernel` that is over in a microsecond. It keeps the GIL, so it needs no lock."""
+    return compiled(function, no_cfunc_wrapper=True, **BARE)
+
+
+class PinnedState:
+    """A state that Python hands to a `brief_kernel` as one number, which costs next to nothing."""
+
+    def __init__(self, state: Any) -> None:
+        self.state, self._handle = state, Handle(state)
+        self.address = self._handle.address if ENABLED else state
+
+    @staticmethod
+    def opener(example: Any) -> Callable[[int], Any]:
+        """Make the function by which a kernel gets a state of this type from its `address`."""
+        return unpacker(numba.typeof(example)) if ENABLED else lambda state: state
 
 
 class _Kernel:
