@@ -57,6 +57,8 @@ class Traits:
         It teaches its model more rows than it is given, so their room is made at once.
     fixed_steps
         The user has fixed its step size, so weights reach it as they were given.
+    episodic
+        It predicts sums of rewards, and its rows take `done` and `episode`.
     reads_text
         A feature of free text comes in the row's `texts`.
     width
@@ -72,6 +74,7 @@ class Traits:
     trains_base: bool = True
     replays: bool = False
     fixed_steps: bool = False
+    episodic: bool = False
     reads_text: bool = False
     width: int | None = None
     classes: tuple[Hashable, ...] = ()

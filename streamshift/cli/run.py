@@ -179,6 +179,8 @@ class _Status:
 
 
 def _score(summary: Summary) -> str:
+    if not summary.metric:
+        return "no score for sums of rewards"
     if interval := summary.interval:
         low, high = interval
         return f"estimated {summary.metric} {summary.score:.3g} (95 %: {low:.3g} to {high:.3g})"

@@ -25,6 +25,7 @@ Id = str | int
 _BOM = codecs.BOM_UTF8
 _USUAL_FIELDS = frozenset({"id", "key", "x", "y"})
 FIELDS = _USUAL_FIELDS | {"w", "domain"}
+EPISODIC_FIELDS = "done", "episode"
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.{2,30})?")
 may_hold_a_date = re.compile(rb"-\d\d-\d\d").search
@@ -130,6 +131,17 @@ def _as_date(value: Any) -> datetime.datetime | None:
         with contextlib.suppress(ValueError):
             return datetime.datetime.fromisoformat(value)
     return None
+
+
+def episodic_keywords(event: Event) -> dict[str, Any]:
+    """Give the keywords of an event for a model of episodes. Other models ignore those fields."""
+    if not any(name in event.ignored for name in EPISODIC_FIELDS):
+        return event.keywords
+    record = read_object(event.line)
+    own = {name: record[name] for name in EPISODIC_FIELDS if record.get(name) is not None}
+    if "episode" in own:
+        own["episode"] = one_spelling(clean_name("episode", own["episode"]))
+    return event.keywords | own
 
 
 def clean_name(field: str, name: Any) -> Name:

@@ -15,7 +15,14 @@ from typing import Any
 from streamshift._engine import show
 from streamshift.live.cache import ModelCache
 from streamshift.live.dispatcher import Dispatcher
-from streamshift.live.events import MAX_LINE_BYTES, Event, is_blank, parse, to_lines
+from streamshift.live.events import (
+    EPISODIC_FIELDS,
+    MAX_LINE_BYTES,
+    Event,
+    is_blank,
+    parse,
+    to_lines,
+)
 from streamshift.live.files import Offset, Output
 from streamshift.live.first_lines import FirstLines
 from streamshift.live.journal import JOURNAL, Journal
@@ -39,6 +46,8 @@ class Job:
         self.progress = saved = store.progress()
         self.summary = Summary(**saved.get("summary", {}))
         self.summary.metric = "mae" if template.regresses else "accuracy"
+        if template.is_episodic:
+            self.summary.metric = ""
         self.journal = Journal(home / JOURNAL, saved.get("journal", 0))
         self._overflow = store.overflow(*saved.get("overflow", ()))
         self._cache = cache = ModelCache(template, store, self._overflow, self.summary, memory)
@@ -52,7 +61,7 @@ class Job:
         self._first_lines.doubts_task &= template.is_guess
         self._outputs: dict[str, Output] = {}
         self._letters: list[dict[str, Any]] = []
-        self._ignored: set[str] = set()
+        self._ignored: set[str] = set(EPISODIC_FIELDS if template.is_episodic else ())
         self._has_refused = False
 
     def open_outputs(self, paths: dict[str, Path], stack: contextlib.ExitStack) -> None:

@@ -6,7 +6,15 @@ import dataclasses
 from typing import Any
 
 from streamshift._engine import EventPacker, Numbers, PendingEvent, asks, clean_row, clean_weight
-from streamshift.live.events import ABSENT, Event, Id, Key, may_hold_a_date, with_dates
+from streamshift.live.events import (
+    ABSENT,
+    Event,
+    Id,
+    Key,
+    episodic_keywords,
+    may_hold_a_date,
+    with_dates,
+)
 from streamshift.live.labels import LabelRules
 from streamshift.live.overflow import Overflow
 from streamshift.live.summary import Summary
@@ -51,12 +59,15 @@ class KeyModel:
         self.has_changed = False
         self._packer, self._labels = EventPacker(model), LabelRules(model)
         self._asks, self._regresses = asks(model), isinstance(self.space.targets, Numbers)
+        self._is_episodic = model._traits.episodic  # then a reward is not what it predicts
         self._sizes = self.space.sizes
         self._dropped = self.space.features.overflow
 
     def answer(self, event: Event) -> dict[str, Any] | None:
         """Answer and learn a row. One that brings the label of a waiting event has no answer."""
         model, counts, summary = self.model, self.counts, self._summary
+        if self._is_episodic:
+            event.keywords = episodic_keywords(event)
         y, keywords = event.y, event.keywords
         if y is not ABSENT:
             y = self._labels.clean(y, counts.is_full)
@@ -87,7 +98,7 @@ class KeyModel:
             model.learn_one(x, y, **keywords)
         else:  # an empty ** costs a third as much as a linear model's update
             model.learn_one(x, y)
-        if is_labeled:
+        if is_labeled and not self._is_episodic:
             summary._scores.append(self._labels.score(answer["prediction"], y))
         summary.answers += 1
         if counts.is_new:
@@ -101,15 +112,17 @@ class KeyModel:
     def join(self, event: Event) -> bool:
         """Learn a late label, if its event waits here. Tell whether it did."""
         y, summary = self._labels.clean(event.y, self.counts.is_full), self._summary
+        if self._is_episodic:
+            event.keywords = episodic_keywords(event)
         waiting = self.pending.events.get(event.id)
         if waiting and waiting.memo:
             self._learn_late(waiting.x, y, event.id, event.keywords)
             self._line_bytes -= waiting.memo[1]
         elif not (self.counts.overflowed and (waiting := self._join_overflowed(event, y))):
             return False
-        if y is not None:
+        if y is not None and not self._is_episodic:
             summary._scores.append(self._labels.score(waiting.memo[0], y))
-            summary.late_labels += 1
+        summary.late_labels += y is not None
         summary.pending -= 1
         if self.space.sizes is not self._sizes:
             self._check_size()
@@ -202,7 +215,7 @@ class KeyModel:
 
     def _learn_late(self, x: Any, y: Any, event_id: Id, keywords: dict[str, Any]) -> None:
         if y is None:  # its inputs were learnt when it came, and nothing is left to learn
-            self.pending.remove(event_id)
+            self.model._give_up(event_id)
         elif keywords:
             self.model.learn_one(x, y, event_id=event_id, **keywords)
         else:

@@ -33,7 +33,7 @@ class Summary:
     dropped_features
         The feature values that `max_features` kept out.
     metric
-        What `score` is: "accuracy", or "mae" for a regressor.
+        What `score` is: "accuracy", or "mae" for a regressor. It is empty for `TD`, which has none.
     duplicates
         The events that came again while they waited. They were answered, and not learnt again.
     early_labels

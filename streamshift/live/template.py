@@ -48,6 +48,7 @@ class Template:
         self.content = _store.to_bytes(model)
         self.model = _store.from_bytes(self.content)
         self.regresses = isinstance(model, base.Regressor)
+        self.is_episodic = model._traits.episodic  # type: ignore[union-attr]
         self.is_guess = is_guess and not self.regresses
         self._stack = [type(layer).__name__ for layer in self.model._layers()]
         self._snapshots = _snapshots(self.model)

@@ -119,7 +119,7 @@ class TD(_LinearModel, Regressor):
     ) -> None:
         check_step(step)
         self.step = step or Swift()
-        self._traits = Traits(fixed_steps=not isinstance(self.step, Swift))
+        self._traits = Traits(fixed_steps=not isinstance(self.step, Swift), episodic=True)
         self.scale = check_flag("scale", scale)
         vars(self)["intercept"] = check_flag("intercept", intercept)
         self.discount = check_number("discount", discount, high=1.0, closed=True)

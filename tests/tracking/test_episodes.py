@@ -53,7 +53,7 @@ def test_open_episodes_are_learnt_from_as_their_rows_come():
     model = TD()
     model.learn_one({"at": "office"}, 5, episode="one that never ends")
     assert minutes(learn(model, interleaved(trips(1000), 30))) == pytest.approx(
-        [28, 23, 3], rel=0.02
+        [28, 23, 3], abs=0.1
     )
 
 

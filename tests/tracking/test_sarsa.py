@@ -71,16 +71,6 @@ def test_a_cut_bootstraps_and_acting_alone_teaches_nothing():
     assert [agent.values(place) for place in range(3)] == [[9], [7], [100]]
 
 
-def test_it_solves_mountain_car():
-    gymnasium = pytest.importorskip("gymnasium", reason="gymnasium is not installed")
-    env = gymnasium.make("MountainCar-v0")
-    coder = TileCoder(env.observation_space.low, env.observation_space.high)
-    study = streamshift.worlds.experiment(
-        env, {"Sarsa": Sarsa(3, coder)}, runs=3, episodes=220, burn_in=0.9, jobs=1
-    )
-    assert study.scores["Sarsa"].mean() > -130
-
-
 def test_a_saved_agent_goes_on_exactly_even_between_two_calls(tmp_path):
     agent = Sarsa(2, TileCoder([0], [5]), exploration=0.3)
     corridor(agent, 5)

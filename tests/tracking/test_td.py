@@ -163,7 +163,7 @@ def test_a_last_row_of_no_weight_still_ends_its_episode():
         model.learn_one(x, reward, done=done, w=w)
     X, rewards, done, w = zip(*rows, strict=True)
     batched.learn_many(pd.DataFrame(X), rewards, done=done, w=w)
-    assert batched.weights == model.weights == pytest.approx({"a": 0.5 * (1 + 3), "b": 0, "c": 9})
+    assert batched.weights == model.weights == pytest.approx({"a": 0.5 * (1 + 3), "c": 9})
 
 
 @pytest.mark.parametrize("logistic", [False, True])
@@ -194,6 +194,7 @@ def test_only_weights_in_recent_use_cost_time():
 
 def test_a_snapshot_with_a_stray_index_is_refused():
     model = train(TD(), random_walk(3))
+    model.learn_one({"at": "C"}, 0)
     model._state.linear.rule.listed[0, 1] = 10**6
     with pytest.raises(ValueError, match="out of bounds"):
         pickle.loads(pickle.dumps(model))
