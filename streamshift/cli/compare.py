@@ -202,7 +202,7 @@ def _say_what_the_dates_are(feed: Feed, is_named: bool) -> None:
     from streamshift.stream.messages import listing
 
     if not is_named and feed.roles.time is not None:
-        say(f"The time is {feed.roles.time!r}, the only date. Its weekday and hour are features.")
+        say(f"The time is {feed.roles.time!r}, by default. Its weekday and hour are features.")
     if others := [name for name in feed.features() if name in feed.data.dates]:
         say(
             f"The weekday and hour of {listing(others, 8)} are features. If a date is known only "

@@ -74,8 +74,8 @@ def prequential(
     categorical
         Columns whose numbers are categories.
     time
-        The column that holds each row's time; in a table, by default its lone column of dates,
-        if that has no gaps and is in some order.
+        The column that holds each row's time; in a table, by default the only one of dates that
+        has no gaps and is in some order.
         It is no feature, but a date gives the features `<name>.weekday` and `<name>.hour`.
     key
         A column. Each of its values gets a copy of the model.

@@ -95,7 +95,7 @@ class FilePrediction:
     def _without_sentinels(self, trusted: set[str]) -> Feed:
         names = [name for name in self.source.columns if name in self._learnt_as]
         feed = Feed(File(self.source), Roles(ignore=tuple({*self.source.columns} - {*names})))
-        return without_sentinels(feed, draw_sample(feed, feed.features()), trusted)
+        return without_sentinels(feed, draw_sample(feed, feed.features()), trusted, is_new=True)
 
     def rows(self, progress: Callable[[int, int | None], None]) -> Iterator[tuple[Any, ...]]:
         own = [itertools.count(1)] * self._is_numbered

@@ -41,6 +41,8 @@ class Verdict(NamedTuple):
         if lead.mean > 0:
             size = self._size(best, bar)
             return f"Nothing clearly beat the baseline {bar}: {best} leads it by {size}."
+        if lead.mean == 0:
+            return f"Nothing beat the baseline {bar}: the best model, {best}, ties with it."
         size = self._size(bar, best)
         return f"Nothing beat the baseline {bar}: the best model, {best}, trails it by {size}."
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 
 from streamshift._engine import (
     as_column,
@@ -80,6 +81,10 @@ def open_dataset(data: Any, roles: Roles) -> tuple[Dataset, Roles]:
         return _from_table(data, None, _with_target(roles, "a frame"))
     if isinstance(data, tuple) and len(data) == 2 and _is_table(data[0]):
         return _from_table(*data, roles)
+    if isinstance(data, tuple) and len(data) == 2 and sparse.issparse(data[0]):
+        matrix = _SparseMatrix(*data)
+        names = matrix.all_names()
+        return matrix, _beside_labels(roles, names, LABEL.value).resolve([*names, LABEL])
     if isinstance(data, Iterable) and not isinstance(data, np.ndarray | Mapping):
         rows = _Iterable(data, roles)
         return rows, _beside_labels(roles, rows.names, LABEL.value).resolve([*rows.names, LABEL])
@@ -131,14 +136,20 @@ def _from_table(X: Any, y: Any, roles: Roles) -> tuple[Dataset, Roles]:
     if frame is not None and frame.schema.get(roles.time) == nw.Datetime:
         columns[roles.time] = dates.of_series(frame.get_column(roles.time))
     if y is not None:
-        is_wide = _is_table(y) and len(y.shape) == 2 and y.shape[1] > 1
-        columns[LABEL] = as_column("y", as_label_sets(y) if is_wide else y, len(X))
+        columns[LABEL] = _as_labels(y, len(X))
         if y_name in columns and _are_equal(columns[y_name], columns[LABEL]):
             roles = dataclasses.replace(roles, ignore=(*roles.ignore, y_name))
     for name in {roles.time, roles.label_time} - {None}:  # the whole column settles their order
         columns[name] = as_times(name, columns[name])
+    for name in {*roles.ignore} - {roles.time, roles.label_time, roles.key}:
+        del columns[name]
     is_matrix = type(X) is np.ndarray and X.dtype.kind in "biuf"
     return InMemory(columns, X if is_matrix else None, categorical_columns(X)), roles
+
+
+def _as_labels(y: Any, length: int) -> np.ndarray:
+    is_wide = _is_table(y) and len(y.shape) == 2 and y.shape[1] > 1
+    return as_column("y", as_label_sets(y) if is_wide else y, length)
 
 
 def _are_equal(first: np.ndarray, second: np.ndarray) -> bool:
@@ -199,6 +210,29 @@ class InMemory(Dataset):
     def _parts(self, width: int) -> Iterator[slice]:
         size = _CELLS // (min(width, _CELLS // 50) + 8) + 1
         return (slice(start, start + size) for start in range(0, self.length or 0, size))
+
+
+class _SparseMatrix(Dataset):
+    """Each row is a dict of its stored entries. Only the labels are checked."""
+
+    names = ()
+
+    def __init__(self, X: Any, y: Any) -> None:
+        self._X, self.length = sparse.csr_array(X, copy=True), X.shape[0]
+        self._X.sum_duplicates()
+        self._y = _as_labels(y, X.shape[0])
+
+    def all_names(self) -> Collection[Hashable]:
+        return range(self._X.shape[1])
+
+    def preview(self, names: Iterable[Hashable]) -> Iterator[Columns]:
+        yield {n: self._y if n is LABEL else self._X[:, [n]].toarray()[:, 0] for n in names}
+
+    def chunks(self, roles: Roles) -> Iterator[Chunk]:
+        X = self._X
+        parts = itertools.starmap(slice, itertools.pairwise(X.indptr.tolist()))
+        xs = (dict(zip(X.indices[p].tolist(), X.data[p].tolist(), strict=True)) for p in parts)
+        return _gathered(zip(xs, self._y, itertools.repeat(1.0)), roles)
 
 
 class _Iterable(Dataset):

@@ -178,15 +178,10 @@ def read(
     [({'kg': 2.5}, 1), ({}, 0), ({'kg': 4.0}, None)]
     """
     options = ReadOptions(tuple(_items(na)), decimal, dates, skip, no_header, sheet, encoding)
-    return read_with(options, path, target, _items(ignore), _items(categorical))
-
-
-def read_with(
-    options: ReadOptions, path: Any, target: Any, ignore: list[str], categorical: list[str]
-) -> Source:
     target = None if target is None else str(target)
     scan = Scan(Path(path), target, options)
-    return as_source(scan, scan.table.target if target is None else target, ignore, categorical)
+    target = scan.table.target if target is None else target
+    return as_source(scan, target, _items(ignore), _items(categorical))
 
 
 def as_source(scan: Scan, target: str | None, ignore: list[str], categorical: list[str]) -> Source:

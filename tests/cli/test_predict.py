@@ -56,7 +56,8 @@ def test_columns_are_read_as_the_model_learnt_them(run, model):
     assert predict(run, typed.rename(columns=str.upper)).stdout == predict(run, FRAME).stdout
     gaps = FRAME.index % 9 == 0
     coded, empty = (FRAME.assign(kg=FRAME["kg"].mask(gaps, code)) for code in (-999, None))
-    assert predict(run, coded).stdout == predict(run, empty).stdout
+    for rows in 2, 200:
+        assert predict(run, coded[:rows]).stdout == predict(run, empty[:rows]).stdout
 
 
 def test_features_that_the_file_lacks_are_named(run, model):

@@ -71,6 +71,8 @@ def test_birthdays_and_dates_with_gaps_are_the_time_only_if_named():
     born = CLEAN.assign(sent=RANDOM.permutation(CLEAN["sent"]))
     for frame in born, CLEAN.assign(sent=CLEAN["sent"].mask(CLEAN.index == 7)):
         assert open_feed(frame, Roles("late")).roles.time is None
+    beside = CLEAN.assign(born=born["sent"], called=CLEAN["sent"].where(KM > 2000))[::-1]
+    assert kinds(compare(beside)) == [("time_order", ["sent"])]
     assert kinds(compare(born, time="sent")) == [("time_order", ["sent"])]
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from river import dummy
+from scipy import sparse
 
 import streamshift
 from streamshift import evaluate, stream, tracking
@@ -223,3 +224,12 @@ def test_the_verdict_starts_with_the_baselines(y, opening, beats):
     duel = evaluate.compare((KG[:, None], y), models, alarms=False)
     assert duel.verdict.startswith(opening)
     assert duel.beats_baselines == beats
+
+
+def test_a_sparse_matrix_is_its_stored_entries():
+    X = sparse.random_array((200, 50_000), density=1e-4, rng=0, format="csc")
+    y = RANDOM.random(200) < 0.5
+    rows = [({int(j): X[i, j] for j in X[[i]].nonzero()[1]}, y[i]) for i in range(200)]
+    assert linear((X, y)).model.weights == linear(rows).model.weights
+    with pytest.raises(ValueError, match="each class is one run"):
+        evaluate.compare((X, np.sort(y)))

@@ -47,12 +47,9 @@ def in_order(feed: Feed) -> Feed:
         return _sorted_if(feed, None if order else _follow(feed, roles.time)[0])
     free = [name for name in feed.features() if name not in roles.categorical]
     courses = {name: _follow(feed, name) for name in free if name in feed.data.dates}
-    whole = [name for name, (_, has_gaps) in courses.items() if not has_gaps]
-    if len(courses) == len(whole) == 1 and (
-        order == "time" or courses[whole[0]][0] != Course.RANDOM
-    ):
-        feed = dataclasses.replace(feed, roles=dataclasses.replace(roles, time=whole[0]))
-        return _sorted_if(feed, None if order else courses[whole[0]][0])
+    if (time := _likely_time(courses, is_wanted=order == "time")) is not None:
+        feed = dataclasses.replace(feed, roles=dataclasses.replace(roles, time=time))
+        return _sorted_if(feed, None if order else courses[time][0])
     if order == "time":
         raise ValueError("To sort by time, name each row's time in time= / --time.")
     if order or not feed.data.is_table:
@@ -68,6 +65,21 @@ def in_order(feed: Feed) -> Feed:
             f"{listing(list(courses), 8)}). To keep the rows as they are, pass {_CHOICE}."
         )
     return feed
+
+
+def _likely_time(courses: dict[Hashable, tuple[Course, bool]], is_wanted: bool) -> Hashable:
+    """Give the only date that has no gaps and is in some order, unless another has a claim."""
+    claims = [
+        n for n, (course, _) in courses.items() if course not in (Course.RANDOM, Course.STILL)
+    ]
+    if not claims and len(courses) == 1:
+        claims = [n for n, (course, _) in courses.items() if is_wanted or course == Course.STILL]
+    whole = [name for name in claims if not courses[name][1]]
+    if len(whole) != 1:
+        return None
+    # A date with gaps that runs forward may be what the rows are sorted by.
+    rivals = [name for name in claims if name != whole[0] and courses[name][0] == Course.FORWARD]
+    return None if rivals and courses[whole[0]][0] != Course.FORWARD else whole[0]
 
 
 def _has_numeric_time(feed: Feed) -> bool:

@@ -18,13 +18,20 @@ _NINES = re.compile(r"99+[08]*")
 _CODE = re.compile(r"[1-9]\d?0+|(\d)\1+\d?0*|3276[78]|65535|214748364[78]|4294967295")
 
 
-def without_sentinels(feed: Feed, sample: Columns, trusted: Collection[Hashable]) -> Feed:
+def without_sentinels(
+    feed: Feed, sample: Columns, trusted: Collection[Hashable], *, is_new: bool = False
+) -> Feed:
+    """New rows for a trained model may be few, so in them a code like -999 need not repeat."""
     target, exempt = feed.roles.target, {*trusted, *feed.roles.categorical, None}
     names = [name for name in (*feed.features(), target) if name not in exempt]
     found = {name: find_sentinel(sample[name], is_target=name == target) for name in names}
     for name, code in found.items():
-        if code is None and (code := _lone_negative(sample[name])) not in found.values():
-            continue  # one column's code is the table's, though it stands out less in another
+        if code is None and (least := _lone_negative(sample[name])) is not None:
+            # One column's code is the table's, though it may stand out less in another.
+            is_code = least in found.values() or (
+                is_new and least <= -999 and _NINES.fullmatch(_digits(least))
+            )
+            code = least if is_code else None
         if code is not None:
             sentinels = {**feed.roles.sentinels, name: code}
             feed = feed.repaired(sentinel_finding(name, code), sentinels=sentinels)
@@ -39,11 +46,15 @@ def _lone_negative(column: np.ndarray) -> float | None:
     return least if numbers[numbers != least].min(initial=0) > least / 5 else None
 
 
+def _digits(code: float) -> str:
+    return f"{abs(code):.15g}".replace(".", "")
+
+
 def sentinel_finding(name: Hashable, code: float) -> Finding:
     return Finding(
         "sentinel",
         [name],
-        f"In {show(name)}, {code:.15g} comes again and again, far from all other values, so it is "
+        f"In {show(name)}, {code:.15g} is a code far outside all other values, so it is "
         "read as missing. If it is a true value, name the column in trust= / --trust.",
     )
 
@@ -54,7 +65,7 @@ def find_sentinel(column: np.ndarray, is_target: bool = False) -> float | None:
     if numbers is None or not len(numbers):
         return None
     for code in float(numbers.min()), float(numbers.max()):
-        digits = f"{abs(code):.15g}".replace(".", "")
+        digits = _digits(code)
         if abs(code) < 9 or not (_CODE.fullmatch(digits) or "e" in digits):
             continue
         others = numbers[numbers != code]

@@ -15,6 +15,7 @@ _SETTINGS: dict[str, Any] = {
     "threads": 1,
     "enable_external_file_cache": False,
     "temp_directory": "",
+    "memory_limit": "2GiB",
 }
 _DESCRIPTORS = "/proc/self/fd"
 
@@ -32,7 +33,10 @@ def connection() -> Iterator[Any]:
             )
             yield database
     except duckdb.OutOfMemoryException:
-        raise MemoryError from None
+        raise ValueError(
+            "Reading the file takes more memory than the limit of 2 GiB. Write it with smaller row "
+            "groups, shorter values or fewer columns."
+        ) from None
     except duckdb.Error as error:
         cause = str(error).partition("\n")[0][:200]
         raise ValueError(
