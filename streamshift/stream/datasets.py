@@ -33,6 +33,7 @@ _CELLS = 250_000  # in a chunk of a frame
 _ROWS = 1000  # in a chunk of an iterable
 _SEARCHED_ROWS = 100_000  # of an iterator, for a name that the first ones lack
 _CHECKED_SPARSE_COLUMNS = 200
+_PLAIN = bool, int, float, str
 
 Row = tuple[Any, Any, float]
 
@@ -274,6 +275,8 @@ def _cell(row: Any, name: Hashable) -> Any:
 
 def _copy_row(row: Any) -> Row:
     """Copy dicts, since a generator may fill the same one again."""
+    if type(row) is tuple and len(row) == 2 and type(row[0]) is dict and type(row[1]) in _PLAIN:
+        return row[0].copy(), row[1], 1.0  # the usual case, several times faster
     if not isinstance(row, tuple | list) or len(row) not in (2, 3):
         raise TypeError(f"Each row must be a pair (x, y), not {show(row)}.")
     x, y = row[:2]

@@ -162,3 +162,9 @@ def test_values_of_several_lines_across_batches(read, separator, monkeypatch):
     assert [x["note"] for x, _ in read(text)] == notes
     with pytest.raises(ValueError, match=f"Line {len(text.splitlines()) + 1} does not fit"):
         read(text + "7\n")
+
+
+@pytest.mark.parametrize("rows", [3, 39, 40, 41, 149, 150, 200, 9000])
+def test_a_total_and_notes_under_a_table_of_any_length(read, rows):
+    text = "Title\n\ntown,kg\n" + "Bo,2.5\n" * rows + "Total,99\n\nkg: net weight\n"
+    assert len(read(text, "kg")) == rows

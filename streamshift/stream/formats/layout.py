@@ -45,7 +45,7 @@ def find_table(rows: Rows, target: str | None, options: ReadOptions) -> RawTable
             notes.append(
                 f"Left out under the header: {counted(extra, 'row')} of words, such as units."
             )
-    body = _without_end(chain([head[start:]], lines), top, start, notes)
+    body = _without_end(chain([head[start:]], lines), top, head[start:_HEAD], notes)
     blocks = dense_blocks(
         _fitted(body, names, head[start - 1][1] if start else [], notes), len(names)
     )
@@ -179,7 +179,7 @@ def _names(rows: list[list[str]]) -> list[str]:
 
 
 def _without_end(
-    batches: Iterable[list[Line]], top: _Top, start: int, notes: list[str]
+    batches: Iterable[list[Line]], top: _Top, head: list[Line], notes: list[str]
 ) -> Iterator[list[Line]]:
     """Hold back the last rows, and leave out those that are notes or totals."""
     tail: list[Line] = []
@@ -188,8 +188,8 @@ def _without_end(
         yield tail[:-_TAIL]
         del tail[:-_TAIL]
     end = len(tail)
-    others = top.rows[start : _HEAD - _TAIL] if len(tail) == _TAIL else []
-    labels = Counter(fold(_label(row)) for row in [*others, *(row for _, row, _ in tail)])
+    rows = {number: row for number, row, _ in head + tail}
+    labels = Counter(fold(_label(row)) for row in rows.values())
     for index in reversed(range(1, len(tail))):
         _, row, after_gap = tail[index]
         is_new = labels[fold(_label(row))] == 1
