@@ -40,6 +40,7 @@ class Draws(enum.Enum):
     ROW_ORDER = 13, 1
     SARSA = (31,)
     EXPERIMENT = (32,)
+    SWEEP = (33,)
 
     def random(self, seed: int) -> Random:
         """Make a generator for a state."""

@@ -72,6 +72,21 @@ def compare(
         str | None,
         Option(metavar="LABEL", help="Learn from this label alone, with all other rows unlabeled."),
     ] = None,
+    reward: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Predict the sum of this column's values to come."),
+    ] = None,
+    episode: Annotated[
+        str | None, Option(metavar="COLUMN", help="With --reward: each row's customer or game.")
+    ] = None,
+    done: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Marks an episode's end. By default, its last row does."),
+    ] = None,
+    discount: Annotated[
+        float | None,
+        Option(min=0, max=1, metavar="G", help="A reward's worth a row later. By default, 1."),
+    ] = None,
     key: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep a model for each of its values.")
     ] = None,
@@ -102,7 +117,11 @@ def compare(
 ) -> None:
     """Score a tracking model, a converging one and two baselines on a file."""
     from streamshift.evaluate.comparison import compare_on, infer_task
-    from streamshift.evaluate.default_models import default_models, positive_only_models
+    from streamshift.evaluate.default_models import (
+        default_models,
+        positive_only_models,
+        value_models,
+    )
     from streamshift.evaluate.loop import Settings, task_of
     from streamshift.stream.checks import open_feed, screen
     from streamshift.stream.roles import Roles
@@ -118,6 +137,15 @@ def compare(
             "--positive has classifiers of its own. Leave out --budget, --self-training, "
             "--balanced and --task."
         )
+    if reward is None and (episode, done, discount) != (None, None, None):
+        raise ValueError("--episode, --done and --discount go with --reward. Name that column.")
+    if reward is not None and any(
+        [target, task, budget, self_training, balanced, positive, probabilities]
+    ):
+        raise ValueError(
+            "--reward has models of its own. Leave out --target, --task, --budget, "
+            "--self-training, --balanced, --positive and --probabilities."
+        )
     check_outputs({"--predictions": predictions, "--save": save, "--report": report}, [file])
     if probabilities and not predictions:
         raise ValueError("--probabilities adds columns to a file. Name that in --predictions.")
@@ -125,9 +153,9 @@ def compare(
         raise ValueError("--save writes one model, but --key makes many. Leave one of them out.")
     source = streamshift.stream.read(
         file,
-        target,
+        reward or target,
         ignore=options.column_names(ignore),
-        categorical=options.column_names(categorical) + ([key] if key else []),
+        categorical=options.column_names(categorical) + [name for name in (key, episode) if name],
         na=na or (),
         decimal=decimal,
         dates=dates,
@@ -137,11 +165,15 @@ def compare(
         encoding=encoding,
     )
     describe(source)
-    roles = Roles(time=time, key=key, delay=_number_or_text(delay))
+    roles = Roles(time=time, key=key, delay=_number_or_text(delay), episode=episode, done=done)
     feed = open_feed(source, roles, order and order.value, seed)
     _say_what_the_dates_are(feed, is_named=time is not None)
-    feed = screen(feed, options.column_names(trust))
-    if positive is not None:
+    feed = screen(feed, options.column_names(trust), has_rewards=reward is not None)
+    if reward is not None:
+        models, label = value_models(1.0 if discount is None else discount), None
+        if episode and not done:
+            say("Each episode is taken to end at its last row. --done names a column of ends.")
+    elif positive is not None:
         models, label = positive_only_models(seed), _find_label(feed, positive)
     else:
         if task is None:
@@ -262,7 +294,8 @@ def _say_what_was_left_out(result: Result) -> None:
         dropped.update(model.dropped)
     limits = result._model._space
     if result.unlabeled:
-        say(f"Rows with no label are not scored: {result.unlabeled:,} of {result.rows:,}.")
+        lack = "whose return is not known" if "mse" in result.metrics else "with no label"
+        say(f"Rows {lack} are not scored: {result.unlabeled:,} of {result.rows:,}.")
     if dropped["features"]:
         say(
             f"{dropped['features']:,} values found no room among {limits.features.limit:,} "

@@ -19,11 +19,13 @@ from streamshift.evaluate.default_models import (
     default_models,
     positive_only_models,
     single_positive_models,
+    value_models,
 )
 from streamshift.evaluate.loop import Progress, Settings, run, task_of
 from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_table
 from streamshift.evaluate.result import Result
 from streamshift.evaluate.scoring.base import Task
+from streamshift.evaluate.scoring.values import discount_of
 from streamshift.evaluate.verdict import Verdict
 from streamshift.stream.checks import open_feed, screen
 from streamshift.stream.feeds import Feed, Finding
@@ -154,6 +156,9 @@ def compare(
     time: Hashable = None,
     key: Hashable = None,
     delay: Any = None,
+    episode: Hashable = None,
+    done: Hashable = None,
+    discount: float | None = None,
     order: str | None = None,
     warmup: int = 0,
     label_rate: float = 1.0,
@@ -183,6 +188,9 @@ def compare(
         the second if a class is rare, or with `positive`.
     alarms
         Whether to watch the inputs with a `monitor.ShiftDetector`.
+    discount
+        Makes the default models a tracking and a converging `TD` of this discount. With `episode`
+        or `done`, it is 1 by default.
     trust
         Columns to take as they are, though they look like a leak or an id, or hold a sentinel.
 
@@ -202,9 +210,17 @@ def compare(
     if not isinstance(models, Mapping | None) or NO_CHANGE in (models or ()):
         raise TypeError(f"models must be a dict from names, other than {NO_CHANGE!r}, to models.")
     settings = Settings.checked(label_rate, warmup, seed, keep_predictions)
-    roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay)
+    roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay, episode, done)
     are_ours = all(map(is_ours, (models or {}).values()))
-    feed = screen(open_feed(data, roles, order, settings.seed), as_names(trust), may_drop=are_ours)
+    if models is None and (discount, episode, done) != (None, None, None):
+        models = value_models(1.0 if discount is None else discount)
+    discounts = set(map(discount_of, (models or {}).values()))
+    if discount is not None and discounts != {discount}:
+        raise ValueError(
+            "discount= is that of the default models. Leave it out: yours have their own."
+        )
+    feed = open_feed(data, roles, order, settings.seed)
+    feed = screen(feed, as_names(trust), may_drop=are_ours, has_rewards=any(discounts))
     if models is None and (positive is not None or single_positive):
         models = positive_only_models(seed) if positive is not None else single_positive_models()
     elif models is None:

@@ -45,6 +45,15 @@ def default_models(
     return models
 
 
+def value_models(discount: float) -> dict[str, Any]:
+    """A table's episodes are known to end, or else nothing is scored, so they may be long."""
+    steps: dict[str, Any] = {"tracking": tracking.Swift(), "converging": tracking.Decaying()}
+    return {
+        name: tracking.TD(step, discount=discount, max_length=100_000)
+        for name, step in steps.items()
+    }
+
+
 def positive_only_models(seed: int) -> dict[str, Any]:
     return {
         "positive-only": positive.PositiveUnlabeled(seed=seed),

@@ -27,6 +27,7 @@ from streamshift.evaluate.scoring.base import Scorer, Task
 from streamshift.evaluate.scoring.classification import Classification, PositiveOnly
 from streamshift.evaluate.scoring.multi_label import MultiLabel
 from streamshift.evaluate.scoring.regression import Regression
+from streamshift.evaluate.scoring.values import ValuePrediction, task_for_regressors
 from streamshift.stream.checks import open_feed
 from streamshift.stream.checks.ids import warn_of_ids
 from streamshift.stream.chunk import Chunk
@@ -48,6 +49,8 @@ def prequential(
     time: Hashable = None,
     key: Hashable = None,
     delay: Any = None,
+    episode: Hashable = None,
+    done: Hashable = None,
     order: str | None = None,
     warmup: int = 0,
     label_rate: float = 1.0,
@@ -83,6 +86,11 @@ def prequential(
         As in River, `delay=k` learns row i just before it predicts row i + k. With a time, it may
         be a duration (a `timedelta`, or text like "90min") or a column of label times. If the
         time is a number, so is a duration.
+    episode, done
+        For a `TD` model, whose target is the reward: the column that names each row's episode, and
+        the one that marks its end. A table's episodes otherwise end at their last rows. In an
+        iterable they may also come as `(x, reward, {"done": True, "episode": 7})`. Such a model
+        is scored against the discounted return that followed.
     order
         "time" sorts the rows by time, "file" keeps them as they are, and "shuffle" mixes them. By
         default they are sorted if time takes more than a few steps back. Predictions are always
@@ -115,7 +123,7 @@ def prequential(
     """
     settings = Settings.checked(label_rate, warmup, seed, keep_predictions)
     task = task_of([model], positive, single_positive, settings.seed)
-    roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay)
+    roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay, episode, done)
     feed = open_feed(data, roles, order, settings.seed)
     if is_ours(model):  # River's models may read an id as free text
         warn_of_ids(feed)
@@ -139,7 +147,7 @@ class Settings(NamedTuple):
 
 
 def task_of(models: Iterable[Any], positive: Hashable, single_positive: bool, seed: int) -> Task:
-    kinds = set()
+    kinds, models = set(), list(models)
     for model in models:
         if not isinstance(model, _KINDS):
             raise TypeError(f"A model must be a River classifier or regressor, not {show(model)}.")
@@ -156,7 +164,7 @@ def task_of(models: Iterable[Any], positive: Hashable, single_positive: bool, se
     if single_positive:
         raise ValueError("single_positive= needs a multi-label model: positive.SinglePositive().")
     if kinds == {base.Regressor}:
-        return Regression()
+        return task_for_regressors(models)
     return Classification() if positive is None else PositiveOnly(positive)
 
 
@@ -171,6 +179,7 @@ def run(
 ) -> list[Result]:
     """Read, schedule, run and score, in one pass. The first of the baselines is no-change."""
     _check_there_is_something_to_score(feed, settings.warmup)
+    _check_episodes(feed, task)
     is_keyed, length = feed.roles.key is not None, feed.data.length
     runners = [ModelRunner(model, is_keyed, settings.seed) for model in [*models, *baselines]]
     scorers = [
@@ -195,6 +204,9 @@ def run(
             if progress:
                 progress(scorers[0].rows, length)
             round = coming
+    task.finish()
+    for scorer in scorers:
+        scorer.finish()
     if not scorers[0].scored:
         raise _nothing_to_score(feed, settings.warmup if scorers[0].labeled else 0)
     no_change = scorers[len(models)].metrics()[task.headline]
@@ -218,6 +230,13 @@ def _check_there_is_something_to_score(feed: Feed, warmup: int) -> None:
         raise _nothing_to_score(feed, 0)
     if warmup and warmup >= (feed.data.length or warmup + 1):
         raise _nothing_to_score(feed, warmup)
+
+
+def _check_episodes(feed: Feed, task: Task) -> None:
+    if isinstance(task, ValuePrediction) and feed.order == "shuffle":
+        raise ValueError("A return is a sum over the rows that follow, so they cannot be shuffled.")
+    if not isinstance(task, ValuePrediction) and {feed.roles.episode, feed.roles.done} != {None}:
+        raise ValueError("episode= and done= are for TD models. For others, ignore those columns.")
 
 
 def _nothing_to_score(feed: Feed, warmup: int) -> ValueError:

@@ -12,10 +12,13 @@ METRIC_NAMES = {
     "macro_f1": "macro F1",
     "mean_average_precision": "mAP",
     "mae": "MAE",
+    "mse": "MSE",
     "rmse": "RMSE",
     "gain_over_no_change": "gain over no-change",
 }
 BALANCED = "balanced_accuracy"
+ERRORS = "mae", "mse", "rmse", "log_loss"
+"""The metrics of which less is better."""
 
 
 def format_table(table: list[list[str]]) -> str:

@@ -26,7 +26,7 @@ from streamshift._plotting import (
     new_axes,
 )
 from streamshift.evaluate.curve import Curve
-from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES
+from streamshift.evaluate.metrics import BALANCED, ERRORS, METRIC_NAMES
 
 if TYPE_CHECKING:
     from streamshift.monitor import Alarm
@@ -37,6 +37,7 @@ _TITLES = {
     "accuracy": ("Accuracy", "extra right answers"),
     BALANCED: ("Balanced accuracy", "extra right answers, weighted"),
     "sample_f1": ("Sample F1", "extra F1"),
+    "mse": ("Mean squared error of the values", "squared error saved"),
     "mae": ("Mean absolute error", "absolute error saved"),
 }
 _WITH_PREFIX = EngFormatter(sep="")  # 250k, 1.5M
@@ -59,7 +60,7 @@ def panels(
     (name, first), *others = results.items()
     window = max(1, int(float(f"{first.rows / _WINDOWS:.1g}")))
     score, gain = _TITLES[metric]
-    better = "Lower" if metric == "mae" else "Higher"
+    better = "Lower" if metric in ERRORS else "Higher"
     marks = " Triangles mark the alarms on the inputs." if alarms else ""
     chosen = [
         Panel(
@@ -167,7 +168,7 @@ def _draw_spending(
 
 
 def _label_scores(axes: Axes, metric: str, lines: Mapping[str, Any]) -> None:
-    if metric != "mae":
+    if metric not in ERRORS:
         low, high = axes.get_ylim()
         axes.set_ylim(max(low, -0.01), min(high, 1 + (high - low) / 50))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -184,7 +185,7 @@ def _draw_gain(first: History, second: History, metric: str, canvas: SubFigure) 
     # Each class weighs as if it had an even share of the rows.
     weights = first.scored / counts.shape[1] / np.maximum(counts.sum(axis=0), 1)
     rows = np.r_[0, first.curve.rows]
-    gain = (-1 if metric == "mae" else 1) * np.r_[0, (sums - rivals) @ weights].cumsum()
+    gain = (-1 if metric in ERRORS else 1) * np.r_[0, (sums - rivals) @ weights].cumsum()
     for side, color in (np.maximum, BLUE), (np.minimum, ORANGE):
         axes.fill_between(rows, side(gain, 0), color=color, alpha=0.2, linewidth=0)
     axes.axhline(0, color=GRAY, linewidth=0.8)

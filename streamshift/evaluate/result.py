@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamshift.evaluate.curve import FEWEST_ROWS, Curve
-from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_difference, format_number
+from streamshift.evaluate.metrics import (
+    BALANCED,
+    ERRORS,
+    METRIC_NAMES,
+    format_difference,
+    format_number,
+)
 from streamshift.evaluate.scoring.base import Records
 from streamshift.stream.feeds import Finding
 
@@ -36,6 +42,7 @@ class Result:
         `gain_over_no_change`, by which the first of them beats repeating the last known label.
         Two classes add `f1`, `roc_auc` and `average_precision`. Sets of labels have `sample_f1`,
         `micro_f1`, `macro_f1` and `mean_average_precision`. One that is undefined is NaN.
+        A `TD` model has `mse`, `rmse` and `mae`, against the discounted return.
     positive
         Of two classes, the one that F1 and average precision are about.
     class_counts
@@ -154,4 +161,4 @@ class Result:
             return "undefined"
         if metric == "gain_over_no_change":
             return format_difference(value, self.task, "+")
-        return format_number(value) if metric in ("log_loss", "mae", "rmse") else f"{value:.2%}"
+        return format_number(value) if metric in ERRORS else f"{value:.2%}"

@@ -172,6 +172,9 @@ class ModelRunner:
         y, w = calls.label(call), float(calls.w[call])
         event_id = None if calls.event_ids is None else calls.event_ids[call]
         clock = {} if calls.times is None or self._teacher else {"time": float(calls.times[call])}
+        if calls.done is not None:
+            episode = None if calls.episodes is None else calls.episodes[call]
+            clock |= {"done": bool(calls.done[call]), "episode": episode}  # type: ignore[dict-item]
         answer: Any = None
         if calls.predicts[call]:
             is_number = calls.labels is None

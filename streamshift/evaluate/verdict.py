@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from streamshift.evaluate.curve import Difference
-from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_difference
+from streamshift.evaluate.metrics import BALANCED, ERRORS, METRIC_NAMES, format_difference
 from streamshift.evaluate.result import Result
 
 _TRACKING = "tracking", "converging"
@@ -60,7 +60,7 @@ class Verdict(NamedTuple):
 
     def _best(self, results: Mapping[str, Result]) -> str:
         def merit(name: str) -> float:
-            score = results[name].metrics[self.metric] * (-1 if self.metric == "mae" else 1)
+            score = results[name].metrics[self.metric] * (-1 if self.metric in ERRORS else 1)
             return -math.inf if math.isnan(score) else score
 
         return max(results, key=merit)
@@ -69,7 +69,7 @@ class Verdict(NamedTuple):
         """Give by how much the first is better."""
         results = {**self.baselines, **self.models}
         curves = [results[name].curve for name in (first, second)]
-        curves = curves[::-1] if self.metric == "mae" else curves
+        curves = curves[::-1] if self.metric in ERRORS else curves
         return Difference.between(*curves, balanced=self.metric == BALANCED)
 
     def _size(self, first: str, second: str) -> str:
@@ -77,5 +77,5 @@ class Verdict(NamedTuple):
         mean, low, high = (
             format_difference(each + 0.0, task) for each in self._lead(first, second)
         )
-        unit = "in MAE" if task == "regression" else f"points of {METRIC_NAMES[self.metric]}"
+        unit = f"{'in' if task == 'regression' else 'points of'} {METRIC_NAMES[self.metric]}"
         return f"{mean} {unit} (95% interval {low} to {high})"

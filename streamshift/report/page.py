@@ -28,8 +28,8 @@ def write(result: Any, path: str | os.PathLike[str], *, title: str | None = None
     Parameters
     ----------
     result
-        What `evaluate.compare`, `worlds.sweep` or `worlds.go.match` gave, or a dict of these by
-        heading.
+        What `evaluate.compare`, `worlds.experiment`, `worlds.sweep` or `worlds.go.match` gave, or
+        a dict of these by heading.
     path
         Where to write. If that fails, a file that was there is left whole.
     title

@@ -12,7 +12,7 @@ from streamshift.evaluate import Comparison
 from streamshift.evaluate.baselines import NO_CHANGE
 from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES
 from streamshift.monitor import Alarm
-from streamshift.worlds import Sweep, go
+from streamshift.worlds import Experiment, Sweep, go
 from streamshift.worlds import plots as sweep_plots
 from streamshift.worlds.go import plots as go_plots
 
@@ -41,8 +41,8 @@ class Section(NamedTuple):
 @functools.singledispatch
 def describe(result: Any) -> Section:
     raise TypeError(
-        "A report shows what evaluate.compare, worlds.sweep or worlds.go.match gave, "
-        f"not a {type(result).__name__}."
+        "A report shows what evaluate.compare, worlds.experiment, worlds.sweep or "
+        f"worlds.go.match gave, not a {type(result).__name__}."
     )
 
 
@@ -76,13 +76,22 @@ def _explain_scores(duel: Comparison) -> str:
         "The running mean is that" if duel.task == "regression" else "Majority is the most common"
     )
     no_change = f"{other} of the labels so far. {no_change}"
+    if duel.metric == "mse":
+        return (
+            "Each value is scored against the discounted return that followed. No-change repeats "
+            "the last return that was known, and the running mean is that of all so far."
+        )
     if duel.metric == BALANCED:
         positive = duel[NO_CHANGE].positive
         subject = "" if positive is None else f" F1 and precision are about {show(positive)}."
         return (
             f"In balanced accuracy each class counts the same, however rare.{subject} {no_change}"
         )
-    unit = "MAE" if duel.task == "regression" else f"points of {METRIC_NAMES[duel.metric]}"
+    unit = (
+        METRIC_NAMES[duel.metric]
+        if duel.task == "regression"
+        else f"points of {METRIC_NAMES[duel.metric]}"
+    )
     return (
         f"{no_change} Where labels come in long runs it is hard to beat. The gain over it is in "
         f"{unit}, and is positive for a model that beats it."
@@ -107,7 +116,33 @@ def _some(features: list[Any]) -> str:
 
 
 @describe.register
+def _experiment(study: Experiment) -> Section:
+    return Section(
+        f"An experiment with {' and '.join(study.scores)}"
+        if len(study.scores) < 3
+        else "An experiment",
+        study._settings(),
+        study.verdict,
+        "Every agent met the same runs, so the verdict rests on their differences run by run.",
+        [
+            *sweep_plots.experiment_panels(study),
+            TextTable("Scores", study._table(), "Means over the runs."),
+        ],
+    )
+
+
+@describe.register
 def _sweep(sweep: Sweep) -> Section:
+    if sweep.colors is None:
+        table = TextTable("Scores", sweep._table(), "The loss is over the second half of each run.")
+        introduction = "One learner meets the same runs with each of several steps."
+        return Section(
+            "A sweep",
+            sweep._settings(),
+            sweep.verdict,
+            introduction,
+            [*sweep_plots.panels(sweep), table],
+        )
     caption = (
         "The loss is over the second half of each run. Always answering one half scores 0.693. "
         "The converging learner's step is 4 / t at look t."

@@ -24,6 +24,8 @@ class Chunk(NamedTuple):
     label_times: np.ndarray | None = None  # on the same clock, with NaN for never
     label_sets: np.ndarray | None = None  # the true one, and what models are shown of it
     places: np.ndarray | None = None  # in the input, if the rows were reordered
+    episodes: np.ndarray | None = None
+    done: np.ndarray | None = None
 
     def is_table(self) -> bool:
         return isinstance(self.x, dict) or self.x.ndim == 2

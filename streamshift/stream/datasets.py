@@ -24,6 +24,7 @@ from streamshift._engine import (
     show,
 )
 from streamshift.stream.chunk import Chunk, Columns
+from streamshift.stream.episodes import as_done, as_episodes
 from streamshift.stream.messages import fold
 from streamshift.stream.roles import LABEL, Roles
 from streamshift.stream.source import Source, read
@@ -35,7 +36,7 @@ _SEARCHED_ROWS = 100_000  # of an iterator, for a name that the first ones lack
 _CHECKED_SPARSE_COLUMNS = 200
 _PLAIN = bool, int, float, str
 
-Row = tuple[Any, Any, float]
+Row = tuple[Any, Any, Mapping[str, Any]]  # x, y and the keywords
 
 
 class Dataset(abc.ABC):
@@ -72,7 +73,7 @@ class Dataset(abc.ABC):
 def open_dataset(data: Any, roles: Roles) -> tuple[Dataset, Roles]:
     """Wrap what a user gave, and match the arguments to its columns."""
     if isinstance(data, str | os.PathLike):
-        as_text = [*roles.categorical, *([] if roles.key is None else [roles.key])]
+        as_text = [*roles.categorical, *{roles.key, roles.episode} - {None}]
         target = None if roles.target is None else str(roles.target)
         data = read(data, target, ignore=map(str, roles.ignore), categorical=map(str, as_text))
         roles = dataclasses.replace(roles, target=None, ignore=(), categorical=())
@@ -183,7 +184,9 @@ class File(Dataset):
         if not source._is_sparse:
             return map(roles.split, self.preview(source.columns))
         # As dicts, rows cost what they hold.
-        rows = ((x, x.pop(roles.target, None), 1.0) for x in source._rows(roles.named()))
+        rows: Iterator[Row] = (
+            (x, x.pop(roles.target, None), {}) for x in source._rows(roles.named())
+        )
         return _gathered(rows, roles, self.dates)
 
 
@@ -281,22 +284,39 @@ def _copy_row(row: Any) -> Row:
         raise TypeError(f"Each row must be a pair (x, y), not {show(row)}.")
     x, y = row[:2]
     keywords = row[2] if len(row) == 3 else {}
-    if not isinstance(keywords, Mapping) or keywords.keys() - {"w"}:
+    if not isinstance(keywords, Mapping) or keywords.keys() - {"w", "done", "episode"}:
         raise TypeError(
-            f'After x and y, a row may only hold {{"w": weight}}, not {show(keywords)}.'
+            f'After x and y, a row may only hold a dict with "w", "done" or "episode", not '
+            f"{show(keywords)}."
         )
     x, y = (dict(each) if isinstance(each, Mapping) else each for each in (x, y))
-    return x, y, clean_weight(keywords.get("w", 1.0))
+    return x, y, dict(keywords)
 
 
 def _gathered(rows: Iterator[Row], roles: Roles, also: Iterable[Hashable] = ()) -> Iterator[Chunk]:
     """Take the keys that have a role out of each dict, and put in what is made of them."""
     named = {*roles.named(), *also} - {roles.target}
     while batch := list(itertools.islice(rows, _ROWS)):
-        xs, y, w = (np.fromiter(part, object, len(batch)) for part in zip(*batch, strict=True))
+        xs, y, extras = (np.fromiter(part, object, len(batch)) for part in zip(*batch, strict=True))
         columns = {name: np.fromiter((x.pop(name, None) for x in xs), object) for name in named}
         chunk = roles.split(columns | {roles.target: y})
         for name, column in chunk.x.items():
             for x, value in zip(xs, column.tolist(), strict=True):
                 x[name] = value
-        yield chunk._replace(x=xs, w=w.astype(float))
+        yield _with_keywords(chunk._replace(x=xs), extras.tolist())
+
+
+def _with_keywords(chunk: Chunk, keywords: list[Mapping[str, Any]]) -> Chunk:
+    """Any later row may have them, so each chunk gets all of their columns."""
+
+    def column(name: str) -> np.ndarray:
+        return np.fromiter((each.get(name) for each in keywords), object, len(keywords))
+
+    names, done = np.full(len(keywords), None), np.zeros(len(keywords), bool)
+    if any(keywords):
+        names, done = as_episodes(column("episode")), as_done("done", column("done"))
+        chunk = chunk._replace(w=np.array([clean_weight(each.get("w", 1.0)) for each in keywords]))
+    return chunk._replace(
+        episodes=names if chunk.episodes is None else chunk.episodes,
+        done=done if chunk.done is None else chunk.done,
+    )

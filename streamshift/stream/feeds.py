@@ -14,6 +14,7 @@ from streamshift._engine import MAX_CLASSES
 from streamshift._spelling import means_no_label, respell, spellings
 from streamshift.stream.chunk import Chunk
 from streamshift.stream.datasets import Dataset
+from streamshift.stream.episodes import with_last_rows_done
 from streamshift.stream.ordering import by_time, shuffled
 from streamshift.stream.roles import Roles
 
@@ -85,7 +86,10 @@ class Feed:
         chunks = self.data.chunks(self.roles)
         if self.order == "shuffle":
             return shuffled(chunks, self.seed)
-        return by_time(chunks) if self.order == "time" else chunks
+        chunks = by_time(chunks) if self.order == "time" else chunks
+        if self.roles.episode is not None and self.roles.done is None and self.data.is_table:
+            return with_last_rows_done(chunks, self.column(self.roles.episode))
+        return chunks
 
 
 class LabelSpelling:

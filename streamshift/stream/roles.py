@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from streamshift._engine import as_category, as_number, clean_class, dates, show
-from streamshift.stream import times
+from streamshift.stream import episodes, times
 from streamshift.stream.chunk import Chunk, Columns
 from streamshift.stream.messages import find_column
 
@@ -46,6 +46,8 @@ class Roles:
     time: Hashable = None
     key: Hashable = None
     delay: Any = None
+    episode: Hashable = None
+    done: Hashable = None
     sentinels: Mapping[Hashable, float] = dataclasses.field(default_factory=dict)  # for missing
 
     def __post_init__(self) -> None:
@@ -74,6 +76,8 @@ class Roles:
             _find("time", self.time, names),
             _find("key", self.key, names),
             delay,
+            _find("episode", self.episode, names),
+            _find("done", self.done, names),
         )
         if roles.target is not None and roles.target in roles.not_features():
             raise ValueError(f"{show(roles.target)} is the target, so it can have no other role.")
@@ -86,7 +90,9 @@ class Roles:
         return self.delay if is_column else None
 
     def not_features(self) -> set[Hashable]:
-        return {*self.ignore, self.time, self.key, self.label_time} - {None}
+        return {*self.ignore, self.time, self.key, self.label_time, self.episode, self.done} - {
+            None
+        }
 
     def named(self) -> set[Hashable]:
         """Give the columns that are not features just as they are."""
@@ -126,7 +132,12 @@ class Roles:
         if moments is not None:
             moments = dates.in_utc(moments)
             seconds = dates.on_clock(moments) / (1 if moments.dtype.kind == "f" else 1e6)
-        return Chunk(features, y, np.ones(len(y)), keys, seconds, *self._clock(columns, moments))
+        chunk = Chunk(features, y, np.ones(len(y)), keys, seconds, *self._clock(columns, moments))
+        if self.episode is not None:
+            chunk = chunk._replace(episodes=episodes.as_episodes(columns[self.episode]))
+        if self.done is not None:
+            chunk = chunk._replace(done=episodes.as_done(self.done, columns[self.done]))
+        return chunk
 
     def _clock(self, columns: Columns, moments: np.ndarray | None) -> tuple[Any, Any]:
         """Give each row's time and its label's, or None twice if the delay counts rows."""

@@ -1,4 +1,4 @@
-"""Small worlds in which tracking can be watched at work."""
+"""Worlds in which tracking can be set against converging: ours, or your own."""
 
 from streamshift.worlds import go
 from streamshift.worlds.black_and_white import BlackAndWhite
@@ -9,6 +9,7 @@ from streamshift.worlds.drift import (
     GradualDrift,
     RecurringDrift,
 )
+from streamshift.worlds.experiments import Experiment, experiment
 from streamshift.worlds.sweeps import Sweep, sweep
 
 __all__ = [
@@ -16,9 +17,11 @@ __all__ = [
     "BlackAndWhite",
     "ClassMixShift",
     "CovariateShift",
+    "Experiment",
     "GradualDrift",
     "RecurringDrift",
     "Sweep",
+    "experiment",
     "go",
     "sweep",
 ]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from streamshift import worlds
-from streamshift.worlds import sweeps
+from streamshift.worlds import runs
 from streamshift.worlds.go import matches
 
 
@@ -66,7 +66,7 @@ def test_go_prints_the_match_and_writes_its_games_and_page(run):
 )
 def test_a_mistake_is_refused_before_any_work(run, monkeypatch, words, message):
     monkeypatch.delattr(matches.Tournament, "run")
-    monkeypatch.delattr(sweeps, "_run")
+    monkeypatch.delattr(runs.Design, "run")
     Path("taken").touch()
     result = run(*words.split())
     assert (result.exit_code, result.stdout) == (1, "")

@@ -41,6 +41,9 @@ class Task(abc.ABC):
         """Give a round's calls with what their labels stand for."""
         return round.calls
 
+    def finish(self) -> None:  # noqa: B027
+        """Take note that the stream has ended."""
+
     def baselines(self) -> dict[str, Any]:
         return {NO_CHANGE: NoChange(), "majority": Majority()}
 
@@ -92,6 +95,9 @@ class Scorer(abc.ABC):
     @abc.abstractmethod
     def metrics(self) -> dict[str, float]:
         """Give the metrics, with NaN for one that is undefined."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Score what could not be scored before the stream had ended."""
 
     def positive(self) -> Any:
         """Give the class that F1 is about, if there is one."""

@@ -29,21 +29,25 @@ class Regression(Task):
         return kept
 
     def scorer(self, keeps_predictions: bool, warmup: int, is_baseline: bool) -> Scorer:
-        return _NumberScorer(self, keeps_predictions, warmup, is_baseline)
+        return NumberScorer(self, keeps_predictions, warmup, is_baseline)
 
 
-class _NumberScorer(Scorer):
+class NumberScorer(Scorer):
     _squares = 0.0
 
     def _grade(self, round: Round, parts: list[Answers], truth: np.ndarray) -> np.ndarray:
-        predicted = np.empty(len(truth))
-        for part in parts:
-            predicted[part.calls] = part.outputs[:, 0]
-        truth, predicted = select(round.calls.predicts, truth, predicted)
+        truth, predicted = select(round.calls.predicts, truth, self._predicted(round, parts))
         errors, scored = np.abs(truth - predicted), ~np.isnan(truth)
         self.curve._add(errors, np.where(scored, 0, UNSCORED))
         with np.errstate(over="ignore"):  # a model that diverges scores infinity
             self._squares += np.square(*select(scored, errors)).sum()
+        return predicted
+
+    @staticmethod
+    def _predicted(round: Round, parts: list[Answers]) -> np.ndarray:
+        predicted = np.empty(len(round.calls.rows))
+        for part in parts:
+            predicted[part.calls] = part.outputs[:, 0]
         return predicted
 
     def metrics(self) -> dict[str, float]:

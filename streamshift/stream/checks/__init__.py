@@ -26,16 +26,24 @@ def open_feed(data: Any, roles: Roles, order: str | None = None, seed: int = 0) 
     return feed
 
 
-def screen(feed: Feed, trust: Iterable[Hashable], *, may_drop: bool = True) -> Feed:
-    """Deal with what would rig a verdict. Other libraries' models may have a use for an id."""
+def screen(
+    feed: Feed, trust: Iterable[Hashable], *, may_drop: bool = True, has_rewards: bool = False
+) -> Feed:
+    """Deal with what would rig a verdict. Other libraries' models may have a use for an id.
+
+    Rewards may well follow from a row's features or come in long runs, since they are not scored.
+    """
     names = feed.data.all_names()
     trusted = {find_column(name, names, "trust") for name in trust}
     if not feed.data.is_table:
         return feed
-    refuse_sorted_labels(feed)
+    if not has_rewards:
+        refuse_sorted_labels(feed)
     doubted = [name for name in (*feed.features(), feed.roles.time) if name not in {*trusted, None}]
     sample = draw_sample(feed, doubted)
+    trusted |= {feed.roles.target} if has_rewards else set()
     feed = without_sentinels(feed, sample, trusted)
     feed = without_ids(feed, sample, trusted) if may_drop else feed
-    refuse_leaks(feed, sample, [name for name in doubted if name not in feed.roles.ignore])
+    if not has_rewards:
+        refuse_leaks(feed, sample, [name for name in doubted if name not in feed.roles.ignore])
     return feed
