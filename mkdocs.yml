@@ -37,6 +37,7 @@ nav:
   - Start: index.md
   - Learning:
       - learners.md
+      - from-river.md
       - events.md
       - td.md
       - adaptation.md
@@ -53,6 +54,7 @@ nav:
       - saving.md
       - production.md
   - Worlds:
+      - own-world.md
       - black-and-white.md
       - go.md
       - drifting-streams.md

@@ -1,5 +1,6 @@
-"""Sarsa on MountainCar, and its speed beside plain NumPy: `python benchmarks/control.py`."""
+"""TD on a random walk, and Sarsa on MountainCar: `python benchmarks/control.py walk|car|speed`."""
 
+import argparse
 import time
 
 import gymnasium
@@ -54,8 +55,14 @@ def microseconds(agent, steps):
     return 1e6 * (time.process_time() - start) / len(steps)
 
 
-def speed(env, coder):
+def mountain_car():
+    env = gymnasium.make("MountainCar-v0")
+    return env, tracking.TileCoder(env.observation_space.low, env.observation_space.high)
+
+
+def speed():
     """Both agents replay the steps that a third took, so the environment is not timed."""
+    env, coder = mountain_car()
     agent, steps, observation = tracking.Sarsa(3, coder), [], env.reset(seed=0)[0]
     for _ in range(30_000):
         following, reward, done, cut, _ = env.step(agent.act(observation))
@@ -72,7 +79,8 @@ def speed(env, coder):
         print(f"From {name}: {ours:.2f} µs a step, NumPy {theirs:.2f}, ratio {theirs / ours:.1f}")
 
 
-def learning(env, coder):
+def car():
+    env, coder = mountain_car()
     agents = {
         "tracking": tracking.Sarsa(3, coder),
         "converging": tracking.Sarsa(3, coder, tracking.Decaying(0.1)),
@@ -80,8 +88,26 @@ def learning(env, coder):
     print(worlds.experiment(env, agents, runs=10, episodes=250, burn_in=0.8))
 
 
+def walk():
+    """The greatest error of the five values, in the best and the worst of six seeds."""
+
+    def error(step, episodes, seed):
+        random, model = np.random.default_rng(seed), tracking.TD(step)
+        for _ in range(episodes):
+            place = 2
+            while 0 <= place < 5:
+                x, place = {"at": "ABCDE"[place]}, place + 2 * int(random.integers(2)) - 1
+                model.learn_one(x, float(place == 5), done=place in (-1, 5))
+        return max(abs(model.predict_one({"at": at}) - n / 6) for n, at in enumerate("ABCDE", 1))
+
+    for episodes in 5000, 20_000:
+        for step in tracking.Decaying(1), tracking.Swift():
+            errors = [error(step, episodes, seed) for seed in range(6)]
+            print(f"{episodes:,} episodes, {step}: {min(errors):.3f} to {max(errors):.3f}")
+
+
 if __name__ == "__main__":
-    car = gymnasium.make("MountainCar-v0")
-    tiles = tracking.TileCoder(car.observation_space.low, car.observation_space.high)
-    speed(car, tiles)
-    learning(car, tiles)
+    jobs = {"walk": walk, "car": car, "speed": speed}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=jobs)
+    jobs[parser.parse_args().job]()

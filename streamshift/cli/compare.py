@@ -210,6 +210,8 @@ def compare(
         _say_what_was_reported(main)
     if predictions:
         _write_predictions(predictions, duel, probabilities)
+    if save and reward is not None:  # unlike a table, a feed may never end an episode
+        main.model.mutate({"max_length": streamshift.tracking.TD().max_length})
     if save:
         streamshift.save(main.model, save)
     if report:

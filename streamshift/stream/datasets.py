@@ -236,7 +236,7 @@ class _SparseMatrix(Dataset):
         X = self._X
         parts = itertools.starmap(slice, itertools.pairwise(X.indptr.tolist()))
         xs = (dict(zip(X.indices[p].tolist(), X.data[p].tolist(), strict=True)) for p in parts)
-        return _gathered(zip(xs, self._y, itertools.repeat(1.0)), roles)
+        return _gathered(zip(xs, self._y, itertools.repeat({})), roles)
 
 
 class _Iterable(Dataset):
@@ -279,7 +279,7 @@ def _cell(row: Any, name: Hashable) -> Any:
 def _copy_row(row: Any) -> Row:
     """Copy dicts, since a generator may fill the same one again."""
     if type(row) is tuple and len(row) == 2 and type(row[0]) is dict and type(row[1]) in _PLAIN:
-        return row[0].copy(), row[1], 1.0  # the usual case, several times faster
+        return row[0].copy(), row[1], {}  # the usual case, several times faster
     if not isinstance(row, tuple | list) or len(row) not in (2, 3):
         raise TypeError(f"Each row must be a pair (x, y), not {show(row)}.")
     x, y = row[:2]

@@ -77,7 +77,9 @@ class Design(NamedTuple):
         if self.metric in ("mae", "mse"):
             with np.errstate(over="ignore"):
                 return np.abs(result.predictions - labels) ** (1 + (self.metric == "mse"))
-        is_unlabeled = np.equal(labels, np.array(None)) | (labels != labels)
+        is_unlabeled = (
+            np.equal(labels, np.array(None)) if labels.dtype == object else labels != labels
+        )
         if self.metric == "accuracy":
             return np.where(is_unlabeled, np.nan, result.predictions == labels)
         chances, total = np.zeros((2, len(labels)))
