@@ -17,7 +17,8 @@ from streamshift.live.summary import Summary
 from streamshift.live.template import Template
 
 _GARBAGE_BYTES = 2**27
-# Shares of the memory. Each checkpoint writes the pending rows anew, so more would gain nothing.
+# Shares of the memory. Each checkpoint writes the pending rows anew, so once labels are seen to
+# take long, few are kept.
 _INDEX_SHARE, _LEAST_PENDING, _MOST_PENDING = 1 / 8, 1 / 8, 1 / 2
 
 
@@ -68,7 +69,8 @@ class ModelCache:
             self._index_bytes = int(_INDEX_SHARE * self._limit)
             self._store.set_cache(self._index_bytes)
         left = self._limit - self._model_bytes - self._index_bytes
-        room = min(max(left, _LEAST_PENDING * self._limit), _MOST_PENDING * self._limit)
+        most = _LEAST_PENDING if self._overflow.count else _MOST_PENDING
+        room = min(max(left, _LEAST_PENDING * self._limit), most * self._limit)
         if self._pending_bytes > room:
             self._spill(1 - 0.9 * room / self._pending_bytes)
         while self._excess() > 0 and len(self._entries) > 1:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import sqlite3
+import zlib
 from collections import OrderedDict
 from typing import Any
 
@@ -11,7 +12,10 @@ from streamshift.live.events import Id, Key
 
 MAX_DISK_EVENTS, MAX_DISK_BYTES = 10_000_000, 2**34
 MAX_STATE_BYTES = 2**24
-TABLE = "CREATE TABLE waiting (key TEXT, id TEXT, event BLOB NOT NULL, UNIQUE (key, id))"
+SCHEMA = (
+    "CREATE TABLE waiting (digest INTEGER, key TEXT, id TEXT, event BLOB NOT NULL)",
+    "CREATE INDEX waiting_by_digest ON waiting (digest)",
+)
 
 
 class Overflow(abc.ABC):
@@ -63,21 +67,19 @@ class DiskOverflow(Overflow):
         self._database, self.count, self._bytes = database, count, size
 
     def add(self, key: Key, events: list[tuple[Id, bytes]]) -> int:
-        name = ascii(key)
-        rows = [(name, str(event_id), event) for event_id, event in events]
-        # One may be here already, if its key could not be saved after it was added.
-        insert = "INSERT OR IGNORE INTO waiting VALUES (?, ?, ?)"
-        self.count = count = self.count + self._database.executemany(insert, rows).rowcount
+        rows = [(*_identify(key, event_id), event) for event_id, event in events]
+        self._database.executemany("INSERT INTO waiting VALUES (?, ?, ?, ?)", rows)
+        self.count = count = self.count + len(rows)
         self._bytes += sum(len(event) for _, event in events)
-        while self.count > MAX_DISK_EVENTS or (self.count and self._bytes > MAX_DISK_BYTES):
+        while self.count > MAX_DISK_EVENTS or self._bytes > MAX_DISK_BYTES:
             query = "SELECT rowid, event FROM waiting ORDER BY rowid LIMIT 1"
             self._last = self._database.execute(query).fetchone()
             self.remove_last()
         return count - self.count
 
     def get(self, key: Key, event_id: Id) -> bytes | None:
-        query = "SELECT rowid, event FROM waiting WHERE key = ? AND id = ?"
-        self._last = self._database.execute(query, (ascii(key), str(event_id))).fetchone()
+        query = "SELECT rowid, event FROM waiting WHERE digest = ? AND key = ? AND id = ?"
+        self._last = self._database.execute(query, _identify(key, event_id)).fetchone()
         return self._last and self._last[1]
 
     def remove_last(self) -> None:
@@ -87,3 +89,13 @@ class DiskOverflow(Overflow):
 
     def saved(self) -> list[int]:
         return [self.count, self._bytes]
+
+
+def _identify(key: Key, event_id: Id) -> tuple[int, str, str]:
+    """Give a digest, the key and the id. An index of digests is small enough to stay in memory.
+
+    Ids that count up stay side by side in it, so a checkpoint writes few of its pages.
+    """
+    name = ascii(key)
+    number = event_id if isinstance(event_id, int) else zlib.crc32(event_id.encode())
+    return (zlib.crc32(name.encode()) << 31) + number % (2**31 - 1), name, str(event_id)

@@ -134,7 +134,8 @@ class CheckpointStore:
         execute(f"PRAGMA application_id={_APPLICATION}")
         execute("CREATE TABLE facts (name TEXT PRIMARY KEY, value)")
         execute("CREATE TABLE keys (key TEXT PRIMARY KEY, state BLOB NOT NULL)")
-        execute(overflow.TABLE)
+        for statement in overflow.SCHEMA:
+            execute(statement)
         execute("INSERT INTO facts VALUES ('template', NULL), ('progress', '{}')")
 
     def _claim(self, template: Template) -> None:
