@@ -41,7 +41,18 @@ def test_labels_that_are_5100_events_late_are_all_learnt_with_their_notes(run, a
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", [*cases.KEYED, "balanced", "self-training", "single-positive"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "tracking-classifier",
+        "tracking-regressor",
+        "sampler",
+        "source-free",
+        "self-training",
+        "single-positive",
+        "td",
+    ],
+)
 def test_any_stack_learns_the_same_from_events_that_have_been_packed(monkeypatch, name):
     template = cases.MODELS[name]()
     feed = cases.feed(template, 0, 120)
