@@ -39,6 +39,8 @@ from streamshift.tracking.swift import Swift
 from streamshift.tracking.td_state import Values
 from streamshift.tracking.traces import Traces, TraceStep, check_step
 
+_predict_one = Regressor.predict_one  # `super()` would add a tenth to the time of an event
+_REWARD_TYPES = float, int, bool
 _FADED = 1e-9
 _ROW_BYTES = 500
 _CHANCE_RULE = (
@@ -189,7 +191,7 @@ class TD(_LinearModel, Regressor):
         log = self._log
         with self._lock:
             is_plain = episode is None and event_id is None and w is UNSET and type(done) is bool
-            if is_plain and type(y) in (float, int, bool) and y == y and log.episodes.is_direct():
+            if is_plain and type(y) in _REWARD_TYPES and y == y and log.episodes.is_direct():
                 counts = log.lengths.counts
                 count = 0 if done or self.discount < 1 else counts.get(None, 0) + (y != 0)
                 if count > self.max_length:
@@ -228,7 +230,7 @@ class TD(_LinearModel, Regressor):
         self, x: Features, *, done: bool = False, episode: Hashable = None, **keywords: Any
     ) -> float:
         """Give the discounted sum of the rewards that are expected from this row on."""
-        return super().predict_one(x, **keywords)
+        return _predict_one(self, x, **keywords) if keywords else _predict_one(self, x)
 
     @property
     def weights(self) -> dict[Hashable, float]:

@@ -51,6 +51,7 @@ def _draw_curves(study: Experiment, canvas: SubFigure) -> None:
     means = means[np.isfinite(means)]
     if study.metric in ERRORS and len(means) and means.max() > 30 * means.min() > 0:
         axes.set_yscale("log")  # or the first errors would flatten all that follows
+        axes.set_ylim(means.min() / 2, means.max() * 2)  # a band may reach down to 0
     add_legend(axes, lines)
 
 
