@@ -57,7 +57,14 @@ from streamshift._engine.saved import (
     renamed,
     restore,
 )
-from streamshift._engine.table import Table, as_column, as_columns, categorical_columns, series_like
+from streamshift._engine.table import (
+    SparseTable,
+    Table,
+    as_column,
+    as_columns,
+    categorical_columns,
+    series_like,
+)
 from streamshift._engine.targets import (
     MAX_CLASSES,
     Classes,
@@ -125,6 +132,7 @@ __all__ = [
     "Sizes",
     "Slots",
     "Snapshot",
+    "SparseTable",
     "Table",
     "Teacher",
     "Traits",

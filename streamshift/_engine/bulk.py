@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +15,10 @@ from streamshift._engine.links import LEARN, LEARN_UNLABELED, LEARNING, NEW_ROW,
 from streamshift._engine.pending import PendingEvent
 from streamshift._engine.row import MAX_TEXT, UNKNOWN
 from streamshift._engine.session import Session
-from streamshift._engine.table import Table
+from streamshift._engine.table import SparseTable, Table
 
 _STRIDE = 20_000  # calls between two chances for Ctrl-C
+_LONG_ROW = 8  # times the mean number of entries in a sparse row
 
 
 class Calls(NamedTuple):
@@ -64,7 +65,8 @@ def run(
     """
     with session.turn():
         declined = np.zeros(len(table), bool) if declined is None else declined
-        batch, pending = _Batch(session, table, calls, declined), session.space.pending
+        kind = _SparseBatch if isinstance(table, SparseTable) else _Batch
+        batch, pending = kind(session, table, calls, declined), session.space.pending
         log: list[Any] = []
         try:
             if calls.event_ids is not None:
@@ -147,7 +149,7 @@ class _Batch:
         if calls.learns.any():
             session.space.features.declare_codes(self.table.declared, self.table.categories)
             session.space.features.matrix_width |= self.table.width
-        self._find_slots(np.zeros(0, np.int32))
+        self._load_table()
         count, targets = len(program.rows), session.space.targets
         while True:
             context, stop = session.prepare(), min(program.made[0] + _STRIDE, count)
@@ -172,7 +174,7 @@ class _Batch:
         """Take a row that needs room, has a new key or class, or is an interpreted stack's."""
         session, program, space = self.session, self.program, self.session.space
         index, steps = program.rows[call], int(program.steps[call])
-        x = self._kept_rows[call] if steps & IN_PYTHON else self.table[index]
+        x = self._kept_rows[call] if call in self._kept_rows else self.table[index]
         event = int(program.domains[call]), float(program.times[call])
         changes, classes = space.vocabulary()
         if steps & PREDICT:
@@ -186,11 +188,18 @@ class _Batch:
             line = int(program.lines[call]) if steps & NEW_ROW else 0
             session.learn_row(x, label, float(program.w[call]), steps, line, *event)
         program.made[0] = call + 1
-        if space.features.changes != changes:
-            codes = program.codes[index][program.codes[index] >= 0]
-            self._find_slots(codes[(program.strings.slots[codes] == -1).any(axis=1)])
+        self._follow_row(index, x, space.features.changes != changes)
         if len(space.targets.labels) != classes:
             program.y[call:] = self._encode(self.calls.y[call:])
+
+    def _load_table(self) -> None:
+        self._find_slots(np.zeros(0, np.int32))
+
+    def _follow_row(self, index: int, x: Any, has_new_keys: bool) -> None:
+        """Bring the slots up to date after Python has taken a row."""
+        if has_new_keys:
+            codes = self.program.codes[index][self.program.codes[index] >= 0]
+            self._find_slots(codes[(self.program.strings.slots[codes] == -1).any(axis=1)])
 
     def _check_room(self) -> int:
         """Refuse what a layer does not take while nothing has changed, and count the classes."""
@@ -226,12 +235,7 @@ class _Batch:
         if (kinds := list(map(features.kind, self._string_names))) != self._kinds:
             self._kinds, codes = kinds, np.unique(table.codes[self.program.rows])
             self._copy_texts()
-        plain = list(map(features.is_plain_number, table.names))
-        self.program.is_ambiguous[0] |= not all(plain)
-        self.program.number_slots[:] = [
-            self._slot(name, None) if is_plain else -1
-            for name, is_plain in zip(table.names, plain, strict=True)
-        ]
+        self.program.number_slots[:] = list(map(self._number_slot, table.names))
         strings = self.program.strings
         for code in codes[codes >= 0].tolist():
             name, text = table.categories[code]
@@ -240,6 +244,12 @@ class _Batch:
             strings.slots[code] = [
                 self._slot(name, each) if each in cells else NO_SLOT for each in (text, None)
             ]
+
+    def _number_slot(self, name: Hashable) -> int:
+        if self.session.space.features.is_plain_number(name):
+            return self._slot(name, None)
+        self.program.is_ambiguous[0] = True
+        return -1
 
     def _slot(self, name: Hashable, category: str | None) -> int:
         """Leave a free slot to Python, since it may go to another key."""
@@ -262,3 +272,57 @@ class _Batch:
                 content=np.frombuffer(bytearray().join(texts), np.uint8),
             )
         )
+
+
+class _SparseBatch(_Batch):
+    """Gives each stored entry to the compiled loop as a string that stands for a number.
+
+    The loop's rows are all of one length, so the few that are far longer are left to Python.
+    """
+
+    table: SparseTable
+
+    def _load_table(self) -> None:
+        program, matrix = self.program, self.table.matrix
+        lengths = np.diff(matrix.indptr)
+        is_long = lengths > _LONG_ROW * (matrix.nnz / max(len(lengths), 1) + 1)
+        program.steps[is_long[program.rows]] |= IN_PYTHON
+        lengths[is_long] = 0
+        offsets = np.arange(lengths.max(initial=0), dtype=np.int32)
+        codes = matrix.indptr[:-1, None].astype(np.int32) + offsets
+        codes[offsets >= lengths[:, None]] = -1
+
+        # The entries of the nth column in use are `_entries[_bounds[n] : _bounds[n + 1]]`.
+        used, columns, counts = np.unique(matrix.indices, return_inverse=True, return_counts=True)
+        self._entries, self._bounds = np.argsort(columns), np.r_[0, counts.cumsum()]
+        self._names = self.table.names_of(used)
+        self._columns = {name: column for column, name in enumerate(self._names)}
+        self._slots = np.array(list(map(self._number_slot, self._names)), np.int64)
+        self._freed = self.session.space.features.freed
+        slots = np.full((matrix.nnz, 2), NO_SLOT)
+        slots[:, 1] = self._slots[columns]
+        strings = program.strings._replace(slots=slots, numbers=matrix.data)
+        self.program = program._replace(codes=codes, strings=strings)
+        self._copy_texts()
+
+    def _follow_row(self, index: int, x: Any, has_new_keys: bool) -> None:
+        features = self.session.space.features
+        if self._freed != features.freed:
+            is_lost = (self._slots >= 0) & (features.freed_at[self._slots] > self._freed)
+            self._freed = features.freed
+            self._look_up(np.flatnonzero(is_lost).tolist())
+        self._look_up(self._columns[name] for name in x if name in self._columns)
+        self._copy_texts()
+
+    def _look_up(self, columns: Iterable[int]) -> None:
+        for column in columns:
+            if (slot := self._number_slot(self._names[column])) != self._slots[column]:
+                entries = self._entries[self._bounds[column] : self._bounds[column + 1]]
+                self._slots[column] = self.program.strings.slots[entries, 1] = slot
+
+    def _copy_texts(self) -> None:
+        """No entry is free text, but the loop asks once the model has any."""
+        strings = self.program.strings
+        if self.session.space.features.texts and not len(strings.texts):
+            texts = np.full((len(strings.slots), 3), -1)
+            self.program = self.program._replace(strings=strings._replace(texts=texts))

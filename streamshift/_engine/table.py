@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import copy
 import math
+import sys
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import scipy
 
 from streamshift._engine import dates
 from streamshift._engine.cells import clean
@@ -50,12 +52,17 @@ class Table:
     @classmethod
     def of(cls, X: Any) -> Table:
         """Check a frame or a matrix."""
+        if _is_sparse_matrix(X):
+            return SparseTable(X)
+        is_sparse = nw.dependencies.is_pandas_dataframe(X) and hasattr(X, "sparse")
+        if is_sparse and X.size and all(kind.subtype.kind in "biuf" for kind in X.dtypes):
+            return SparseTable(_stored_entries(X), nw.from_native(X, eager_only=True).columns)
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf":
             table = cls(_unmasked(X), len(X))
         else:
             table = cls(as_columns(X), len(X), categorical_columns(X))
         table.width = X.shape[1] if isinstance(X, np.ndarray) else 0
-        table.is_sparse = nw.dependencies.is_pandas_dataframe(X) and hasattr(X, "sparse")
+        table.is_sparse = is_sparse
         return table
 
     def check_width(self, features: FeatureSlots) -> None:
@@ -73,10 +80,7 @@ class Table:
             return
         cells = np.count_nonzero(~np.isnan(self.numbers)) + np.count_nonzero(self.codes >= 0)
         if 2 * cells > len(self) * len(names) and not self.is_sparse:
-            raise ValueError(
-                f"The model knows none of the columns of X, such as {show(names[0])}. It learnt "
-                f"from features such as {show(features.keys[0][0])}. Give X with those names."
-            )
+            raise _unknown_columns(names[0], features)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -139,6 +143,85 @@ class Table:
         if max(high, -low) > MAX_MAGNITUDE:
             row, column = np.argwhere(np.abs(self.numbers) > MAX_MAGNITUDE)[0]
             clean(self.names[column], self.numbers[row, column])
+
+
+class SparseTable(Table):
+    """Rows that have only the entries that a sparse matrix stores. It costs what they do.
+
+    Attributes
+    ----------
+    matrix, labels
+        The entries, row by row and without NaN, and the names of all columns.
+
+    """
+
+    def __init__(self, X: Any, labels: Sequence[Hashable] | None = None) -> None:
+        if X.ndim != 2 or X.dtype.kind not in "biuf":
+            raise TypeError(
+                "A sparse X must hold real numbers in two dimensions, not "
+                f"{X.dtype} in the shape {X.shape}."
+            )
+        super().__init__({}, X.shape[0])
+        self.labels = range(X.shape[1]) if labels is None else labels
+        self.width = X.shape[1] if labels is None else 0
+        matrix = scipy.sparse.csr_array(X, copy=True)
+        matrix.sum_duplicates()
+        values = matrix.data.astype(float, copy=False)
+        for entry in np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)[:1]:
+            clean(self.labels[matrix.indices[entry]], values[entry])
+        kept = np.flatnonzero(~np.isnan(values))
+        entries = values[kept], matrix.indices[kept], np.searchsorted(kept, matrix.indptr)
+        self.matrix = scipy.sparse.csr_array(entries, shape=X.shape)
+
+    def check_known(self, features: FeatureSlots) -> None:
+        """Any column may be new, but a model that learnt only names knows no position."""
+        knows_positions = any(isinstance(name, int | np.integer) for name, _ in features.keys)
+        if self.width and self.matrix.nnz and features.keys and not knows_positions:
+            raise _unknown_columns(int(self.matrix.indices[0]), features)
+
+    def __getitem__(self, index: int) -> dict[Hashable, Any]:
+        part = slice(*self.matrix.indptr[index : index + 2])
+        names = self.names_of(self.matrix.indices[part])
+        return dict(zip(names, self.matrix.data[part].tolist(), strict=True))
+
+    def names_of(self, columns: np.ndarray) -> list[Hashable]:
+        positions = columns.tolist()
+        return positions if self.width else [self.labels[each] for each in positions]
+
+    def take(self, rows: Sequence[int]) -> Table:
+        part = copy.copy(self)
+        part.numbers, part.codes = self.numbers[rows], self.codes[rows]
+        part.matrix = self.matrix[rows]
+        return part
+
+    def empty_rows(self, rows: np.ndarray) -> np.ndarray:
+        return np.diff(self.matrix.indptr)[rows] == 0
+
+    def keys(self, rows: np.ndarray) -> list[Key]:
+        return [(name, None) for name in self.names_of(np.unique(self.matrix[rows].indices))]
+
+
+def _is_sparse_matrix(X: Any) -> bool:
+    return "scipy.sparse" in sys.modules and scipy.sparse.issparse(X)  # it is slow to import
+
+
+def _stored_entries(frame: Any) -> Any:
+    """Give a pandas frame of sparse columns as a matrix, without their fill values."""
+    columns = [series.array for _, series in frame.items()]
+    values = np.concatenate(
+        [np.where(each.sp_values == each.fill_value, np.nan, each.sp_values) for each in columns],
+        dtype=float,
+    )
+    rows = np.concatenate([each.sp_index.indices for each in columns])
+    bounds = np.cumsum([0, *(each.npoints for each in columns)])
+    return scipy.sparse.csc_array((values, rows, bounds), shape=frame.shape)
+
+
+def _unknown_columns(example: Hashable, features: FeatureSlots) -> ValueError:
+    return ValueError(
+        f"The model knows none of the columns of X, such as {show(example)}. It learnt from "
+        f"features such as {show(features.keys[0][0])}. Give X with those names."
+    )
 
 
 def _by_row(columns: list[Any], length: int, dtype: type) -> np.ndarray:
@@ -206,11 +289,11 @@ def _to_numpy(series: nw.Series[Any]) -> np.ndarray:
 
 def _as_feature(series: nw.Series[Any]) -> np.ndarray:
     """Read a sparse column's fill value as an absent key, and a categorical's values as text."""
-    if sparse := getattr(series.to_native(), "sparse", None):
-        values = np.asarray(sparse.sp_values)
+    if stored := getattr(series.to_native(), "sparse", None):
+        values = np.asarray(stored.sp_values)
         column = np.full(len(series), np.nan, float if values.dtype.kind in "biuf" else object)
         column[series.to_native().array.sp_index.indices] = values
-        return np.where(column == sparse.fill_value, np.nan, column)
+        return np.where(column == stored.fill_value, np.nan, column)
     if series.dtype == nw.Datetime:
         return dates.of_series(series)
     column = _to_numpy(series)
@@ -221,7 +304,7 @@ def _as_feature(series: nw.Series[Any]) -> np.ndarray:
 
 def series_like(X: Any, values: np.ndarray) -> Any:
     """Answer with a series of X's library, on X's index."""
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray) or _is_sparse_matrix(X):
         return values
     frame = nw.from_native(X, eager_only=True)
     if frame.implementation.is_pandas_like():
@@ -232,7 +315,7 @@ def series_like(X: Any, values: np.ndarray) -> Any:
 
 def frame_like(X: Any, names: list[Hashable], values: np.ndarray) -> Any:
     """Answer with a frame of X's library. Only pandas has column names that are not text."""
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray) or _is_sparse_matrix(X):
         return values
     frame = nw.from_native(X, eager_only=True)
     if frame.implementation.is_pandas_like():

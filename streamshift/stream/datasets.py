@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from streamshift._engine import (
+    SparseTable,
     as_column,
     as_columns,
     as_label_sets,
@@ -222,20 +223,18 @@ class _SparseMatrix(Dataset):
     names = ()
 
     def __init__(self, X: Any, y: Any) -> None:
-        self._X, self.length = sparse.csr_array(X, copy=True), X.shape[0]
-        self._X.sum_duplicates()
+        self._table, self.length = SparseTable(X), X.shape[0]
         self._y = _as_labels(y, X.shape[0])
 
     def all_names(self) -> Collection[Hashable]:
-        return range(self._X.shape[1])
+        return self._table.labels
 
     def preview(self, names: Iterable[Hashable]) -> Iterator[Columns]:
-        yield {n: self._y if n is LABEL else self._X[:, [n]].toarray()[:, 0] for n in names}
+        X = self._table.matrix
+        yield {n: self._y if n is LABEL else X[:, [n]].toarray()[:, 0] for n in names}
 
     def chunks(self, roles: Roles) -> Iterator[Chunk]:
-        X = self._X
-        parts = itertools.starmap(slice, itertools.pairwise(X.indptr.tolist()))
-        xs = (dict(zip(X.indices[p].tolist(), X.data[p].tolist(), strict=True)) for p in parts)
+        xs = map(self._table.__getitem__, range(len(self._table)))
         return _gathered(zip(xs, self._y, itertools.repeat({})), roles)
 
 

@@ -1,8 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 from streamshift import tracking
 from streamshift._engine.compiler import jit
@@ -108,3 +111,104 @@ def test_a_large_batch_builds_few_dicts(monkeypatch):
     X = np.random.default_rng(0).normal(size=(200_000, 20))
     tracking.LinearClassifier().learn_many(X, X[:, 0] > 0)
     assert len(built) < 40
+
+
+def hashed_words(count, width=2**20):
+    """Give rows of a few common and rare columns, among which are empty and very long ones."""
+    random = np.random.default_rng(0)
+    lengths = random.choice([0, 3, 6, 150], count, p=[0.05, 0.5, 0.44, 0.01])
+    columns = [np.unique(random.zipf(1.3, length) * 7919 % width) for length in lengths]
+    rows = [{j: float(random.integers(4)) for j in each.tolist()} for each in columns]
+    values = [value for x in rows for value in x.values()]
+    bounds = np.cumsum([0, *map(len, rows)])
+    X = sparse.csr_array((values, np.concatenate(columns), bounds), shape=(count, width))
+    return X, rows, [x.get(7919 % width, 0) > 1 for x in rows]
+
+
+def without_width(model):
+    model._space.features.matrix_width = 0
+    return state_of(model)
+
+
+@pytest.mark.filterwarnings("ignore:The model holds")
+@pytest.mark.parametrize(
+    ("convert", "max_features"),
+    [(sparse.csr_array, 64), (sparse.csc_matrix, 400), (sparse.coo_array, 100_000)],
+)
+def test_a_sparse_matrix_is_learnt_like_its_stored_entries(convert, max_features):
+    X, rows, y = hashed_words(1500)
+    one, many = (tracking.LinearClassifier(max_features=max_features) for _ in range(2))
+    answers(one, zip(rows, y, strict=True))
+    many.learn_many(convert(X[:900]), y[:900])
+    many.learn_many(convert(X[900:]), y[900:])
+    expected = [one.predict_proba_one(x)[True] for x in rows]
+    assert many.predict_proba_many(convert(X))[:, 1].tolist() == expected
+    assert many.predict_many(convert(X)).tolist() == list(map(one.predict_one, rows))
+    assert without_width(many) == state_of(one)
+    assert many.predict_many(convert(X[:0])).shape == (0,)
+
+
+def test_sparse_rows_wait_for_their_labels_beside_text_and_categories():
+    X, rows, y = hashed_words(200)
+    one, many = tracking.LinearClassifier(), tracking.LinearClassifier()
+    for model in one, many:
+        for i in range(40):
+            model.learn_one({"note": f"some words of row {i}", 7919: str(i % 3)}, i % 2 == 0)
+    for i, x in enumerate(rows):
+        one.learn_one(x, event_id=i)
+    for i in range(150):
+        one.learn_one(None, y[i], event_id=i)
+    many.learn_many(X, event_id=range(200))
+    many.learn_many(sparse.csr_array((150, X.shape[1])), y[:150], event_id=range(150))
+    assert without_width(many) == state_of(one)
+
+
+def test_repeated_entries_add_up_and_a_stored_nan_is_missing():
+    X = sparse.coo_array(([1, 2, np.nan, 0], ([0, 0, 1, 1], [2, 2, 0, 1])), shape=(3, 4))
+    table = Table.of(X)
+    assert [table[i] for i in range(3)] == [{2: 3.0}, {1: 0.0}, {}]
+
+
+def test_a_frame_of_sparse_columns_is_learnt_like_its_stored_entries():
+    X, rows, y = hashed_words(300, width=50)
+    frame = pd.DataFrame(X.toarray()).add_prefix("w").astype(pd.SparseDtype(float, 0.0))
+    rows = [{f"w{j}": value for j, value in x.items() if value} for x in rows]
+    one, many = tracking.LinearClassifier(), tracking.LinearClassifier()
+    answers(one, zip(rows, y, strict=True))
+    many.learn_many(frame, y)
+    assert state_of(many) == state_of(one)
+    assert many.predict_proba_many(frame)[True].tolist() == [
+        one.predict_proba_one(x)[True] for x in rows
+    ]
+    with pytest.raises(ValueError, match="knows none of the columns"):
+        many.predict_many(X)
+
+
+def test_a_bad_sparse_batch_is_refused_whole():
+    X, _, y = hashed_words(300)
+    model = tracking.LinearClassifier()
+    model.learn_many(X, y)
+    before, infinite = state_of(model), X.copy()
+    infinite.data[-1] = np.inf
+    for bad, ids, message in [
+        (infinite, None, f"Feature {X.indices[-1]} is inf"),
+        (X[:, :9], None, "X has 9 columns"),
+        (X.astype(complex), None, "real numbers"),
+        (X, range(300), "No row waits"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            model.learn_many(bad, y, event_id=ids)
+        assert state_of(model) == before
+
+
+def test_the_memory_of_a_sparse_batch_follows_its_entries():
+    X, _, y = hashed_words(300)
+    model = tracking.LinearClassifier()
+    model.learn_many(X, y)
+    full_row = sparse.csr_array(np.arange(2**20)[None] < 20_000)
+    X = sparse.vstack([X] * 100 + [full_row])
+    tracemalloc.start()
+    model.predict_many(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * X.nnz
