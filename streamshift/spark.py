@@ -39,7 +39,7 @@ def answer(
     events
         A streaming DataFrame with the columns `id`, `x` (a struct or a map) and, if you have
         them, `key`, `y`, `w` and `domain`. A row with a null `x` is a late label, and a row with
-        a null `y` waits for one.
+        a null `y` waits for one. A `TD` model also takes the columns `done` and `episode`.
     template
         A stack of streamshift's estimators, trained or not. Each key starts from a copy.
     order
@@ -73,16 +73,8 @@ def answer(
     frozen = Template(template)
     types = {field.name: field.dataType for field in events.schema}
     _check_columns(events, types, order)
-    known = (
-        "id",
-        "key",
-        "x",
-        "y",
-        "w",
-        "domain",
-        *(("done", "episode") if frozen.is_episodic else ()),
-    )
-    fields = [name for name in known if name in types]
+    marks = ("done", "episode") if frozen.is_episodic else ()
+    fields = [name for name in ("id", "key", "x", "y", "w", "domain", *marks) if name in types]
     values = [_plain(name, events[name], types[name]).alias(name) for name in fields]
     place = _place(events[_quoted(order)], types[order].simpleString())
     rows = events.select(

@@ -13,6 +13,7 @@ import pytest
 import streamshift
 from streamshift import active, live, tracking
 from tests.live.feeds import KEYS, events, plain_loop
+from tests.tracking.test_episodes import interleaved, trips
 
 pyspark = pytest.importorskip("pyspark", reason="the extra spark is not installed")
 sql = pytest.importorskip("pyspark.sql.functions")
@@ -90,6 +91,18 @@ def test_answers_are_the_plain_loops_across_a_restart(feed):
     assert "out of order" in errors.pop("straggler")
     assert "order is null" in errors.pop("unordered")
     assert not errors
+
+
+def test_td_is_told_of_episodes_and_their_ends_across_a_restart(feed):
+    columns = "id long, x struct<at string>, y double, done boolean, episode long"
+    model, rows, expected = tracking.TD(), [], {}
+    for n, (episode, at, y, done) in enumerate(interleaved(trips(40), 30).values):
+        rows.append({"id": n, "x": {"at": at}, "y": y, "done": done, "episode": episode})
+        expected[n] = model.predict_one({"at": at})
+        model.learn_one({"at": at}, y, done=done, episode=episode)
+    for part in rows[:50], rows[50:]:
+        answers = feed(part, columns, tracking.TD(), order="id")
+    assert {row["id"]: row["prediction"] for row in answers} == pytest.approx(expected)
 
 
 def test_maps_timestamps_large_ids_and_rows_out_of_order_are_learnt_and_flagged(feed):
