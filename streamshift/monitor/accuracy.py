@@ -76,12 +76,12 @@ class AccuracyEstimator(Wrapper):
     def _build(self, sizes: Sizes) -> Estimated:
         return Estimated(
             base=self._base(),
-            outcomes=Window.build(self.window),
-            confidences=Window.build(self.window),
+            outcomes=RecentValues.build(self.window),
+            confidences=RecentValues.build(self.window),
             quiet=np.zeros(1, np.int64),
             guess=np.zeros(sizes.lines),
             confidence=np.zeros(sizes.lines),
-            labeled_confidences=Window.build(self.window),
+            labeled_confidences=RecentValues.build(self.window),
             out=np.zeros(sizes.outputs),
         )
 
@@ -119,7 +119,7 @@ def _bins(confidences: np.ndarray) -> np.ndarray:
 
 
 @state
-class Window(NamedTuple):
+class RecentValues(NamedTuple):
     """The latest values of a series and their weights, in a ring."""
 
     ring: Ring
@@ -127,7 +127,7 @@ class Window(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def build(cls, size: int) -> Window:
+    def build(cls, size: int) -> RecentValues:
         return cls(Ring.build(size), np.zeros(size), np.zeros(size))
 
     def add(self, value: float, w: float) -> None:
@@ -144,9 +144,9 @@ class Estimated(NamedTuple):
     """Notes its model's confidence on every row, and on labeled ones whether it was right."""
 
     base: Base
-    outcomes: Window  # of the labeled rows: whether the model was right
-    labeled_confidences: Window
-    confidences: Window  # of all rows
+    outcomes: RecentValues  # of the labeled rows: whether the model was right
+    labeled_confidences: RecentValues
+    confidences: RecentValues  # of all rows
     quiet: np.ndarray
     guess: Note
     confidence: Note
