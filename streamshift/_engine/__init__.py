@@ -41,7 +41,7 @@ from streamshift._engine.pending import PendingEvent
 from streamshift._engine.per_row import clean_each
 from streamshift._engine.protocol import Base, Traits, layer
 from streamshift._engine.random import Random
-from streamshift._engine.row import SOURCE, TARGET, Row, fill
+from streamshift._engine.row import MAX_TEXT, SOURCE, TARGET, Row, fill
 from streamshift._engine.saved import (
     NewerVersionError,
     Saved,
@@ -100,6 +100,7 @@ __all__ = [
     "MAX_FEATURES",
     "MAX_MAGNITUDE",
     "MAX_PENDING",
+    "MAX_TEXT",
     "SEVERAL",
     "SOURCE",
     "TARGET",

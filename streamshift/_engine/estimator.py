@@ -53,11 +53,19 @@ class Shell(Saved, base.Base):
     def _build(self, sizes: Sizes) -> Any:
         """Make a fresh `@layer`. The engine copies a smaller one into the corners of its arrays."""
 
+    def _room(self, sizes: Sizes) -> Sizes:
+        """Give the sizes to build for. While these stay the same, so does the state."""
+        return sizes
+
     def _check(self) -> None:
         """Warn of what has been learnt. Every path calls this, when the state `alerts`."""
 
     def _check_new_classes(self, labels: Sequence[Hashable]) -> None:
         """Refuse classes that do not fit the arguments. Nothing has changed yet."""
+
+    def _restart(self) -> None:
+        """Forget all but the features, classes and pending events. `_check` may call this."""
+        self._session.restart()
 
     @property
     def _has_fixed_steps(self) -> bool:
@@ -193,7 +201,9 @@ class Shell(Saved, base.Base):
         if self._owns_space:
             self._space.restore(snapshot["workspace"])
         self._session.reset()
-        self._session.fill(self._arrays_of(snapshot), snapshot.get("fresh", ()))
+        self._session.fill(
+            self._arrays_of(snapshot), snapshot.get("fresh", ()), snapshot.get("resized", False)
+        )
 
     def _arrays_of(self, snapshot: Snapshot) -> dict[str, np.ndarray]:
         """Give a snapshot's arrays as the state holds them."""

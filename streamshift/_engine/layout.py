@@ -17,7 +17,7 @@ Scratch = Annotated[np.ndarray, "scratch"]
 Fixed = Annotated[np.ndarray, "scratch"]
 """Settings, which the estimator's arguments give anew."""
 Unsaved = Annotated[np.ndarray, "unsaved"]
-"""What predictions leave behind. It survives growth, but is not saved."""
+"""What predictions leave behind. It starts at zero and survives growth, but is not saved."""
 Note = Annotated[np.ndarray, "notes"]
 """What `predict` leaves for `learn`, in the line `row.line()` of its first axis."""
 
@@ -66,8 +66,8 @@ class Layout(NamedTuple):
         """Copy each array of a smaller state into the first corner of its fresh successor."""
         arrays = self.arrays()
         for path, old in (smaller.learnt | smaller.notes | smaller.unsaved).items():
-            corner = tuple(map(slice, map(min, old.shape, arrays[path].shape)))
-            arrays[path][corner] = old[corner]
+            if path not in self.unsaved or old.any():  # pages of zeros take no memory
+                copy_corner(old, arrays[path])
 
     def forget(self, fresh: Layout, slots: np.ndarray) -> None:
         """Have the parts put what they hold on some slots back as it is in a fresh state."""
@@ -78,6 +78,11 @@ class Layout(NamedTuple):
     def is_sound(self) -> bool:
         """Ask the parts that hold indices whether these are in bounds."""
         return all(part._is_sound() for part in self.parts if type(part) in STATES)
+
+
+def copy_corner(source: np.ndarray, destination: np.ndarray) -> None:
+    corner = tuple(map(slice, map(min, source.shape, destination.shape)))
+    destination[corner] = source[corner]
 
 
 def renew(part: Any, fresh: Any, slots: np.ndarray, *fields: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import array
 import contextlib
 import dataclasses
+import math
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
@@ -16,7 +17,7 @@ from streamshift._engine.cells import clean_row
 from streamshift._engine.compiler.handle import Handle
 from streamshift._engine.drivers import ALERTED, DONE, LEARNT
 from streamshift._engine.features import Key
-from streamshift._engine.layout import Layout, Sizes
+from streamshift._engine.layout import Layout, Sizes, copy_corner
 from streamshift._engine.links import (
     DECIDE,
     LEARN,
@@ -37,6 +38,7 @@ from streamshift._engine.values import UNSET, clean_time, clean_weight, is_missi
 from streamshift._engine.workspace import ALL_ROWS, Workspace
 
 _GENERATION, _CONTEXT = 1, 2
+_PLAIN = frozenset([str, int, bool])
 _FULL = (
     "The model holds {:,} features and categories, which is its max_features. New ones now take "
     "the places of those that were used least recently, and model.dropped counts the losses."
@@ -50,6 +52,8 @@ class Owner(Protocol):
 
     @property
     def _has_fixed_steps(self) -> bool: ...
+
+    def _room(self, sizes: Sizes) -> Sizes: ...
 
     def _build(self, sizes: Sizes) -> Any: ...
 
@@ -148,26 +152,26 @@ class Session:
         self, x: Any, y: Any, w: Any, flags: int, event_id: Hashable, domain: int, time: Any
     ) -> None:
         """Announce a row, or add its label."""
-        if event_id.__hash__ is None:
-            raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
+        if type(event_id) not in _PLAIN:  # the usual cases are spared each call that they can be
+            if event_id.__hash__ is None:
+                raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
+            if is_missing(event_id):
+                return self.learn(x, y, w, NEW_ROW | flags, 0, domain, time)
         pending = self.space.pending
         with self.space.gate.lock:
-            if is_missing(event_id):
-                self.learn(x, y, w, NEW_ROW | flags, 0, domain, time)
-            elif is_missing(y):
-                line, w, time = pending.free_line(), clean_weight(w), clean_time(time)
-                self.learn(x, None, w, OBSERVE, line, domain, time)
+            if y is None or (type(y) not in _PLAIN and is_missing(y)):
+                line, w = pending.free_line(), w if w is UNSET else clean_weight(w)
+                moment = math.nan if time is None else clean_time(time)
+                self.learn(x, None, w, OBSERVE, line, domain, moment)
                 x = x.copy() if type(x) is dict else dict(x.items())  # now it is known to be good
-                pending.add(event_id, PendingEvent(line, x, w, domain, time))
-            else:
-                steps, line = NEW_ROW, 0
-                if x is None or (type(x) is dict and not x):
-                    x = pending.recall(event_id)
-                if event := pending.events.get(event_id):
-                    given = None if w is UNSET else clean_weight(w)
-                    steps, line, w, domain = event.join(given, domain)
-                self.learn(x, y, w, steps | flags, line, domain, time)
-                pending.remove(event_id)
+                return pending.add(event_id, PendingEvent(line, x, w, domain, moment))
+            if x is None or (type(x) is dict and not x):
+                x = pending.recall(event_id)
+            if (event := pending.events.get(event_id)) is None:
+                return self.learn(x, y, w, NEW_ROW | flags, 0, domain, time)
+            steps, line, w, domain = event.join(None if w is UNSET else clean_weight(w), domain)
+            self.learn(x, y, w, steps | flags, line, domain, time)
+            pending.remove(event_id)
 
     @property
     def state(self) -> Any:
@@ -300,10 +304,11 @@ class Session:
         self._generation = space.gate.generation
         return self._built
 
-    def fill(self, arrays: dict[str, np.ndarray], fresh: Sequence[str] = ()) -> None:
+    def fill(self, arrays: dict[str, np.ndarray], fresh: Sequence[str], resized: bool) -> None:
         """Put saved arrays in their places. Compiled code will trust them, so check all.
 
-        Arrays whose paths start with one of `fresh` stay as they were built.
+        Arrays whose paths start with one of `fresh` stay as they were built. If an upgrade has
+        `resized` the state, an array may have another shape, and goes into the first corner.
         """
         layout, lines = self.built().layout, slice(1, len(self.space.pending.events) + 1)
         places = layout.learnt | {path: notes[lines] for path, notes in layout.notes.items()}
@@ -311,9 +316,9 @@ class Session:
             if path not in arrays and path.startswith(tuple(fresh)):
                 continue
             place, given = places.get(path), arrays.get(path)
-            if place is None or given is None or _form(place) != _form(given):
+            if place is None or given is None or _form(place, resized) != _form(given, resized):
                 raise ValueError(f"the array {show(path)} does not fit the model")
-            place[...] = given
+            copy_corner(given, place)
         if not layout.is_sound():
             raise ValueError("an index is out of bounds")
 
@@ -331,11 +336,12 @@ class Session:
             self._built = None
             return
         if built.blank is None:
-            fresh = self._lay_out(self.owner._build(self.space.sizes))
-            built.blank = fresh.scratch | fresh.unsaved
-        arrays, built.freed = built.layout.arrays(), self.space.features.freed
+            built.blank = self._fresh()[1].scratch
+        built.freed = self.space.features.freed
         for path, blank in built.blank.items():
-            arrays[path][...] = blank
+            built.layout.scratch[path][...] = blank
+        for used in filter(np.any, built.layout.unsaved.values()):
+            used[...] = 0
 
     def restart(self) -> None:
         """Put a fresh state in the place of this layer's. It keeps the features and classes."""
@@ -353,7 +359,7 @@ class Session:
 
     def roll_back(self, arrays: dict[str, np.ndarray]) -> bool:
         """Take on the arrays of a state that may be smaller, if they fit and are sound."""
-        layout, earlier = self.built().layout, self._lay_out(self.owner._build(self.space.sizes))
+        layout, earlier = self.built().layout, self._fresh()[1]
         if arrays.keys() != layout.learnt.keys():
             return False
         earlier.inherit(Layout(arrays, {}, {}, {}, []))
@@ -362,7 +368,8 @@ class Session:
         return is_sound
 
     def nbytes(self) -> int:
-        own = sum(each.nbytes for each in self.built().layout.arrays().values())
+        layout = self.built().layout
+        own = sum(each.nbytes for each in (layout.learnt | layout.notes | layout.scratch).values())
         return own + sum(base.nbytes() for base in self.bases)
 
     def _basis(self, below: list[Built]) -> tuple[Any, ...]:
@@ -374,7 +381,7 @@ class Session:
         features, sizes = self.space.features, self.space.sizes
         if built.freed != features.freed:
             slots = np.flatnonzero(features.freed_at > built.freed) - sizes.features
-            built.layout.forget(self._lay_out(self.owner._build(sizes)), slots)
+            built.layout.forget(self._fresh()[1], slots)
             built.freed = features.freed
         if built.context and built.numbers_lost != features.numbers_lost:
             built.context.value.reader._drop_keys()  # type: ignore[attr-defined]
@@ -391,15 +398,21 @@ class Session:
             self.space.targets.admit(self.space.targets.newcomers(classes))
             self.space.reserve()
 
-    def _lay_out(self, state: Any) -> Layout:
-        return Layout.of(state, [base.built().state for base in self.bases])
+    def _fresh(self) -> tuple[Any, Layout]:
+        state = self.owner._build(self.owner._room(self.space.sizes))
+        return state, Layout.of(state, [base.built().state for base in self.bases])
 
     def _grow(self, below: list[Built]) -> Built:
-        space = self.space
-        state = self.owner._build(space.sizes)
-        layout = self._lay_out(state)
-        if self._built:
-            layout.inherit(self._built.layout)
+        space, old, room = self.space, self._built, self.owner._room
+        if old and (room(old.basis[0]), *old.basis[1:]) == (
+            room(space.sizes),
+            *self._basis(below)[1:],
+        ):
+            state, layout = old.state, old.layout
+        else:
+            state, layout = self._fresh()
+            if old:
+                layout.inherit(old.layout)
         notes = [*layout.notes.values(), *(n for b in below if not self._frozen for n in b.notes)]
         out = np.zeros(space.sizes.outputs)
         counts = (self._built or space.features).freed, space.features.numbers_lost
@@ -450,5 +463,5 @@ class Session:
             space.x = None
 
 
-def _form(array: np.ndarray) -> tuple[Any, ...]:
-    return array.shape, array.dtype
+def _form(array: np.ndarray, any_size: bool) -> tuple[Any, ...]:
+    return array.ndim if any_size else array.shape, array.dtype

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Scratch, indices, lanes, state, within
+from streamshift._engine import Row, Scratch, indices, lanes, renew, state, within
 from streamshift._parts.scaler import Scaler
 
 MISSING = 1e200
@@ -15,7 +15,8 @@ PRESENT = 1e150
 """Lies between all values and MISSING, as does the gap between two values."""
 
 MAX_COLUMNS = 512
-_MIN_VALUES, _MAX_GAP = 5, 200.0
+_MAX_CONSTANT = 64  # past so many columns, a feature must first vary
+_MIN_VALUES, _MAX_GAP = 5, 40.0
 _GAP_PER_VALUE = 8.0  # longer gaps need more evidence, or rare categories would get in by luck
 
 
@@ -50,7 +51,9 @@ class Columns(NamedTuple):
                 if not self.has(slot) and self.used[0] < len(self.slots):
                     gap, count = scaler.gap[slot], scaler.moments.counts[slot]
                     longest = min(_GAP_PER_VALUE * count, _MAX_GAP)
-                    if gap == 1 or (count >= _MIN_VALUES and gap <= longest):
+                    varies = scaler.moments.low[slot] < scaler.moments.high[slot]
+                    is_full = gap == 1 and (varies or self.used[0] < _MAX_CONSTANT)
+                    if is_full or (count >= _MIN_VALUES and 1 < gap <= longest):
                         self.slots[self.used[0]], self.columns[slot] = slot, self.used[0]
                         self.used[0] += 1
 
@@ -62,6 +65,9 @@ class Columns(NamedTuple):
             for slot in row.slots(run):
                 if self.has(slot):
                     self.point[self.columns[slot]] = row.values[slot]
+
+    def _forget(self, fresh: Columns, slots: np.ndarray) -> None:
+        renew(self, fresh, slots[-slots <= len(self.columns)], "columns")
 
     def _is_sound(self) -> bool:
         return (

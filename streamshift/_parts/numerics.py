@@ -30,7 +30,9 @@ def at_most(values: Lanes, limit: float) -> Lanes:
 def decay(spans: Lanes) -> Lanes:
     """Give exp(-span) for spans that are not negative: a short series, squared six times."""
     x = at_most(spans, 40.0) * (1 / 64)
-    power = 1.0 - x * (1.0 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x * (1 / 120 - x / 720.0)))))
+    power = 1.0 - x * (
+        1.0 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x * (1 / 120 - x * (1 / 720)))))
+    )
     for _ in range(6):
         power = power * power
     return power

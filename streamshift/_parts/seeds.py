@@ -17,6 +17,8 @@ class Draws(enum.Enum):
     FOREST_SPLITS = 0, 1
     FOREST_STAGGER = 0, 2
     NEIGHBORS = 0, 3
+    BOOSTING = 0, 4
+    BOOSTING_SAMPLE = 0, 5
     REPEATS = (1,)  # the engine's, for a River model that takes no weight
     HIDDEN_LABELS = (2,)
     SOURCE_INPUTS = 2, 1

@@ -14,24 +14,26 @@ from streamshift._parts.neighbors import Neighbors
 from streamshift._parts.reservoir import Reservoir
 from streamshift._parts.scaler import Scaler
 from streamshift._parts.seeds import Draws
+from streamshift.tracking.boosting.settings import Boosting
 from streamshift.tracking.forest import Forest, TreeRecipe
 from streamshift.tracking.kalman import Kalman
 from streamshift.tracking.linear_experts import LinearExperts
 
 _HORIZONS = (20.0, 500.0, math.inf)
-_SAMPLED_NEIGHBORS = 1000
 
 
 class Recipe(NamedTuple):
-    """What differs between classification and regression."""
+    """What differs between the tasks, and between the efforts."""
 
     softmax: bool
     steps: tuple[float, ...]
     process_noises: tuple[float, ...]
     filter_inputs: int  # a row costs the square of this
     neighbor_window: int
+    neighbor_sample: int  # the rows if it does not forget
     neighbor_smoothing: float
     forest: TreeRecipe
+    boosting: Boosting
 
 
 @state
@@ -80,7 +82,7 @@ class Experts(NamedTuple):
     @classmethod
     def build(cls, sizes: Sizes, recipe: Recipe, forgets: bool, seed: int) -> Experts:
         columns = Columns.build(sizes.features)
-        window = recipe.neighbor_window if forgets else _SAMPLED_NEIGHBORS
+        window = recipe.neighbor_window if forgets else recipe.neighbor_sample
         memory = Reservoir.build(sizes, window, forgets, Draws.NEIGHBORS.random(seed))
         horizons = _HORIZONS if forgets else (math.inf,)
         noises = recipe.process_noises if forgets else (0.0,)
@@ -111,7 +113,8 @@ class Experts(NamedTuple):
         self.linear.predict(self.inputs, answers[places.linear.start :])
         self.kalman.predict(self.inputs, answers[places.kalman.start :])
         self.neighbors.predict(self.columns, moments, answers[places.neighbors.start :])
-        self.forest.predict(self.columns.point, answers[places.forest.start :])
+        if self.forest.is_on():
+            self.forest.predict(self.columns.point, answers[places.forest.start :])
 
     def observe(self, row: Row) -> None:
         self.scaler.observe(row)
@@ -125,4 +128,5 @@ class Experts(NamedTuple):
         self.linear.learn(self.inputs, output, score, w)
         self.kalman.learn(self.inputs, self.columns, output, score, w)
         self.neighbors.learn(self.columns, output, value, w)
-        self.forest.learn(self.columns, output, change, w)
+        if self.forest.is_on():
+            self.forest.learn(self.columns, output, change, w)

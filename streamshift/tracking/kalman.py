@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Scratch, kernel, lanes, state, within
+from streamshift._engine import Fixed, Scratch, kernel, lanes, renew, state, within
 from streamshift._parts.columns import Columns
 from streamshift._parts.covariance import add, dot, measure
 from streamshift._parts.inputs import Inputs, input_shape
@@ -87,6 +87,9 @@ class Kalman(NamedTuple):
                 weights = self.weights[expert, k]
                 error = (value if k == output else 0.0) - dot(weights, self.x, size)
                 add(weights, rate * clip(error, -_MAX_ERROR, _MAX_ERROR), self.gains, size)
+
+    def _forget(self, fresh: Kalman, slots: np.ndarray) -> None:
+        renew(self, fresh, slots, "places")
 
     def _is_sound(self) -> bool:
         return within(self.used, 0, len(self.x) + 1) and within(self.places, -1, len(self.x))

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Scratch, indices, kernel, lanes, state
+from streamshift._engine import Fixed, Scratch, indices, kernel, lanes, renew, state
 from streamshift._parts.inputs import Inputs, input_shape
 from streamshift._parts.numerics import at_most, decay
+
+MAX_CELLS = 2**21
+"""The most features times classes. Later features are left to the other experts."""
 
 
 @state
@@ -35,7 +38,7 @@ class LinearExperts(NamedTuple):
         cls, features: int, outputs: int, steps: tuple[float, ...], softmax: bool, decays: bool
     ) -> LinearExperts:
         scores = np.zeros(outputs * lanes.WIDTH)
-        weights = np.zeros((*input_shape(features), len(scores)))
+        weights = np.zeros((*input_shape(min(features, MAX_CELLS // outputs)), len(scores)))
         exposures = np.zeros(input_shape(features))
         return cls(softmax, decays, np.array(steps), exposures, weights, scores)
 
@@ -45,6 +48,10 @@ class LinearExperts(NamedTuple):
     def blocks(self) -> range:
         """Give the start of each output's lanes."""
         return indices(0, len(self.scores), lanes.WIDTH)
+
+    def run(self, inputs: Inputs, run: int) -> tuple[int, range]:
+        plane, columns = inputs.run(run)
+        return plane, indices(columns.start, min(columns.stop, self.weights.shape[1]), 1)
 
     def predict(self, inputs: Inputs, answers: np.ndarray) -> None:
         self.infer(inputs)
@@ -58,7 +65,7 @@ class LinearExperts(NamedTuple):
         for i in self.blocks():
             score = lanes.full(0.0)
             for run in inputs.runs():
-                plane, columns = inputs.run(run)
+                plane, columns = self.run(inputs, run)
                 for j in columns:
                     score += inputs.values[plane, j] * lanes.load(self.weights[plane, j], i)
             lanes.store(scores, i, score)
@@ -81,10 +88,15 @@ class LinearExperts(NamedTuple):
             target = value if i == output * lanes.WIDTH else 0.0
             lanes.store(gains, i, steps * (target - lanes.load(self.scores, i)))
         for run in inputs.runs():
-            plane, columns = inputs.run(run)
+            plane, columns = self.run(inputs, run)
             for j in columns:
                 x, weights = inputs.values[plane, j], self.weights[plane, j]
                 pull = x / (norm + self.exposures[plane, j])
                 self.exposures[plane, j] += w * x * x if self.decays else 0.0
                 for i in self.blocks():
                     lanes.store(weights, i, lanes.load(weights, i) + pull * lanes.load(gains, i))
+
+    def _forget(self, fresh: LinearExperts, slots: np.ndarray) -> None:
+        renew(self, fresh, slots, "exposures")
+        columns = slots + self.exposures.shape[1]
+        self.weights[:, columns[columns < self.weights.shape[1]]] = 0.0

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from streamshift._engine import Snapshot, Upgrade, added, renamed
 
 
@@ -28,10 +30,38 @@ _CONVERGING = "kalman, noise 0", "neighbors", "forest"
 _RECENT_LABELS = [f"recent labels, span {span}" for span in (1, 5, 100)]
 _FILTERS = [f"kalman, noise {noise}" for noise in ("1e-07", "1e-05", "0.001")]
 
-TRACKING_CLASSIFIER = (_name_experts(*_CLASS_STEPS, _FILTERS[1], *_FORGETTING, *_RECENT_LABELS),)
-CONVERGING_CLASSIFIER = (_name_experts(*_CLASS_STEPS, *_CONVERGING, "recent labels, span inf"),)
-TRACKING_REGRESSOR = (_name_experts(*_NUMBER_STEPS, *_FILTERS, *_FORGETTING, "last label"),)
-CONVERGING_REGRESSOR = (_name_experts(*_NUMBER_STEPS, *_CONVERGING),)
+
+def _add_refiner(*more: str) -> Upgrade:
+    """Version 3 has boosted trees and text, which start with no say, and minds a label's age."""
+    add = added("refiner", "lateness", "experts.forest.losses", *more)
+
+    def step(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
+        add(snapshot, arguments)
+        arrays = snapshot["arrays"]
+        labels = arrays["lateness.labels"] = arrays["experts.neighbors.memory.added"]
+        arrays["lateness.labels_then"] = np.repeat(labels, len(arrays["mixer.answers"]))
+        arrays |= {"breaks.last": arrays["last"]} if "last" in arrays else {}
+        snapshot["resized"] = True  # many classes have spare ones, and fewer linear weights
+
+    return step
+
+
+_REFINE_CLASSES = _add_refiner()
+_REFINE_NUMBERS = _add_refiner("repeat", "bounds", "breaks")
+
+TRACKING_CLASSIFIER = (
+    _name_experts(*_CLASS_STEPS, _FILTERS[1], *_FORGETTING, *_RECENT_LABELS),
+    _REFINE_CLASSES,
+)
+CONVERGING_CLASSIFIER = (
+    _name_experts(*_CLASS_STEPS, *_CONVERGING, "recent labels, span inf"),
+    _REFINE_CLASSES,
+)
+TRACKING_REGRESSOR = (
+    _name_experts(*_NUMBER_STEPS, *_FILTERS, *_FORGETTING, "last label"),
+    _REFINE_NUMBERS,
+)
+CONVERGING_REGRESSOR = _name_experts(*_NUMBER_STEPS, *_CONVERGING), _REFINE_NUMBERS
 
 
 def _add_episodes(snapshot: Snapshot, arguments: dict[str, Any]) -> None:

@@ -6,17 +6,32 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamshift._engine import MAX_FEATURES, MAX_PENDING, Estimator, Snapshot, check_integer
+from streamshift._engine import (
+    MAX_FEATURES,
+    MAX_PENDING,
+    Estimator,
+    Snapshot,
+    Traits,
+    check_choice,
+    check_integer,
+)
 
 
 class MixtureOfExperts(Estimator):
     """Its state has `_names()`, and a `mixer` whose arrays have a line for each of those."""
 
     _forgets: ClassVar[bool]
+    _traits = Traits(reads_text=True)
 
     def __init__(
-        self, *, max_features: int = MAX_FEATURES, max_pending: int = MAX_PENDING, seed: int = 0
+        self,
+        *,
+        effort: str = "balanced",
+        max_features: int = MAX_FEATURES,
+        max_pending: int = MAX_PENDING,
+        seed: int = 0,
     ) -> None:
+        self.effort = check_choice("effort", effort, ("fast", "balanced", "best"))
         self.seed = check_integer("seed", seed)
         super().__init__(max_features, max_pending)  # type: ignore[call-arg]
 
@@ -39,6 +54,14 @@ class MixtureOfExperts(Estimator):
 
         A classifier may count an expert against a class. The share is then that weight's size.
         """
-        names = self._state._names()
-        sizes = abs(self._state.mixer.weights[: len(names)])
-        return dict(zip(names, (sizes / sizes.sum()).tolist(), strict=True))
+        with self._visit():
+            names, refiner = self._state._names(), self._state.refiner
+            sizes = abs(self._state.mixer.weights[: len(names)])
+            shares = dict(zip(names, (sizes / sizes.sum()).tolist(), strict=True))
+            later = {"boosted trees": refiner.tree_blend.step()} if refiner.trees.is_on() else {}
+            if len(refiner.text.weights):  # it adds to the others, and takes no say from them
+                later["text"] = (step := refiner.text_blend.step()) / (1 + step)
+        for name, share in later.items():
+            shares = {other: (1 - share) * each for other, each in shares.items()}
+            shares[name] = share
+        return {name: float(share) for name, share in shares.items()}

@@ -11,21 +11,42 @@ from streamshift._engine import Note, Regressor, Row, Sizes, layer
 from streamshift._parts.moments import WILD, Moments
 from streamshift._parts.numerics import clip
 from streamshift.tracking import migrations
+from streamshift.tracking.boosting.settings import Boosting
+from streamshift.tracking.breaks import BreakDetector
 from streamshift.tracking.experts import Experts, Place, Recipe
 from streamshift.tracking.forest import TreeRecipe
-from streamshift.tracking.mixer import Mixer
+from streamshift.tracking.label_range import LabelRange
+from streamshift.tracking.lateness import Lateness
+from streamshift.tracking.mixer import MAX_ROW_WEIGHT, Mixer
 from streamshift.tracking.mixture import MixtureOfExperts
-from streamshift.tracking.persistence import Persistence
+from streamshift.tracking.persistence import Persistence, RepeatShare
+from streamshift.tracking.refiner import REFINED, REPEATED, Refiner
 
-_RECIPE = Recipe(
+_BALANCED = Recipe(
     softmax=False,
     steps=(0.001, 0.004, 0.016, 0.06, 0.12, 0.25, 0.5, 1.0),
     process_noises=(1e-7, 1e-5, 1e-3),
     filter_inputs=200,
     neighbor_window=1000,
+    neighbor_sample=1000,
     neighbor_smoothing=0.0,
     forest=TreeRecipe(smallest_split=5, sample=128, tries=4, leaf_memory=8.0),
+    boosting=Boosting(32_000, trees=100, doublings=2, depth=6, rate=0.25, sample=4096, budget=15e3),
 )
+_RECIPES = {
+    "fast": _BALANCED._replace(
+        process_noises=(1e-5,),
+        filter_inputs=32,
+        neighbor_window=64,
+        neighbor_sample=64,
+        forest=_BALANCED.forest._replace(is_on=False),
+        boosting=_BALANCED.boosting._replace(rows=0),
+    ),
+    "balanced": _BALANCED,
+    "best": _BALANCED._replace(
+        boosting=Boosting(64_000, 200, 2, depth=7, rate=0.2, sample=16_384, budget=1e5),
+    ),
+}
 _MIXING_RATE = 0.1
 _ERROR_MEMORY = 200.0
 _MAX_LOSS = 10.0
@@ -35,8 +56,10 @@ _USUAL = 6.0  # deviations
 class _MixtureRegressor(MixtureOfExperts, Regressor):
     def _build(self, sizes: Sizes) -> NumberMixture:
         forgets, features = self._forgets, sizes.features + 1
-        experts = Experts.build(sizes._replace(features=features), _RECIPE, forgets, self.seed)
+        recipe, slots = _RECIPES[self.effort], self._space.features.slots
+        experts = Experts.build(sizes._replace(features=features), recipe, forgets, self.seed)
         names = experts._names() + ["last label"] * forgets
+        refiner = Refiner.build(sizes, slots, recipe.boosting, False, forgets, self.seed)
         return NumberMixture(
             forgets,
             Row.build(features),
@@ -48,7 +71,19 @@ class _MixtureRegressor(MixtureOfExperts, Regressor):
             last=np.zeros(1),
             last_at_arrival=np.zeros(sizes.lines),
             typical_error=np.zeros(1),
+            refiner=refiner,
+            repeat=RepeatShare.build(),
+            lateness=Lateness.build(sizes, len(names) + refiner.stages.shape[1]),
+            bounds=LabelRange.build(),
+            breaks=BreakDetector.build(),
         )
+
+    def _check(self) -> None:
+        """Begin anew after a break: what was learnt on the old scale would mislead for long."""
+        if self._state.alerts():
+            patience = self._state.breaks.patience[0]
+            self._restart()
+            self._state.breaks.patience[0] = 2 * patience
 
 
 class TrackingRegressor(_MixtureRegressor):
@@ -56,12 +91,16 @@ class TrackingRegressor(_MixtureRegressor):
 
     Eight linear models, three Kalman filters, three nearest-neighbor rules, three rolling forests
     and the last label forget at different speeds, and a mixer follows whichever have the least
-    absolute error at present. The last label is also an input.
+    absolute error at present. The last label is also an input. Boosted trees then take as much
+    of the say as they earn, and a model of free text adds to it.
 
     Parameters
     ----------
+    effort
+        "fast" takes a few microseconds an event, and makes small models. "best" may cost five
+        times as much as "balanced".
     max_features
-        How many numeric features and categories to keep. Later ones are counted in `dropped`.
+        How many numeric features and categories to keep. Then the least recently used give way.
     max_pending
         How many events may wait for their labels. The oldest is then counted in `dropped`.
     seed
@@ -124,6 +163,11 @@ class NumberMixture(NamedTuple):
     last: np.ndarray
     last_at_arrival: Note
     typical_error: np.ndarray
+    refiner: Refiner
+    repeat: RepeatShare
+    lateness: Lateness
+    bounds: LabelRange
+    breaks: BreakDetector
 
     def _names(self) -> list[str]:
         return self.experts._names() + ["last label"] * self.forgets
@@ -156,19 +200,42 @@ class NumberMixture(NamedTuple):
                 answer += baseline
             answers[expert, 0] = self.tame(answer)
         self.mixer.blend(answers, out)
+        self.refiner.predict(row, self.label.deviation(0), out)
+        stages = self.refiner.stages[row.line()]
+        stages[REFINED, 0] = self.bounds.clip(out[0])
+        stages[REPEATED, 0] = self.untamed() if has_last else stages[REFINED, 0]
+        out[0] = self.repeat.mix(stages[REFINED, 0], stages[REPEATED, 0])
+        self.lateness.note(row, answers, stages)
 
     def observe(self, row: Row) -> None:
         self.extend(row)
+        self.lateness.observe(row)
         self.experts.observe(self.row)
+        self.refiner.trees.observe(row)
+
+    def alerts(self) -> bool:
+        return self.forgets and self.breaks.has_broken()
 
     def learn(self, row: Row, y: float, w: float) -> None:
+        answers, stages = self.mixer.answers[row.line()], self.refiner.stages[row.line()]
+        judgment = self.lateness.recall(row, answers, stages)
+        self.bounds.learn(y)
+        self.breaks.learn(y, self.label)
         self.label.add(0, y)
         y = self.tame(y)
-        self.judge(self.mixer.answers[row.line()], y, w)
+        if judgment:
+            self.judge(answers, y, w * judgment)
         self.last[0] = y
         if self.label.inverse[0]:
             change, score = self.gap(y, self.extend(row)), self.label.standardize(0, y, WILD)
             self.experts.learn(self.row, 0, y, score, change, w)
+            self.refiner.learn(row, self.label.deviation(0), y, w, judgment)
+            if judgment and self.forgets:
+                answer, repeated = (
+                    self.near(stages[REFINED, 0], y),
+                    self.near(stages[REPEATED, 0], y),
+                )
+                self.repeat.learn(answer, repeated, y, min(w * judgment, MAX_ROW_WEIGHT))
             last = self.last_at_arrival[row.line()]
             if not math.isnan(last):
                 before = self.label.standardize(0, last, _USUAL)
@@ -179,9 +246,17 @@ class NumberMixture(NamedTuple):
         mean, reach = self.label.mean[0], self.label.reach(0)
         return clip(y, min(mean, self.last[0]) - reach, max(mean, self.last[0]) + reach)
 
+    def untamed(self) -> float:
+        """Give the last label nearly as it came: on a series that persists, a jump is real."""
+        reach = WILD * self.label.reach(0)
+        return clip(self.breaks.last[0], self.last[0] - reach, self.last[0] + reach)
+
     def gap(self, y: float, guess: float) -> float:
         """Give a bounded difference: a guess may stem from a label too early to be tamed."""
         return clip(y - guess, -self.label.reach(0), self.label.reach(0))
+
+    def near(self, guess: float, y: float) -> float:
+        return y - self.gap(y, guess)
 
     def judge(self, answers: np.ndarray, y: float, w: float) -> None:
         blend = 0.0

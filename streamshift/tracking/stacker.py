@@ -63,7 +63,7 @@ class Stacker(NamedTuple):
 
     @kernel
     def predict(self, answers: np.ndarray, out: np.ndarray) -> None:
-        """Turn the answers into their roots, and combine them."""
+        """Turn the answers into their roots, and combine them into a score for each class."""
         for expert in range(len(answers)):
             for k in range(len(out)):
                 answers[expert, k] = math.sqrt(clip(answers[expert, k], 0.0, 1.0))
@@ -76,13 +76,13 @@ class Stacker(NamedTuple):
             for expert in range(len(answers)):
                 score += self.weights[expert] * answers[expert, k]
             out[k] = score
-        softmax(out)
 
     @kernel
     def learn(self, answers: np.ndarray, label: int, w: float) -> None:
         """Take the label against all other classes as one measurement."""
         rivals, experts = self.probabilities, len(answers)
         self.blend(answers, rivals)
+        softmax(rivals)
         right, rivals[label] = rivals[label], 0.0
         wrong = 0.0
         for p in rivals:

@@ -122,7 +122,7 @@ class Trees(NamedTuple):
                 self.links[tree, node] = nodes
                 nodes += 2
             node += 1
-            effort -= len(positions) + _NODE_EFFORT
+            effort -= len(positions) + _NODE_EFFORT + self.means.shape[2] // 8
         self.queue[0], self.queue[1] = node, nodes
         self.walked[0] = np.nan
         return effort

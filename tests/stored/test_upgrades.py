@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import json
 import pickle
 import shutil
 from pathlib import Path
@@ -15,12 +14,13 @@ import pytest
 import streamshift
 from streamshift import live, tracking
 from streamshift._engine import added, layer, renamed
+from streamshift._parts.numerics import softmax
 from streamshift.tracking.classifier import ClassMixture
 from streamshift.tracking.mixer import Mixer
 from streamshift.tracking.stacker import Stacker
 from tests.live.feeds import read
 from tests.stored.cases import KEYED, LATER, feed, length, play
-from tests.stored.test_formats import flat
+from tests.stored.test_formats import check_is_near
 from tests.stored.write import KEYED_ROWS
 
 OLD = Path(__file__).with_name("format-1")
@@ -40,6 +40,10 @@ class Later(NamedTuple):
     def _names(self):
         return ["last class", *self.base._names()]
 
+    @property
+    def refiner(self):
+        return self.base.refiner
+
     def predict(self, row, out):
         self.base.predict(row, out)
         answers, others = self.mixer.answers[row.line()], self.base.mixer.answers[row.line()]
@@ -48,6 +52,7 @@ class Later(NamedTuple):
             for expert in range(len(others)):
                 answers[expert + 1, k] = others[expert, k]
         self.mixer.blend(answers, out)
+        softmax(out)
 
     def learn(self, row, y, w):
         self.mixer.learn(self.mixer.answers[row.line()], int(y), w)
@@ -71,14 +76,6 @@ def _later_version(monkeypatch):
     )
     monkeypatch.setattr(cls, "_build", build)
     monkeypatch.setattr(cls, "_upgrades", cls._upgrades + steps)
-
-
-def check_is_near(answers, path):
-    """The newcomer has no say at first, and gains only a little in so few rows."""
-    expected = json.loads(path.with_suffix(".json").read_text())
-    assert flat(answers[0]) == pytest.approx(flat(expected[0]), abs=1e-6)
-    numbers = [[n for n in flat(each) if type(n) is float] for each in (answers, expected)]
-    assert 0 < np.abs(np.subtract(*numbers)).mean() < 0.05
 
 
 @pytest.mark.usefixtures("_later_version")

@@ -167,15 +167,15 @@ def test_the_experts_weights_are_readable_from_the_start(cls):
     assert {name.split(",")[0] for name in weights} >= {"linear", "neighbors", "forest"}
 
 
-def test_size_stops_growing_below_12_megabytes():
+def test_size_stops_growing_below_25_megabytes():
     X, _ = plane(5000, width=50)
     model, sizes = tracking.TrackingClassifier(), []
-    for start in 0, 5000:
+    for start in range(0, 25_000, 5000):
         model.learn_many(X, X[:, :7].argmax(axis=1))
         model.learn_many(X, event_id=range(start, start + 5000))
         sizes.append(len(state_of(model)))
-    assert sizes[0] == pytest.approx(sizes[1], rel=0.001)
-    assert sizes[1] < 12e6
+    assert sizes[-1] == pytest.approx(sizes[-2], rel=0.001)
+    assert sizes[-1] < 25e6
 
 
 @pytest.mark.parametrize(

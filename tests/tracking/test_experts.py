@@ -167,7 +167,8 @@ def test_the_stacker_is_a_softmax_that_takes_a_newton_step(label):
     expected = stacker_after(state.mixer, roots, label)
     model.learn_one(x, label)
     assert state.mixer.weights[:18] == pytest.approx(expected)
-    assert list(model.expert_weights.values()) == pytest.approx(abs(expected) / sum(abs(expected)))
+    shares = list(model.expert_weights.values())
+    assert shares == pytest.approx([*abs(expected) / sum(abs(expected)), 0])
 
 
 def test_a_late_label_judges_what_the_experts_said_at_the_time():
@@ -183,11 +184,11 @@ def test_a_late_label_judges_what_the_experts_said_at_the_time():
 def test_the_regressors_mixer_takes_a_fixed_share_step():
     model, state = trained(tracking.TrackingRegressor, NUMBERS, 50)
     said, weights = state.mixer.answers[0, :, 0].copy(), state.mixer.weights.copy()
-    assert model.predict_one(dict(enumerate(PROBE))) == pytest.approx(weights @ said)
+    assert state.refiner.stages[0, 0, 0] == pytest.approx(weights @ said)
     model.learn_one(dict(enumerate(PROBE)), 1.0)
     weights *= np.exp(-0.1 * np.minimum(abs(said - 1) / state.typical_error[0], 10))
     expected = 0.995 * weights / weights.sum() + 0.005 / 18
-    assert list(model.expert_weights.values()) == pytest.approx(expected)
+    assert list(model.expert_weights.values()) == pytest.approx([*expected, 0])
 
 
 @pytest.mark.parametrize("classifies", [True, False])

@@ -83,7 +83,7 @@ def _count(kind: Any) -> int:
 
 
 @register_model(Reference)
-class _Model(models.PrimitiveModel):
+class _ReferenceModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Reference) -> None:
         super().__init__(manager, kind, _WORD.as_pointer())
 

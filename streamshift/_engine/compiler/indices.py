@@ -40,7 +40,7 @@ _INDICES = _Indices("indices", _CURSOR)
 
 @register_model(_Indices)
 @register_model(_Cursor)
-class _Model(models.StructModel):
+class _IndicesModel(models.StructModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         start = types.EphemeralPointer(types.int64) if kind == _CURSOR else types.int64
         fields = [("start", start), ("stop", types.int64), ("step", types.int64)]

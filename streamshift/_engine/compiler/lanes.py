@@ -62,7 +62,7 @@ _VECTOR = types.float64[::1]
 
 
 @register_model(_Vector)
-class _Model(models.PrimitiveModel):
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Vector) -> None:
         super().__init__(manager, kind, kind.machine_type)
 

@@ -1,0 +1,1 @@
+"""Boosted oblivious trees that are regrown in the background while their leaves go on learning."""
