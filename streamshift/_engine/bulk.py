@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -85,10 +86,12 @@ class _Batch:
     def __init__(self, session: Session, table: Table, calls: Calls, declined: np.ndarray) -> None:
         self.session, self.table, self.calls = session, table, calls
         self.logged = [0]  # the length of the pending events' log before each call
-        self._announced: list[tuple[Hashable, PendingEvent]] = []
         self._kept_rows: dict[int, Any] = {}  # by call, for the late labels that bring none
         self._string_names = list(dict.fromkeys(name for name, _ in table.categories))
         self._kinds: Any = None  # of those features, when their strings were last looked up
+        self._freed = session.space.features.freed
+        self._next_new_key = -1  # a call that is known to need Python
+        self._may_move_numbers = True  # a new key may change the slots of the numeric columns
         count, classes = len(calls.rows), self._check_room()
         self._answers = np.zeros((count if calls.predicts.any() else 0, max(classes, 1)))
         self.program = drivers.Program(
@@ -120,52 +123,59 @@ class _Batch:
         steps, lines, w, domains = (each.tolist() for each in changed)
         rows, times, learns = (each.tolist() for each in (calls.rows, program.times, calls.learns))
         has_w, is_empty = (~np.isnan(calls.w)).tolist(), self.table.empty_rows(calls.rows).tolist()
+        table, logged = self.table, self.logged
         for call, event_id in enumerate(event_ids):
             if event_id is None or not learns[call]:
                 pass
             elif steps[call] == LEARN_UNLABELED:
-                steps[call], lines[call] = OBSERVE, pending.free_line()
-                x = self.table, rows[call]
-                event = PendingEvent(lines[call], x, w[call], domains[call], times[call])
-                pending.add(event_id, event)
-                self._announced.append((event_id, event))
+                steps[call], lines[call] = OBSERVE, (line := pending.free_line())
+                x = table, rows[call]
+                pending.add(event_id, PendingEvent(line, x, w[call], domains[call], times[call]))
             else:
                 if is_empty[call]:
                     self._kept_rows[call] = pending.recall(event_id)
                 if waiting := pending.remove(event_id):
                     joined = waiting.join(w[call] if has_w[call] else None, domains[call])
                     steps[call], lines[call], w[call], domains[call] = joined
-            self.logged.append(len(log))
+            logged.append(len(log))
         for array, values in zip(changed, (steps, lines, w, domains), strict=True):
             array[:] = values
 
     def run(self) -> np.ndarray:
         session, program, calls = self.session, self.program, self.calls
         program.steps[:] = program.steps * (calls.learns & (program.w > 0)) + calls.predicts
-        program.steps[list(self._kept_rows)] |= IN_PYTHON
+        if self._kept_rows:
+            program.steps[list(self._kept_rows)] |= IN_PYTHON
         if calls.done is not None:
             program.steps[calls.done] |= DONE
         session.make_room(int(np.count_nonzero(program.steps & LEARNING)))
         if calls.learns.any():
-            session.space.features.declare_codes(self.table.declared, self.table.categories)
+            if self.table.declared:
+                session.space.features.declare_codes(self.table.declared, self.table.categories)
             session.space.features.matrix_width |= self.table.width
         self._load_table()
-        count, targets = len(program.rows), session.space.targets
+        count, targets, made = len(program.rows), session.space.targets, program.made.item
         while True:
-            context, stop = session.prepare(), min(program.made[0] + _STRIDE, count)
-            needs_python = not context or drivers.run_program(
-                context.address, self.program, stop, targets.is_ready(), self._answers
-            )
-            if program.made[0] < count and needs_python:
-                self._call_in_python(program.made[0])
+            context, stop = session.prepare(), min(made() + _STRIDE, count)
+            needs_python = True
+            if context and made() != self._next_new_key:
+                needs_python = drivers.run_program(
+                    context.address, self.program, stop, targets.is_ready(), self._answers
+                )
+            if made() < count and needs_python:
+                self._call_in_python(made())
             session.attend()
-            if program.made[0] == count:
+            if made() == count:
                 return self._answers
 
     def let_go_of_table(self) -> None:
         """Give the events that still wait a copy of their rows. The table is the caller's."""
-        events = self.session.space.pending.events
-        if waiting := [each for event_id, each in self._announced if events.get(event_id) is each]:
+
+        def is_ours(event: PendingEvent) -> bool:
+            return type(event.x) is tuple and event.x[0] is self.table
+
+        newest_first = reversed(self.session.space.pending.events.values())
+        if waiting := list(itertools.takewhile(is_ours, newest_first)):
             kept = self.table.take([event.x[1] for event in waiting])
             for position, event in enumerate(waiting):
                 event.x = kept, position
@@ -173,9 +183,9 @@ class _Batch:
     def _call_in_python(self, call: int) -> None:
         """Take a row that needs room, has a new key or class, or is an interpreted stack's."""
         session, program, space = self.session, self.program, self.session.space
-        index, steps = program.rows[call], int(program.steps[call])
+        index, steps = program.rows.item(call), program.steps.item(call)
         x = self._kept_rows[call] if call in self._kept_rows else self.table[index]
-        event = int(program.domains[call]), float(program.times[call])
+        event = program.domains.item(call), program.times.item(call)
         changes, classes = space.vocabulary()
         if steps & PREDICT:
             out = session.predict_row(x, *event)
@@ -183,23 +193,29 @@ class _Batch:
             if (more := len(out) - self._answers.shape[1]) > 0:
                 self._answers = np.pad(self._answers, [(0, 0), (0, more)])
             self._answers[call, : len(out)] = out * space.targets.is_ready()
-        if steps := drivers.remaining(steps, program.declined[index]):
+        if steps := drivers.remaining(steps, program.declined.item(index)):
             label = self.calls.label(call) if steps & LEARN else None
-            line = int(program.lines[call]) if steps & NEW_ROW else 0
-            session.learn_row(x, label, float(program.w[call]), steps, line, *event)
+            line = program.lines.item(call) if steps & NEW_ROW else 0
+            session.learn_row(x, label, program.w.item(call), steps, line, *event)
         program.made[0] = call + 1
         self._follow_row(index, x, space.features.changes != changes)
         if len(space.targets.labels) != classes:
             program.y[call:] = self._encode(self.calls.y[call:])
 
     def _load_table(self) -> None:
-        self._find_slots(np.zeros(0, np.int32))
+        self._find_slots([])
 
     def _follow_row(self, index: int, x: Any, has_new_keys: bool) -> None:
         """Bring the slots up to date after Python has taken a row."""
         if has_new_keys:
-            codes = self.program.codes[index][self.program.codes[index] >= 0]
-            self._find_slots(codes[(self.program.strings.slots[codes] == -1).any(axis=1)])
+            self._find_slots(self._lacking_slots(index))
+            call, rows = self.program.made.item(), self.program.rows
+            if call < len(rows) and self._lacking_slots(rows.item(call)):
+                self._next_new_key = call  # as in a column of ids
+
+    def _lacking_slots(self, index: int) -> list[int]:
+        codes, slots = self.program.codes[index].tolist(), self.program.strings.slots
+        return [code for code in codes if code >= 0 and -1 in slots[code].tolist()]
 
     def _check_room(self) -> int:
         """Refuse what a layer does not take while nothing has changed, and count the classes."""
@@ -229,21 +245,25 @@ class _Batch:
             return [(name, text)]
         return [(name, category) for category in self.session.space.features.read(name, text)]
 
-    def _find_slots(self, codes: np.ndarray) -> None:
+    def _find_slots(self, codes: list[int]) -> None:
         """Look up the table's numeric columns, and some of its strings or, if need be, all."""
         features, table = self.session.space.features, self.table
         if (kinds := list(map(features.kind, self._string_names))) != self._kinds:
-            self._kinds, codes = kinds, np.unique(table.codes[self.program.rows])
+            in_use = np.bincount(table.codes[self.program.rows].ravel() + 1)[1:]
+            self._kinds, codes = kinds, np.flatnonzero(in_use).tolist()
             self._copy_texts()
-        self.program.number_slots[:] = list(map(self._number_slot, table.names))
+        if self._may_move_numbers or self._freed != features.freed:
+            self.program.number_slots[:] = slots = list(map(self._number_slot, table.names))
+            is_mixed = not set(table.names).isdisjoint(self._string_names)
+            self._may_move_numbers = -1 in slots or is_mixed or bool(self._kept_rows)
+            self._freed = features.freed
         strings = self.program.strings
-        for code in codes[codes >= 0].tolist():
+        for code in codes:
             name, text = table.categories[code]
             cells = features.read(name, text)
             strings.numbers[code] = cells.get(None, 0.0)
-            strings.slots[code] = [
-                self._slot(name, each) if each in cells else NO_SLOT for each in (text, None)
-            ]
+            strings.slots[code, 0] = self._slot(name, text) if text in cells else NO_SLOT
+            strings.slots[code, 1] = self._slot(name, None) if None in cells else NO_SLOT
 
     def _number_slot(self, name: Hashable) -> int:
         if self.session.space.features.is_plain_number(name):
@@ -298,7 +318,6 @@ class _SparseBatch(_Batch):
         self._names = self.table.names_of(used)
         self._columns = {name: column for column, name in enumerate(self._names)}
         self._slots = np.array(list(map(self._number_slot, self._names)), np.int64)
-        self._freed = self.session.space.features.freed
         slots = np.full((matrix.nnz, 2), NO_SLOT)
         slots[:, 1] = self._slots[columns]
         strings = program.strings._replace(slots=slots, numbers=matrix.data)

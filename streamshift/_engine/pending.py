@@ -55,7 +55,8 @@ class PendingEvents:
         self.lines = 1  # that were ever lent, with line 0 for the present row
         self._free: list[int] = []
         self._serial = 0
-        self._undo: list[tuple[Hashable, PendingEvent | None, int]] | None = None
+        # Each change's id, event and `expired`. It is flat, to spare the garbage collector.
+        self._undo: list[Any] | None = None
 
     def free_line(self) -> int:
         """Give the line that the next event is to have."""
@@ -79,8 +80,10 @@ class PendingEvents:
         else:
             self.lines += 1
         self._serial = event.serial = self._serial + 1
-        if event_id in self.events or self._undo is not None:
+        if event_id in self.events:
             self.remove(event_id)
+        elif self._undo is not None:
+            self._undo += event_id, None, self.expired
         self.events[event_id] = event
         while self.expires and len(self.events) > self.limit:
             self.remove(self.oldest())
@@ -88,7 +91,7 @@ class PendingEvents:
 
     def remove(self, event_id: Hashable) -> PendingEvent | None:
         if self._undo is not None:
-            self._undo.append((event_id, self.events.get(event_id), self.expired))
+            self._undo += event_id, self.events.get(event_id), self.expired
         if event := self.events.pop(event_id, None):
             self._free.append(event.line)
         return event
@@ -109,9 +112,9 @@ class PendingEvents:
         finally:
             self._undo = None
 
-    def undo(self, log: list[tuple[Hashable, PendingEvent | None, int]]) -> None:
+    def undo(self, log: list[Any]) -> None:
         """Take back the changes at the end of a log."""
-        for event_id, event, expired in reversed(log):
+        for event_id, event, expired in zip(log[-3::-3], log[-2::-3], log[::-3], strict=True):
             self.expired = expired
             self.events.pop(event_id, None)
             self.events.update({event_id: event} if event else {})

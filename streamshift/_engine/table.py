@@ -122,7 +122,7 @@ class Table:
             if column.dtype.kind in "biuf":
                 numbers[name] = column
                 continue
-            cells = [clean(name, value) for value in column]
+            cells = [value if type(value) is str else clean(name, value) for value in column]
             kinds = set(map(type, cells))
             if float in kinds:
                 numbers[name] = np.array([c if type(c) is float else math.nan for c in cells])
@@ -263,7 +263,9 @@ def categorical_columns(X: Any) -> list[Hashable]:
 
 def as_column(name: str, values: Any, length: int) -> np.ndarray:
     """Give a series, array or list as an array, with one value for each row."""
-    if nw.dependencies.is_into_series(values):
+    if type(values) is np.ndarray:  # Narwhals is slow to turn one down
+        column = values
+    elif nw.dependencies.is_into_series(values):
         column = _to_numpy(nw.from_native(values, series_only=True))
     elif isinstance(values, list | tuple | range):
         column = np.fromiter(values, object)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -53,16 +54,21 @@ class Workspace:
 
     def reserve(self, features: int = 0, rows: int = 0, lines: int = 0) -> None:
         """Make room for all that is here, and for so much more. It grows in leaps."""
-        old, keys = self.sizes, len(self.features.keys)
-        new = Sizes(
-            features=_grown(old.features, max(features, keys), self.features.limit),
-            outputs=max(len(self.targets.labels), 1),
-            rows=old.rows if rows <= old.rows else next(n for n in _ROW_SIZES if n >= rows),
-            lines=_grown(old.lines, max(lines, self.pending.lines), self.pending.limit + 2),
-            names=_doubled(old.names, len(self.features.numbers) + len(self.features.columns)),
-            columns=_doubled(old.columns, len(self.features.columns)),
-            texts=len(self.features.texts),
-        )
+        new = old = self.sizes
+        slots, outputs = self.features, max(len(self.targets.labels), 1)
+        features, lines = max(features, len(slots.keys)), max(lines, self.pending.lines)
+        names, columns = len(slots.numbers) + len(slots.columns), len(slots.columns)
+        needs = features, outputs, rows, lines, names, columns, len(slots.texts)
+        if self._shape is None or any(map(operator.gt, needs, old)):
+            new = Sizes(
+                features=_grown(old.features, features, slots.limit),
+                outputs=outputs,
+                rows=old.rows if rows <= old.rows else next(n for n in _ROW_SIZES if n >= rows),
+                lines=_grown(old.lines, lines, self.pending.limit + 2),
+                names=_doubled(old.names, names),
+                columns=_doubled(old.columns, columns),
+                texts=len(slots.texts),
+            )
         if (shape := (new, self.vocabulary())) != self._shape:
             self.gate.close()
             self.gate.generation += 1
@@ -95,17 +101,20 @@ class Workspace:
         """Give a row's new keys slots, and load it. A late label's row is not new."""
         features, now = self.features, int(self.updates[0])
         known, unknown = features.locate(cells)
-        slots = [slot for slot in known if is_new or features.slots.last_used[slot] == FREE]
-        features.slots.last_used[slots] = now
+        last_used = features.slots.last_used
+        for slot in known:
+            if is_new or last_used[slot] == FREE:
+                last_used[slot] = now
         if unknown:
             before = len(features.keys)
             # In this order, that of the row's keys makes no difference.
             unknown.sort(key=lambda key: (str(key[0]), isinstance(key[0], str)))
             self._admit(taken := unknown[: features.limit - before])
-            lost = {name for name, _ in unknown[len(taken) :]}
-            features.slots.counts[OVERFLOW] += len(lost) * is_new
-            taken += self._replace(unknown[len(taken) :], frees) if lost else []
-            features.notice_text(taken if reads_text else [])
+            if lost := unknown[len(taken) :]:
+                features.slots.counts[OVERFLOW] += len({name for name, _ in lost}) * is_new
+                taken += self._replace(lost, frees)
+            if reads_text:
+                features.notice_text(taken)
             self.reserve()
             known |= features.locate({name: cells[name] for name, _ in taken})[0]
         fill(self.row, known, features.texts_of(cells))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from streamshift import tracking
+from streamshift import evaluate, tracking
 from streamshift._engine.compiler import jit
 from streamshift._engine.table import Table
 from tests.support import answers, as_rows, state_of
@@ -212,3 +212,32 @@ def test_the_memory_of_a_sparse_batch_follows_its_entries():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200 * X.nnz
+
+
+@pytest.mark.filterwarnings("ignore:The model holds")
+@pytest.mark.parametrize("max_features", [40, 100_000])
+def test_a_frame_with_ever_new_ids_is_learnt_like_its_rows(max_features):
+    rows = [
+        {"id": f"u{i // 2}", "kg": i % 7, "rare": i if i % 400 < 9 else None, "mixed": i % 5 or "3"}
+        for i in range(1300)
+    ]
+    y = [x["kg"] > 3 for x in rows]
+    one, many = (tracking.LinearClassifier(max_features=max_features) for _ in range(2))
+    answers(one, zip(rows, y, strict=True))
+    many.learn_many(pd.DataFrame(rows), y)
+    assert state_of(many) == state_of(one)
+    plain = pd.DataFrame(rows).drop(columns="mixed")
+    answers(one, zip(plain.to_dict("records"), y, strict=True))
+    many.learn_many(plain, y)
+    assert state_of(many) == state_of(one)
+
+
+def test_probabilities_are_kept_when_a_third_class_comes_late():
+    X = np.random.default_rng(0).normal(size=(30_000, 8))
+    y = np.where(np.arange(len(X)) > 25_000, 2, X[:, 0] > 0)
+    kept = evaluate.prequential((X, y), tracking.LinearClassifier()).probabilities
+    model = tracking.LinearClassifier()
+    for start, stop in (0, 100), (100, 29_000):
+        model.learn_many(X[start:stop], y[start:stop])
+        for label, chance in model.predict_proba_one(dict(enumerate(X[stop]))).items():
+            assert kept[label][stop] == chance

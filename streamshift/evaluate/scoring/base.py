@@ -17,6 +17,8 @@ from streamshift.evaluate.schedule import Round
 from streamshift.stream.chunk import Chunk
 from streamshift.stream.spool import Spool
 
+_Outputs = tuple[np.ndarray | slice, list[Any], np.ndarray]  # places, labels and probabilities
+
 
 class Task(abc.ABC):
     """One run's kind of target. All of the run's models share it."""
@@ -116,7 +118,9 @@ class Records:
     def __init__(self, task: Task) -> None:
         self._task, self._rows = task, 0
         self._rounds: list[tuple[Any, np.ndarray, np.ndarray]] = []
-        self._outputs: Spool[list[tuple[np.ndarray, list[Any], np.ndarray]]] = Spool()
+        # The probabilities of two classes take no more room than the rest; more go to disk.
+        self._narrow: list[list[_Outputs]] = []
+        self._wide: Spool[list[_Outputs]] = Spool()
 
     def add(
         self, round: Round, truth: np.ndarray, predicted: np.ndarray, parts: list[Answers]
@@ -130,7 +134,10 @@ class Records:
         if any(part.labels for part in parts):
             by_call = np.full(len(calls.rows), -1)
             by_call[calls.predicts] = places
-            self._outputs.append([_answered(by_call[part.calls], part) for part in parts])
+            is_wide = any(part.outputs.shape[1] > 2 for part in parts)
+            (self._wide if is_wide else self._narrow).append(
+                [_answered(by_call[part.calls], part) for part in parts]
+            )
 
     def labels(self) -> np.ndarray:
         return self._column(1)
@@ -139,10 +146,11 @@ class Records:
         return self._column(2)
 
     def probabilities(self) -> dict[Any, np.ndarray] | None:
-        if not self._outputs:
+        if not (self._narrow or self._wide):
             return None
         columns: dict[Any, np.ndarray] = defaultdict(lambda: np.zeros(self._rows))
-        for places, labels, outputs in itertools.chain.from_iterable(self._outputs):
+        rounds = itertools.chain(self._narrow, self._wide)
+        for places, labels, outputs in itertools.chain.from_iterable(rounds):
             for label, column in zip(labels, outputs.T, strict=False):
                 columns[clean_class(label)][places] = column
         return {label: columns[label] for label in Classes(columns).sorted()}
@@ -154,9 +162,10 @@ class Records:
         return self._task.decode(values)
 
 
-def _answered(places: np.ndarray, part: Answers) -> tuple[np.ndarray, list[Any], np.ndarray]:
+def _answered(places: np.ndarray, part: Answers) -> _Outputs:
     places, outputs = select(places >= 0, places, part.outputs)
-    return places, list(part.labels), outputs
+    is_run = len(places) and (np.diff(places) == 1).all()
+    return slice(places[0], places[-1] + 1) if is_run else places, list(part.labels), outputs
 
 
 def select(mask: np.ndarray, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:

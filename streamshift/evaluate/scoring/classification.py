@@ -99,7 +99,11 @@ class _ClassScorer(Scorer):
         graded = np.empty((4, len(truth)))
         for part in parts:
             codes = self.task.codes([clean_class(label) for label in part.labels])[:-1]
-            graded[:, part.calls] = _read_answers(part.outputs, codes, truth[part.calls])
+            read = _read_answers(part.outputs, codes, truth[part.calls])
+            if read.shape == graded.shape:  # the only part
+                graded = read
+            else:
+                graded[:, part.calls] = read
         truth, predicted, *chances = select(round.calls.predicts, truth, *graded)
         self.curve._add(truth == predicted, _as_integers(truth))
         held, answered, *chances = select(~np.isnan(truth), truth, predicted, *chances)
