@@ -198,7 +198,7 @@ def test_threads_with_a_model_each_match_the_serial_run(model):
         assert list(pool.map(lambda rows: answers(model.clone(), rows), streams)) == serial
 
 
-BAD_VALUES = [math.inf, -1e101, 10**400, [1], b"1", 1j, datetime.date(2024, 1, 1)]
+BAD_VALUES = [math.inf, -1e101, 10**400, [1], b"1", 1j, datetime.timedelta(1)]
 
 
 def test_a_bad_value_is_named_and_changes_nothing(trained):
