@@ -22,7 +22,8 @@ from streamshift._engine.compiler.jit import (
 from streamshift._engine.compiler.lanes import Lanes
 from streamshift._engine.compiler.native import lowest_bit
 from streamshift._engine.estimator import Classifier, Estimator, Features, Regressor, Shell, is_ours
-from streamshift._engine.features import FeatureSlots, Slots
+from streamshift._engine.explanation import Explainable
+from streamshift._engine.features import Cells, FeatureSlots, Slots
 from streamshift._engine.label_sets import (
     FAILS,
     HOLDS,
@@ -108,10 +109,12 @@ __all__ = [
     "UNSET",
     "Base",
     "Calls",
+    "Cells",
     "Classes",
     "Classifier",
     "Estimator",
     "EventPacker",
+    "Explainable",
     "FeatureSlots",
     "Features",
     "Fixed",

@@ -158,7 +158,7 @@ def _example() -> Context:
     )
 
 
-_unpack = unpacker(numba.typeof(_example()))
+open_context = unpacker(numba.typeof(_example()))
 
 
 @jit.inline
@@ -181,7 +181,7 @@ def _predict_dict(permit: int, x: Any, domain: int, time: Any, probabilities: An
     answer, cells, sink = 0, native.address_of(x), native.address_of(probabilities)
     address = _context_at(permit)
     if address:
-        context = _unpack(address)
+        context = open_context(address)
         reader, targets = context.reader, context.targets
         moment = reader.number(native.address_of(time))
         is_usual = sink == targets.none or (targets.codes != 0 and targets.are_plain[0] != 0)
@@ -202,7 +202,7 @@ def _learn_dict(
     address = _context_at(permit)
     if not address:
         return DECLINED
-    context = _unpack(address)
+    context = open_context(address)
     reader, targets = context.reader, context.targets
     label = reader.label(native.address_of(y), targets.codes)
     weight, moment = reader.number(native.address_of(w)), reader.number(native.address_of(time))
@@ -284,7 +284,7 @@ def run_program(
     address: int, program: Program, stop: int, is_ready: bool, answers: np.ndarray
 ) -> bool:
     """Make calls until an alert, and tell whether it stopped at one that only Python can make."""
-    context = _unpack(address)
+    context = open_context(address)
     row, out = context.row, context.out
     for call in range(program.made[0], stop):
         steps, index = program.steps[call], program.rows[call]

@@ -57,6 +57,10 @@ class Shell(Saved, base.Base):
         """Give the sizes to build for. While these stay the same, so does the state."""
         return sizes
 
+    def _idle_parts(self, state: Any) -> tuple[str, ...]:
+        """Give the paths of the parts that a fresh state has switched off. They inherit nothing."""
+        return ()
+
     def _check(self) -> None:
         """Warn of what has been learnt. Every path calls this, when the state `alerts`."""
 

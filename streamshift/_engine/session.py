@@ -57,6 +57,8 @@ class Owner(Protocol):
 
     def _build(self, sizes: Sizes) -> Any: ...
 
+    def _idle_parts(self, state: Any) -> tuple[str, ...]: ...
+
     def _check(self) -> None: ...
 
     def _check_new_classes(self, labels: Sequence[Hashable]) -> None: ...
@@ -351,11 +353,8 @@ class Session:
     def rebuild(self, dropped: tuple[str, ...]) -> None:
         """Build the state on new arguments. It keeps its arrays, but for those within `dropped`."""
         old = self.built()
-        kept = {
-            path: each for path, each in old.layout.learnt.items() if not path.startswith(dropped)
-        }
         self.space.gate.generation += 1
-        self._built = dataclasses.replace(old, basis=(), layout=old.layout._replace(learnt=kept))
+        self._built = dataclasses.replace(old, basis=(), layout=_without(old.layout, dropped))
 
     def roll_back(self, arrays: dict[str, np.ndarray]) -> bool:
         """Take on the arrays of a state that may be smaller, if they fit and are sound."""
@@ -412,7 +411,7 @@ class Session:
         else:
             state, layout = self._fresh()
             if old:
-                layout.inherit(old.layout)
+                layout.inherit(_without(old.layout, self.owner._idle_parts(state)))
         notes = [*layout.notes.values(), *(n for b in below if not self._frozen for n in b.notes)]
         out = np.zeros(space.sizes.outputs)
         counts = (self._built or space.features).freed, space.features.numbers_lost
@@ -461,6 +460,11 @@ class Session:
                 advance(built.state, space.row, built.out, steps & ~PREDICT, y, w)
         finally:
             space.x = None
+
+
+def _without(layout: Layout, parts: tuple[str, ...]) -> Layout:
+    kept = {path: each for path, each in layout.learnt.items() if not path.startswith(parts)}
+    return layout._replace(learnt=kept)
 
 
 def _form(array: np.ndarray, any_size: bool) -> tuple[Any, ...]:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from river import base
 
 from streamshift._engine.adapter import Adapter, Teacher, asks, last_step
 from streamshift._engine.estimator import Probabilistic, Shell, is_ours
+from streamshift._engine.explanation import Explainable
+from streamshift._engine.features import Cells
 from streamshift._engine.frozen import FrozenModel
 from streamshift._engine.saved import Snapshot, refill
 from streamshift._engine.session import Session
@@ -18,7 +20,7 @@ from streamshift._engine.values import check_integer, show
 from streamshift._engine.workspace import Workspace
 
 
-class OuterLayer(Probabilistic):
+class OuterLayer(Probabilistic, Explainable):
     """An estimator whose state holds `self._base()` in a field of the type `Base`.
 
     The model is not copied: it goes on from what it has learnt, and stays usable by itself. The
@@ -80,6 +82,14 @@ class OuterLayer(Probabilistic):
         if self._traits.trains_base:
             return model._state
         return FrozenModel.build(model._state, model._space, self._space)
+
+    def _typical_rows(self) -> Iterator[Cells]:
+        knows = issubclass(type(self.model), Explainable)
+        return self.model._typical_rows() if knows else super()._typical_rows()
+
+    def _rows_seen(self) -> int:
+        knows = issubclass(type(self.model), Explainable)
+        return self.model._rows_seen() if knows else super()._rows_seen()
 
     def _layers(self) -> list[Shell]:
         return [*self.model._layers(), self] if is_ours(self.model) else [self]

@@ -9,6 +9,7 @@ import numpy as np
 
 from streamshift._engine import MAX_CLASSES, Classifier, Row, Scratch, Sizes, kernel, layer
 from streamshift._parts.numerics import softmax
+from streamshift._parts.typical_rows import RecentRows
 from streamshift.tracking import migrations
 from streamshift.tracking.boosting import booster
 from streamshift.tracking.boosting.settings import Boosting
@@ -67,9 +68,8 @@ class _MixtureClassifier(MixtureOfExperts, Classifier):
         refiner = Refiner.build(sizes, slots, recipe.boosting, True, self._forgets, self.seed)
         lateness = Lateness.build(sizes, len(names) + refiner.stages.shape[1])
         place = Place.of("recent labels", names)
-        return ClassMixture(
-            experts, recent, place, mixer, refiner, lateness, np.zeros(sizes.outputs)
-        )
+        rows, scores = RecentRows.build(sizes), np.zeros(sizes.outputs)
+        return ClassMixture(experts, recent, place, mixer, refiner, lateness, rows, scores)
 
 
 class TrackingClassifier(_MixtureClassifier):
@@ -147,6 +147,7 @@ class ClassMixture(NamedTuple):
     mixer: Stacker
     refiner: Refiner
     lateness: Lateness
+    recent_rows: RecentRows
     scores: Scratch
 
     def _names(self) -> list[str]:
@@ -171,6 +172,7 @@ class ClassMixture(NamedTuple):
         self.lateness.observe(row)
         self.experts.observe(row)
         self.refiner.trees.observe(row)
+        self.recent_rows.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         label, answers = int(y), self.mixer.answers[row.line()]

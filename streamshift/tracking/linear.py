@@ -10,8 +10,9 @@ import numpy as np
 from streamshift._engine import (
     MAX_FEATURES,
     MAX_PENDING,
+    Cells,
     Classifier,
-    Estimator,
+    Explainable,
     Features,
     Regressor,
     Sizes,
@@ -23,12 +24,13 @@ from streamshift._parts.inputs import PRESENCE, VALUE
 from streamshift._parts.linear import LeastSquares, Linear, Logistic, Step
 from streamshift._parts.moments import Moments
 from streamshift._parts.scaler import MEMORY
+from streamshift._parts.typical_rows import rows_like, rows_like_scaled
 from streamshift.tracking.autostep import Autostep
 from streamshift.tracking.idbd import IDBD
 from streamshift.tracking.steps import Constant, Decaying
 
 
-class _LinearModel(Estimator):
+class _LinearModel(Explainable):
     """The arguments of both linear learners, and their weights in the user's units."""
 
     _mutable: ClassVar[tuple[str, ...]] = ("step",)
@@ -78,6 +80,19 @@ class _LinearModel(Estimator):
     def _terms(self, x: Features) -> tuple[dict[Hashable, float], float, float]:
         """Give the weights, the bias and the score of the row that is being visited."""
         return self.weights, self.bias, float(self._outputs(x)[0])  # type: ignore[attr-defined]
+
+    def _typical_rows(self) -> Iterator[Cells]:
+        features = self._space.features
+        if self.scale:
+            return rows_like_scaled(features, self._state.linear.scaler)
+        # It measures nothing, so it takes its numbers to be standardized already.
+        moments = Moments.build(len(features.keys), MEMORY)
+        moments.variance[:] = moments.inverse[:] = 1
+        counts = [len(features.categories.get(name, [name])) for name, _ in features.keys]
+        return rows_like(features, moments, 1 / np.array(counts))
+
+    def _rows_seen(self) -> int:
+        return int(self._state.linear.scaler.rows[0]) or super()._rows_seen()
 
     def _score(self, output: int) -> float:
         self._state.linear.read(self._space.row)

@@ -33,7 +33,7 @@ _FILTERS = [f"kalman, noise {noise}" for noise in ("1e-07", "1e-05", "0.001")]
 
 def _add_refiner(*more: str) -> Upgrade:
     """Version 3 has boosted trees and text, which start with no say, and minds a label's age."""
-    add = added("refiner", "lateness", "experts.forest.losses", *more)
+    add = added("refiner", "lateness", "recent_rows", "experts.forest.losses", *more)
 
     def step(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
         add(snapshot, arguments)

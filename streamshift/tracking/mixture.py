@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 
 from streamshift._engine import (
     MAX_FEATURES,
     MAX_PENDING,
-    Estimator,
+    Cells,
+    Explainable,
     Snapshot,
     Traits,
     check_choice,
     check_integer,
 )
+from streamshift._parts.typical_rows import rows_like_scaled
 
 
-class MixtureOfExperts(Estimator):
+class MixtureOfExperts(Explainable):
     """Its state has `_names()`, and a `mixer` whose arrays have a line for each of those."""
 
     _forgets: ClassVar[bool]
@@ -35,6 +38,9 @@ class MixtureOfExperts(Estimator):
         self.seed = check_integer("seed", seed)
         super().__init__(max_features, max_pending)  # type: ignore[call-arg]
 
+    def _idle_parts(self, state: Any) -> tuple[str, ...]:
+        return () if state.refiner.trees.is_on() else ("refiner.trees.",)
+
     def _snapshot(self) -> Snapshot:
         return super()._snapshot() | {"experts": self._state._names()}
 
@@ -47,6 +53,15 @@ class MixtureOfExperts(Estimator):
         own = {path.removeprefix("mixer."): arrays[path] for path in arrays}
         moved = self._state.mixer._rearranged(own, lines)
         return arrays | {f"mixer.{field}": array for field, array in moved.items()}
+
+    def _typical_rows(self) -> Iterator[Cells]:
+        features, recent = self._space.features, self._state.recent_rows
+        if recent.ring.size():
+            return recent._spell(features)
+        return rows_like_scaled(features, self._state.experts.scaler)
+
+    def _rows_seen(self) -> int:
+        return int(self._state.experts.scaler.rows[0])
 
     @property
     def expert_weights(self) -> dict[str, float]:

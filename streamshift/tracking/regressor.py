@@ -10,6 +10,7 @@ import numpy as np
 from streamshift._engine import Note, Regressor, Row, Sizes, layer
 from streamshift._parts.moments import WILD, Moments
 from streamshift._parts.numerics import clip
+from streamshift._parts.typical_rows import RecentRows
 from streamshift.tracking import migrations
 from streamshift.tracking.boosting.settings import Boosting
 from streamshift.tracking.breaks import BreakDetector
@@ -76,6 +77,7 @@ class _MixtureRegressor(MixtureOfExperts, Regressor):
             lateness=Lateness.build(sizes, len(names) + refiner.stages.shape[1]),
             bounds=LabelRange.build(),
             breaks=BreakDetector.build(),
+            recent_rows=RecentRows.build(sizes),
         )
 
     def _check(self) -> None:
@@ -168,6 +170,7 @@ class NumberMixture(NamedTuple):
     lateness: Lateness
     bounds: LabelRange
     breaks: BreakDetector
+    recent_rows: RecentRows
 
     def _names(self) -> list[str]:
         return self.experts._names() + ["last label"] * self.forgets
@@ -212,6 +215,7 @@ class NumberMixture(NamedTuple):
         self.lateness.observe(row)
         self.experts.observe(self.row)
         self.refiner.trees.observe(row)
+        self.recent_rows.observe(row)
 
     def alerts(self) -> bool:
         return self.forgets and self.breaks.has_broken()

@@ -167,3 +167,15 @@ def test_a_model_that_is_saved_at_any_stage_goes_on_exactly():
             twins[trees.grower.stage()] = pickle.loads(pickle.dumps(model))
     assert len(twins) >= 4
     assert {pickle.dumps(twin) for twin in twins.values()} == {pickle.dumps(model)}
+
+
+@pytest.mark.parametrize("age", [70, 400, 900, 3000])
+@pytest.mark.parametrize("classes", [3, 40])
+def test_the_trees_stay_in_bounds_whenever_more_classes_come(age, classes):
+    X = np.random.default_rng(0).normal(size=(age + 200, 3))
+    model = tracking.TrackingClassifier()
+    model.learn_many(X[:age], 1 * (X[:age, 0] > 0))
+    for start in range(age, len(X), 50):
+        model.learn_many(X[start : start + 50], np.arange(50) % classes)
+        twin = pickle.loads(pickle.dumps(model))  # which checks every index
+        assert (twin.predict_proba_many(X[:5]) == model.predict_proba_many(X[:5])).all()

@@ -54,6 +54,9 @@ class Aligning(Replaying, Transforming):
     def _mapping(self) -> MappedModel:
         return self._state.base
 
+    def _scores(self) -> DomainScores:
+        return self._mapping().map.scores
+
     def refit(self) -> None:
         """Fit the maps now, as the batch method would if no more rows were to come."""
         with self._visit():

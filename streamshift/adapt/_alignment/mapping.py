@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from streamshift._engine import (
     SOURCE,
     Base,
+    Cells,
     Features,
     Row,
     Sizes,
@@ -23,6 +24,7 @@ from streamshift._parts.moments import WILD, Moments
 from streamshift._parts.numerics import clip
 from streamshift._parts.row_moments import add_row
 from streamshift._parts.sample import Domains
+from streamshift._parts.typical_rows import rows_like
 
 _FEWEST_VALUES = 10  # with fewer, the target borrows the source's statistics
 
@@ -32,6 +34,16 @@ class Transforming(Wrapper):
 
     def _mapping(self) -> MappedModel:
         return self._state
+
+    def _scores(self) -> DomainScores:
+        return self._mapping().map
+
+    def _typical_rows(self) -> Iterator[Cells]:
+        """Make up target rows, since those that the model knows have been changed."""
+        target, source = self._scores().moments
+        moments = target if target.counts.any() else source
+        shares = moments.counts / moments.counts.max(initial=1)
+        return rows_like(self._space.features, moments, shares)
 
     def transform_one(self, x: Features, *, domain: str | None = None) -> dict[Hashable, Any]:
         """Give a row as the model would see it, by default as a target row."""

@@ -58,9 +58,6 @@ class BoostedTrees(NamedTuple):
         seed: int,
     ) -> BoostedTrees:
         outputs = sizes.outputs * (sizes.outputs <= MAX_CLASSES and settings.rows > 0)
-        if outputs > 2:  # each tree costs more, so there are fewer
-            halved = settings._replace(trees=settings.trees // 2, doublings=settings.doublings + 1)
-            settings = halved._replace(rate=1.7 * settings.rate)
         if not outputs:
             sizes = Sizes(outputs=sizes.outputs, lines=sizes.lines)
         inputs = TreeInputs.build(sizes, slots, forgets)
@@ -68,6 +65,9 @@ class BoostedTrees(NamedTuple):
         window = Window.build(len(inputs.point), labels)
         count = settings.most_trees(len(labels.values)) * (len(labels.values) > _FIRST_ROWS)
         depth = settings.depth_for(len(labels.values)) * bool(count)
+        if outputs > 2:  # each tree costs more, so there are fewer. Those of two classes still fit
+            halved = settings._replace(trees=settings.trees // 2, doublings=settings.doublings + 1)
+            settings = halved._replace(rate=1.7 * settings.rate)
         growing, answering = (ObliviousTrees.build(count, depth, outputs) for _ in range(2))
         grower = Grower.build(settings, classifies, growing, window, Draws.BOOSTING.random(seed))
         return cls(
