@@ -46,6 +46,7 @@ nav:
       - rare-classes.md
       - positive-only.md
       - monitoring.md
+      - reasons.md
   - Using:
       - evaluation.md
       - command-line.md

@@ -352,9 +352,9 @@ class Session:
 
     def rebuild(self, dropped: tuple[str, ...]) -> None:
         """Build the state on new arguments. It keeps its arrays, but for those within `dropped`."""
-        old = self.built()
+        old, stale = self.built(), (self.space.sizes, None)
         self.space.gate.generation += 1
-        self._built = dataclasses.replace(old, basis=(), layout=_without(old.layout, dropped))
+        self._built = dataclasses.replace(old, basis=stale, layout=_without(old.layout, dropped))
 
     def roll_back(self, arrays: dict[str, np.ndarray]) -> bool:
         """Take on the arrays of a state that may be smaller, if they fit and are sound."""

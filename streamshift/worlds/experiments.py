@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import time
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -294,8 +295,19 @@ def _run_all(design: Design, seeds: range, jobs: int | None) -> Iterator[list[Tr
         seconds, seeds = time.perf_counter() - start, seeds[1:]
         yield trials
     jobs = jobs or (-1 if seconds * len(seeds) > _WORTH_PROCESSES else 1)
-    parallel = joblib.Parallel(jobs, return_as="generator", max_nbytes=None)
+    parallel = joblib.Parallel(
+        1 if _is_importing() else jobs, return_as="generator", max_nbytes=None
+    )
     yield from parallel(joblib.delayed(design.run)(seed) for seed in seeds)
+
+
+def _is_importing() -> bool:
+    """Tell whether an import has made this call. Another process would make it again, for ever."""
+    return any(
+        frame.f_code.co_name == "<module>" and "importlib" in frame.f_back.f_code.co_filename
+        for frame, _ in traceback.walk_stack(None)
+        if frame.f_back
+    )
 
 
 def _curve(trials: tuple[Trial, ...]) -> LearningCurve:

@@ -94,7 +94,7 @@ def test_each_utility_is_its_formula(strategy):
     answers(sampler, rows)
     p = np.array(list(sampler.predict_proba_one({"a": 0.1, "b": 1e-3})[0].values()))
     roots = sampler.model._state.mixer.answers[0]
-    shares = np.array(list(sampler.model.expert_weights.values()))
+    shares = np.array(list(sampler.model.expert_weights.values()))[: len(roots)]
     expected = {
         "least_confidence": 1 - p.max(),
         "margin": 1 - np.diff(np.sort(p))[-1],

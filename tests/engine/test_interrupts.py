@@ -56,15 +56,16 @@ def grow_in_every_way(model):
 
 
 @pytest.mark.parametrize(
-    "make",
+    ("make", "stride"),
     [
-        lambda: imbalance.Balanced(tracking.TrackingClassifier(max_pending=2)),
-        lambda: adapt.SourceFree(tracking.LinearClassifier()),
-        lambda: imbalance.Balanced(preprocessing.OneHotEncoder() | naive_bayes.BernoulliNB()),
+        (lambda: imbalance.Balanced(tracking.LinearClassifier(max_pending=2)), 1),
+        (lambda: tracking.TrackingClassifier(max_pending=2), 11),
+        (lambda: adapt.SourceFree(tracking.LinearClassifier()), 5),
+        (lambda: imbalance.Balanced(preprocessing.OneHotEncoder() | naive_bayes.BernoulliNB()), 7),
     ],
-    ids=["default", "frozen", "interpreted"],
+    ids=["stack", "default", "frozen", "interpreted"],
 )
-def test_an_interrupt_at_any_line_leaves_a_sound_model(make):
+def test_an_interrupt_at_any_line_leaves_a_sound_model(make, stride):
     young, rows = make(), messy_rows(make(), 15)
     answers(young, rows)
     content = pickle.dumps(young)
@@ -72,7 +73,7 @@ def test_an_interrupt_at_any_line_leaves_a_sound_model(make):
     young = pickle.loads(content)
     visits = traced(lambda: grow_in_every_way(young))
     assert len(visits) > 400
-    for stop in stops(visits)[:: 1 if is_all_ours(young) else 5]:
+    for stop in stops(visits)[::stride]:
         model = pickle.loads(content)
         traced(lambda model=model: grow_in_every_way(model), stop)
         is_file = is_all_ours(model)

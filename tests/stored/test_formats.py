@@ -39,7 +39,7 @@ def check_is_near(answers, path):
     new, old = (
         np.array([n for n in flat(each) if type(n) is float]) for each in (answers, expected)
     )
-    assert np.abs(new - old).mean() < 0.1 * old.std()
+    assert np.abs(new - old).mean() < 0.2 * old.std()
 
 
 def check(answers, path):

@@ -231,11 +231,11 @@ def test_late_labels_without_ids_do_as_well_as_with_them():
         for t, (x, y) in enumerate(rows):
             if t >= 200:
                 model.learn_one(*rows[t - 200], event_id=t - 200 if has_ids else None)
-            right += model.predict_one(x) == y
+            right += (model.predict_one(x) == y) * (t >= 1000)
             if has_ids:
                 model.learn_one(x, None, event_id=t)
-        scores.append(right / len(rows))
-    assert scores[0] > scores[1] - 0.02 > 0.7
+        scores.append(right / 4000)
+    assert scores[0] > scores[1] - 0.015 > 0.75
 
 
 def test_a_prediction_sways_only_its_own_rows_label():

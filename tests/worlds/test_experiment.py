@@ -158,3 +158,14 @@ def test_a_sweep_works_on_any_world(world, rule, tmp_path):
 def test_mistakes(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         worlds.experiment(**{"world": line, "agents": {"a": LinearRegressor()}} | arguments)
+
+
+def test_an_experiment_may_run_while_its_module_is_imported(tmp_path, monkeypatch):
+    lines = [
+        "from streamshift import tracking, worlds",
+        "def world(seed): return [({'a': t % 3}, t % 3 + 0.1 * seed) for t in range(50)]",
+        "study = worlds.experiment(world, {'one': tracking.LinearRegressor()}, runs=3, jobs=2)",
+    ]
+    (tmp_path / "imported_study.py").write_text("\n".join(lines))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert __import__("imported_study").study.runs == 3
