@@ -10,7 +10,7 @@ from streamshift._store.models import (
     save,
     to_bytes,
 )
-from streamshift._store.writing import replacing, sync_folder
+from streamshift._store.writing import replacing, sync, sync_folder
 
 __all__ = [
     "FORMAT",
@@ -21,6 +21,7 @@ __all__ = [
     "refuse",
     "replacing",
     "save",
+    "sync",
     "sync_folder",
     "to_bytes",
 ]

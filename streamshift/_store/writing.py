@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,11 +36,22 @@ def _draft(target: Path, mode: int | None) -> Iterator[IO[bytes]]:
             file.flush()
             if mode is not None:
                 draft.chmod(stat.S_IMODE(mode))
-            os.fsync(file.fileno())
+            sync(file)
         draft.replace(target)
         sync_folder(target.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sync(file: IO[bytes]) -> None:
+    """Make what was written last through a power cut."""
+    if sys.platform == "darwin":  # where fsync leaves it in the drive's cache
+        import fcntl
+
+        with contextlib.suppress(OSError):  # as on a network drive, which fsync must serve
+            fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(file.fileno())
 
 
 def sync_folder(folder: Path) -> None:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
 import zlib
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from streamshift._engine import show
-from streamshift._store import sync_folder
+from streamshift._store import sync, sync_folder
 
 _BLOCK = 2**20
 
@@ -123,13 +122,3 @@ def open_private(path: Path) -> IO[bytes]:
 def write_all(file: IO[bytes], data: bytes) -> None:
     while data:
         data = data[file.write(data) :]
-
-
-def sync(file: IO[bytes]) -> None:
-    """Make what was written last through a power cut."""
-    if sys.platform == "darwin":  # where fsync leaves it in the drive's cache
-        import fcntl
-
-        fcntl.fcntl(file, fcntl.F_FULLFSYNC)
-    else:
-        os.fsync(file.fileno())

@@ -8,9 +8,9 @@ import zlib
 from pathlib import Path
 from typing import IO
 
-from streamshift import _store
 from streamshift._engine import show
-from streamshift.live.files import open_private, sync, write_all
+from streamshift._store import replacing, sync
+from streamshift.live.files import open_private, write_all
 
 JOURNAL = "journal"
 _HEADER = struct.Struct("<QQI")  # the lines before a record, its length, and its checksum
@@ -86,7 +86,7 @@ class Journal:
             record = _record(self.taken, self._lines) if self._lines else b""
             if len(record) < self.size:
                 self.close()
-                with _store.replacing(self._path) as file:
+                with replacing(self._path) as file:
                     file.write(record)
                 self.size, self._durable = len(record), 0
 

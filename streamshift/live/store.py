@@ -62,7 +62,7 @@ class CheckpointStore:
             elif not template.is_saved_in(store._fact("template")):
                 raise ValueError(
                     f"The state folder {show(str(path))} was started with another template, a "
-                    f"{store.template().model}. Give the same model with the same settings and "
+                    f"{store.template()}. Give the same model with the same settings and "
                     "training, or start a new folder."
                 )
             migrations.upgrade_folder(database, version)

@@ -55,6 +55,9 @@ class Template:
         self._spares: dict[Hashable, list[tuple[Any, int]]] = {}
         self._spare_bytes = 0
 
+    def __str__(self) -> str:
+        return _spelled(self.model)
+
     def is_saved_in(self, content: bytes) -> bool:
         """Tell whether a model file holds this template.
 
@@ -137,6 +140,14 @@ def _outline(value: Any) -> Any:
         space = value._space
         outline += space.features.keys, space.targets.labels, space.updates[0]
     return outline
+
+
+def _spelled(value: Any) -> str:
+    """Write a stack on one line."""
+    if not public_name(type(value)):
+        return repr(value)
+    arguments = (f"{name}={_spelled(each)}" for name, each in arguments_of(value).items())
+    return f"{type(value).__name__}({', '.join(arguments)})"
 
 
 def _kind(capacity: list[int], classes: list[Any]) -> Hashable:

@@ -150,9 +150,11 @@ def test_the_default_model_answers_on_stdout_and_sums_up_on_stderr(run):
 
 def test_flags_choose_the_default_template(run):
     Path("events.jsonl").touch()
-    flags = ["--task", "regression", "--max-pending", 9, "--seed", 3]
+    flags = ["--task", "regression", "--max-pending", 9, "--seed", 3, "--effort", "Fast"]
     assert "rolling mae none yet" in run(*COMMAND[:4], *flags).stderr
-    live.run("events.jsonl", tracking.TrackingRegressor(max_pending=9, seed=3), state="state")
+    template = tracking.TrackingRegressor(effort="fast", max_pending=9, seed=3)
+    live.run("events.jsonl", template, state="state")
+    assert "effort='fast'" in run(*COMMAND[:4], *flags[:-2]).stderr
 
 
 def labeled(labels, field="y"):
@@ -255,6 +257,7 @@ def test_warnings_neither_flood_nor_drive_the_terminal(run, monkeypatch):
         (["--model", "absent"], "No such file"),
         (["--task", "regression"], "not for regression"),
         (["--seed", 1], "its own settings"),
+        (["--effort", "fast"], "Leave out --effort"),
         (["--output", "absent/answers.jsonl"], "No such file"),
     ],
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from streamshift import live, tracking
+from streamshift import _store, live, tracking
 from streamshift.live import files, journal, sources
 from streamshift.live.journal import Journal
 from tests.live.feeds import ROW, Crash, after, as_text, crash, events, plain_loop, written
@@ -141,7 +141,7 @@ def test_other_systems_get_the_calls_that_their_manuals_ask_for(monkeypatch, pip
         for name, members in stand_ins.items():
             patch.setitem(sys.modules, name, type(name, (), members))
         patch.setattr(sys, "platform", "darwin")
-        files.sync(pipe)
+        _store.sync(pipe)
         patch.setattr(sys, "platform", "win32")
         readiness = [sources._is_ready(pipe, 0) for _ in range(2)]
     assert (calls, readiness) == ([(pipe, 51)], [False, True])
