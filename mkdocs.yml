@@ -53,7 +53,13 @@ nav:
       - files.md
       - reports.md
       - saving.md
+  - In production:
       - production.md
+      - production/serving.md
+      - production/kafka.md
+      - production/rollback.md
+      - production/spark.md
+      - production/figures.md
   - Worlds:
       - own-world.md
       - black-and-white.md

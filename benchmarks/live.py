@@ -210,9 +210,9 @@ def journal(_folder, count=300_000):
                 live.run("-", template, state="state", output="answers.jsonl")
             return time.perf_counter() - start
 
-    def queue_only(self, lines):
-        self._queue(lines)
-        self._durable = len(self._lines)
+    def queue_only(self, record):
+        self._queue(record)
+        self._durable = len(self.records)
 
     show("", "µs an event", "without", "throughput lost")
     for template in tracking.LinearClassifier(), tracking.TrackingClassifier():

@@ -73,8 +73,8 @@ def answer(
     frozen = Template(template)
     types = {field.name: field.dataType for field in events.schema}
     _check_columns(events, types, order)
-    marks = ("done", "episode") if frozen.is_episodic else ()
-    fields = [name for name in ("id", "key", "x", "y", "w", "domain", *marks) if name in types]
+    known = "id", "key", "x", "y", "w", "domain", *frozen.fields
+    fields = [name for name in known if name in types]
     values = [_plain(name, events[name], types[name]).alias(name) for name in fields]
     place = _place(events[_quoted(order)], types[order].simpleString())
     rows = events.select(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def name(path):
@@ -35,7 +35,8 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    chapters = ROOT.glob("docs/*.md")
+    assert [page.name for page in chapters if f"docs/{page.name}" not in readme] == []
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=name)

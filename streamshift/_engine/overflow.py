@@ -60,6 +60,15 @@ class EventPacker:
         pending.add(event_id, event)
         return event
 
+    @staticmethod
+    def without_notes(content: bytes) -> bytes:
+        """Fit an event for another model, which will learn its label as a new row."""
+        return to_archive([None, [], [], *from_archive(content, _refuse)[3:]], _refuse)
+
+    @staticmethod
+    def peek(content: bytes) -> PendingEvent:
+        return PendingEvent(*from_archive(content, _refuse)[3:])
+
     def _notes(self) -> list[np.ndarray]:
         return self._session.built().notes
 

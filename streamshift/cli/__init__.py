@@ -17,6 +17,8 @@ from streamshift.cli.demo import demo
 from streamshift.cli.go import go
 from streamshift.cli.predict import predict
 from streamshift.cli.run import run
+from streamshift.cli.serve import serve
+from streamshift.cli.state import state
 from streamshift.cli.warm import warm
 
 __all__ = ["main"]
@@ -28,8 +30,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, compare, predict, adapt, run, warm, black_white, go):
+for command in (demo, compare, predict, adapt, run, serve, warm, black_white, go):
     app.command()(friendly(command))
+app.add_typer(state, name="state")
 
 
 def _show_version(asked: bool) -> None:

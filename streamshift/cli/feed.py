@@ -40,6 +40,14 @@ DeadLetters = Annotated[
 CheckpointEvery = Annotated[
     int, Option(min=1, metavar="N", help="The most lines between two checkpoints.")
 ]
+KeepCheckpoints = Annotated[
+    int | None,
+    Option(
+        min=0,
+        metavar="N",
+        help="Keep N earlier states to go back to, and one for each of N hours and N days.",
+    ),
+]
 Task = Annotated[TaskName | None, Option(case_sensitive=False, help="By default, classification.")]
 Effort = Annotated[
     EffortName | None,
@@ -159,7 +167,7 @@ class Status:
     def sum_up(
         self, summary: Summary, was_stopped: bool, state: Path, dead_letters: Path | None
     ) -> None:
-        from streamshift.live.runner import DEAD_LETTERS
+        from streamshift.live.job import DEAD_LETTERS
 
         say("Stopped at a checkpoint:" if was_stopped else "Done:", self.describe(summary))
         _say_totals(summary, dead_letters or state / DEAD_LETTERS)

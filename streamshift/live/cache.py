@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import gc
 import sys
 import warnings
@@ -45,7 +46,7 @@ class ModelCache:
         limit: int,
     ) -> None:
         self._template, self._store, self._overflow = template, store, overflow
-        self._summary, self._limit = summary, limit
+        self._summary, self._limit, self.fields = summary, limit, template.fields
         self._entries: OrderedDict[Key, _Entry] = OrderedDict()
         self._used: dict[Key, KeyModel] = {}  # since they were last measured
         self._broken: dict[Key, str] = {}
@@ -58,6 +59,16 @@ class ModelCache:
     def find(self, key: Key) -> KeyModel | None:
         """Give a key's model, unless it would be a new one."""
         return self.get(key) if key in self._entries or self._store.has(key) else None
+
+    def peek(self, key: Key) -> KeyModel:
+        """Give a model to predict with. A key that has had no event gets none of its own."""
+        return self.find(key) or self.blank
+
+    @functools.cached_property
+    def blank(self) -> KeyModel:
+        """What every key starts with."""
+        model, counts, _ = self._template.unpack(None)
+        return KeyModel(model, counts, None, self._overflow, Summary())
 
     def trim(self) -> None:
         """Send away pending events, and then the keys that are idle longest, until all fit."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Protocol
 
 from streamshift._engine import show
 from streamshift.live.events import Event, Id, Key, one_spelling, other_spelling, parse
@@ -14,15 +14,23 @@ from streamshift.live.summary import Summary
 _MAX_EARLY_BYTES = 2**24
 
 
+class Models(Protocol):
+    fields: tuple[str, ...]  # that their events have, beyond those of any event
+
+    def get(self, key: Key) -> KeyModel:
+        """Give a key's model."""
+
+    def find(self, key: Key) -> KeyModel | None:
+        """Give it only if the key has had an event."""
+
+
 class Dispatcher:
     """The one step of every source: an event in, and an answer, a refusal or nothing out.
 
     Parameters
     ----------
-    model_of
-        Gives a key's model.
-    known_model_of
-        Gives it only if the key has had an event.
+    models
+        Gives each key's model.
     refuse
         Is told of each event that is refused, and why. That may be a label of some time ago.
     patience
@@ -34,20 +42,19 @@ class Dispatcher:
 
     def __init__(
         self,
-        model_of: Callable[[Key], KeyModel],
-        known_model_of: Callable[[Key], KeyModel | None],
+        models: Models,
         refuse: Callable[[Event, Exception], None],
         summary: Summary,
         patience: int,
         early: Iterable[list[Any]] = (),
     ) -> None:
-        self._model_of, self._known_model_of = model_of, known_model_of
+        self._model_of, self._known_model_of = models.get, models.find
         self._refuse, self._summary, self._patience = refuse, summary, patience
         # Each label, with the count of answers at which it stops waiting.
         self._early: OrderedDict[tuple[Key, Id], tuple[Event, int]] = OrderedDict()
         self._early_bytes = 0
         for key, line, number, deadline in early:
-            self._hold(key, parse(line.encode(), number), deadline)
+            self._hold(key, parse(line.encode(), number, models.fields), deadline)
 
     def handle(self, event: Event) -> dict[str, Any] | None:
         try:

@@ -7,7 +7,7 @@ import contextlib
 import datetime
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -22,10 +22,9 @@ Key = Name | None
 Id = str | int
 """An id in its one spelling."""
 
-_BOM = codecs.BOM_UTF8
+BOM = codecs.BOM_UTF8
 _USUAL_FIELDS = frozenset({"id", "key", "x", "y"})
 FIELDS = _USUAL_FIELDS | {"w", "domain"}
-EPISODIC_FIELDS = "done", "episode"
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.{2,30})?")
 may_hold_a_date = re.compile(rb"-\d\d-\d\d").search
@@ -49,19 +48,18 @@ class Event(msgspec.Struct, gc=False):
     ignored: tuple[str, ...] = ()
 
 
-def parse(line: bytes, number: int = 0) -> Event:
-    """Check the shape of an event. The model checks its values."""
+def parse(
+    line: bytes, number: int = 0, extras: Collection[str] = (), *, needs_id: bool = True
+) -> Event:
+    """Check the shape of an event. The model checks its values, and has named its `extras`."""
     record = read_object(line)
     given: Any = record.get("id")
     key, x, y = record.get("key"), record.get("x"), record.get("y", ABSENT)
     event = Event(given, given, key, x, y, {}, line, number)
     if not _USUAL_FIELDS.issuperset(record):
-        event.keywords = {n: record[n] for n in ("w", "domain") if record.get(n) is not None}
-        event.ignored = tuple(name for name in record if name not in FIELDS)
-        for name in event.ignored:
-            if (meant := name.strip().lower()) in FIELDS:
-                raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
-    if given.lstrip("-").isdigit() if type(given) is str else type(given) is not int:
+        _read_keywords(event, record, extras)
+    is_odd = given.lstrip("-").isdigit() if type(given) is str else type(given) is not int
+    if is_odd and (needs_id or given is not None):
         event.given_id = clean_name("id", given)
         event.id = one_spelling(event.given_id)
     if type(key) is not str and key is not None:
@@ -78,12 +76,37 @@ def parse(line: bytes, number: int = 0) -> Event:
     return event
 
 
+def _read_keywords(event: Event, record: dict[str, Any], extras: Collection[str]) -> None:
+    event.ignored = tuple(name for name in record if name not in FIELDS and name not in extras)
+    for name in event.ignored:
+        if (meant := name.strip().lower()) in FIELDS or meant in extras:
+            raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
+    keywords = {n: record[n] for n in ("w", "domain", *extras) if record.get(n) is not None}
+    if "episode" in keywords:
+        keywords["episode"] = one_spelling(clean_name("episode", keywords["episode"]))
+    event.keywords = keywords
+
+
+def refusal(line: bytes, error: Exception) -> dict[str, Any]:
+    """Give what stands for the answer to a bad line, with its id and key if it has any."""
+    names: dict[str, Any] = {"id": None, "key": None}
+    for field in names:
+        with contextlib.suppress(ValueError):
+            names[field] = clean_name(field, read_object(line).get(field))
+    return names | {"error": str(error)}
+
+
+def as_one_line(text: bytes) -> bytes:
+    """Put tabs for line breaks. To JSON, both are space between values, and bad in a string."""
+    return text[: MAX_LINE_BYTES + 1].replace(b"\n", b"\t")
+
+
 def read_object(line: bytes) -> dict[str, Any]:
     """Read a line that holds one JSON object. It may have NaN, as Python writes it."""
     if len(line) > MAX_LINE_BYTES:
         raise ValueError("The line is longer than the limit of 1 MiB.")
     try:
-        record = from_json(line.removeprefix(_BOM))
+        record = from_json(line.removeprefix(BOM))
     except ValueError as error:
         raise ValueError(
             f"The line is not JSON ({str(error).replace('line 1 ', '')}). "
@@ -107,12 +130,12 @@ def is_unfinished(line: bytes) -> bool:
     try:
         read_object(line)
     except ValueError as error:
-        return "(EOF" in str(error) and line.removeprefix(_BOM).lstrip().startswith(b"{")
+        return "(EOF" in str(error) and line.removeprefix(BOM).lstrip().startswith(b"{")
     return False
 
 
 def is_blank(line: bytes) -> bool:
-    return len(line) <= MAX_LINE_BYTES and not line.removeprefix(_BOM).strip()
+    return len(line) <= MAX_LINE_BYTES and not line.removeprefix(BOM).strip()
 
 
 def with_dates(x: dict[str, Any], categories: Mapping[Any, Iterable[str]]) -> dict[Any, Any]:
@@ -131,17 +154,6 @@ def _as_date(value: Any) -> datetime.datetime | None:
         with contextlib.suppress(ValueError):
             return datetime.datetime.fromisoformat(value)
     return None
-
-
-def episodic_keywords(event: Event) -> dict[str, Any]:
-    """Give the keywords of an event for a model of episodes. Other models ignore those fields."""
-    if not any(name in event.ignored for name in EPISODIC_FIELDS):
-        return event.keywords
-    record = read_object(event.line)
-    own = {name: record[name] for name in EPISODIC_FIELDS if record.get(name) is not None}
-    if "episode" in own:
-        own["episode"] = one_spelling(clean_name("episode", own["episode"]))
-    return event.keywords | own
 
 
 def clean_name(field: str, name: Any) -> Name:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import abc
 import os
+import sys
 import zlib
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple, Self
 
 from streamshift._engine import show
 from streamshift._store import sync, sync_folder
+from streamshift.live.events import to_lines
 
 _BLOCK = 2**20
 
@@ -36,7 +39,46 @@ class Offset(NamedTuple):
             return self.fits(file)
 
 
-class Output:
+class Sink(abc.ABC):
+    """Takes answers or dead letters. What it has passed on, it cannot take back."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        return None
+
+    @property
+    def is_ahead(self) -> bool:
+        """Whether it is known to hold more than the checkpoint knows of."""
+        return False
+
+    @abc.abstractmethod
+    def write(self, records: list[dict[str, Any]]) -> None: ...
+
+    @abc.abstractmethod
+    def sync(self) -> None:
+        """See that all has arrived for good."""
+
+    def cut_surplus(self) -> None:
+        """Drop what is ahead, once the input has no line left that could account for it."""
+        return None
+
+    def clear(self) -> None:
+        """Drop all, since the folder starts anew."""
+        return None
+
+
+class StandardOutput(Sink):
+    def write(self, records: list[dict[str, Any]]) -> None:
+        sys.stdout.buffer.write(to_lines(records))
+        self.sync()
+
+    def sync(self) -> None:
+        sys.stdout.flush()
+
+
+class Output(Sink):
     """A file of lines that only grows.
 
     After a kill it holds more than the checkpoint knows of. Those lines have been delivered, so
@@ -72,7 +114,7 @@ class Output:
                 "that were written to it. Put it back, or go on in a file with a new name."
             )
 
-    def __enter__(self) -> Output:
+    def __enter__(self) -> Self:
         self._file = open_private(self.path)
         self._ahead = self._file.seek(0, os.SEEK_END) - self.offset.length
         self._synced = self.offset
@@ -85,31 +127,33 @@ class Output:
     def is_ahead(self) -> bool:
         return self._ahead > 0
 
-    def write(self, data: bytes, lines: int) -> None:
-        there = b""
+    def write(self, records: list[dict[str, Any]]) -> None:
+        data, there = to_lines(records), b""
         if self._ahead:
             self._file.seek(self.offset.length)
             there = self._file.read(len(data))
             self._ahead -= len(there)
             if not data.startswith(there):
                 there = b""
-                self.cut(self.offset)
+                self._cut(self.offset)
         write_all(self._file, data[len(there) :])
-        self.offset = self.offset.after(data, lines)
-
-    def cut(self, offset: Offset) -> None:
-        self._file.truncate(offset.length)
-        self.offset, self._ahead = offset, 0
+        self.offset = self.offset.after(data, len(records))
 
     def cut_surplus(self) -> None:
-        """Drop what is ahead, once the input has no line left that could account for it."""
         if self._ahead:
-            self.cut(self.offset)
+            self._cut(self.offset)
+
+    def clear(self) -> None:
+        self._cut(Offset())
 
     def sync(self) -> None:
         if self._synced != self.offset:
             sync(self._file)
             self._synced = self.offset
+
+    def _cut(self, offset: Offset) -> None:
+        self._file.truncate(offset.length)
+        self.offset, self._ahead = offset, 0
 
 
 def open_private(path: Path) -> IO[bytes]:

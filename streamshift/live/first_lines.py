@@ -25,6 +25,7 @@ _FORMATS = {
     rb"\{.*\}\r\{": "lines that end in CR alone",
     rb"[^{}\[\]]*[,;\t|][^{}]*$": "a table, such as CSV",
 }
+_NO_FEATURES = 'The features must be an object in "x".'
 _MAX_MISSES = 100
 _MAX_WHOLE_CLASSES = 50
 _LABELS_TO_TRUST = 1000
@@ -53,16 +54,19 @@ class FirstLines:
     labels: int = 0
     numbers: list[float] = dataclasses.field(default_factory=list)
 
-    def check_event(self, event: Event, summary: Summary) -> None:
+    def check_event(self, event: Event, summary: Summary, is_patient: bool) -> None:
+        """If it `is_patient`, it lets some lines by that may be a feed's odd ones."""
         has_label = event.y is not ABSENT and respell(event.y, ()) is not None
         if self.doubts_shape and event.ignored:
             self._check_fields(event.number, event.ignored, event.x is not None, has_label)
-            if event.x is None:
-                self._miss(summary, 'The features must be an object in "x".')
+            if event.x is None and not summary.answers:
+                if not is_patient:
+                    raise WrongFeedError(_NO_FEATURES)
+                self._miss(summary, _NO_FEATURES)
         if has_label:
-            self.doubts_shape &= event.x is None and not summary.answers
             if self.doubts_task:
                 self._check_label(event.number, event.y)
+            self.doubts_shape &= event.x is None and not summary.answers
 
     def check_refusal(self, number: int, line: bytes, error: Exception, summary: Summary) -> None:
         if not self.doubts_shape:
@@ -103,15 +107,15 @@ class FirstLines:
             value = float(y.strip(" $€£").replace(",", ".") if type(y) is str else y)
         except (TypeError, ValueError, OverflowError):
             value = None
-        self.labels += 1
-        if value is None or type(y) is bool or self.labels > _LABELS_TO_TRUST:
+        if value is None or type(y) is bool or self.labels >= _LABELS_TO_TRUST:
             self.doubts_task = False
         elif value not in self.numbers:
-            self.numbers.append(value)
-            is_many = len(self.numbers) > _MAX_WHOLE_CLASSES
+            is_many = (count := len(self.numbers) + 1) > _MAX_WHOLE_CLASSES
             if is_many or (type(y) is float and not y.is_integer()):
-                sign = f"one of {len(self.numbers)} different numbers" if is_many else "a fraction"
+                sign = f"one of {count} different numbers" if is_many else "a fraction"
                 raise WrongFeedError(
                     f"The label {show(y)} on line {number:,} is {sign}. Add --task regression if "
                     "the labels are quantities, or --task classification if they are classes."
                 )
+            self.numbers.append(value)
+        self.labels += 1

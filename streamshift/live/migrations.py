@@ -9,15 +9,12 @@ from typing import Any
 import numpy as np
 
 from streamshift._engine import Snapshot, snapshot_from_format_1
-from streamshift.live import overflow
 from streamshift.live.events import one_spelling
 
 
 def upgrade_folder(database: sqlite3.Connection, version: int) -> None:
-    """Format 1 had no overflow and no journal, but numbered the lines of its pipes."""
+    """Format 1 had no journal, but numbered the lines of its pipes."""
     if version == 1:
-        for statement in overflow.SCHEMA:
-            database.execute(statement)
         (text,) = database.execute("SELECT value FROM facts WHERE name = 'progress'").fetchone()
         progress = json.loads(text)
         progress["journal"] = progress.pop("pipe", [0, 0])[1]

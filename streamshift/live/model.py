@@ -11,12 +11,12 @@ from streamshift.live.events import (
     Event,
     Id,
     Key,
-    episodic_keywords,
     may_hold_a_date,
     with_dates,
 )
 from streamshift.live.labels import LabelRules
-from streamshift.live.overflow import Overflow
+from streamshift.live.losses import KEY_LABELS
+from streamshift.live.overflow import DiskOverflow, Overflow
 from streamshift.live.summary import Summary
 
 MAX_PENDING_BYTES = 2**26
@@ -37,6 +37,8 @@ class KeyCounts:
     overflowed: int = 0  # the events in the overflow, with those that have expired there
     highest: tuple[int, str] = 0, ""  # the rank of their ids. One above it needs no look-up
     estimate: tuple[float, ...] = 0.0, 0.0, 0.0  # its part of the summary's
+    labels: int = 0
+    loss: float = 0.0  # over the latest of them
 
 
 class KeyModel:
@@ -59,15 +61,19 @@ class KeyModel:
         self.has_changed = False
         self._packer, self._labels = EventPacker(model), LabelRules(model)
         self._asks, self._regresses = asks(model), isinstance(self.space.targets, Numbers)
+        self._answerer = model.model if self._asks else model  # which spends no budget
+        self._last_label: Any = None
         self._is_episodic = model._traits.episodic  # then a reward is not what it predicts
         self._sizes = self.space.sizes
         self._dropped = self.space.features.overflow
 
+    def compile(self) -> None:
+        for model in self.model, self._answerer:
+            model._is_compiled  # noqa: B018
+
     def answer(self, event: Event) -> dict[str, Any] | None:
         """Answer and learn a row. One that brings the label of a waiting event has no answer."""
         model, counts, summary = self.model, self.counts, self._summary
-        if self._is_episodic:
-            event.keywords = episodic_keywords(event)
         y, keywords = event.y, event.keywords
         if y is not ABSENT:
             y = self._labels.clean(y, counts.is_full)
@@ -98,8 +104,8 @@ class KeyModel:
             model.learn_one(x, y, **keywords)
         else:  # an empty ** costs a third as much as a linear model's update
             model.learn_one(x, y)
-        if is_labeled and not self._is_episodic:
-            summary._scores.append(self._labels.score(answer["prediction"], y))
+        if is_labeled:
+            self._score(answer["prediction"], y)
         summary.answers += 1
         if counts.is_new:
             counts.is_new, summary.keys = False, summary.keys + 1
@@ -109,19 +115,29 @@ class KeyModel:
         self.has_changed = True
         return answer
 
+    def predict(self, event: Event, explain: bool) -> dict[str, Any]:
+        """Answer a row and change nothing, not even a sampler's budget."""
+        if event.x is None:
+            raise ValueError('A row to predict needs "x", an object of features.')
+        if may_hold_a_date(event.line):
+            event.x = with_dates(event.x, self.space.features.categories)
+        answer = self._predict(self._answerer, event)
+        answer.pop("ask", None)
+        if explain:
+            answer["reasons"] = self._explain(event.x, answer["prediction"])
+        return answer
+
     def join(self, event: Event) -> bool:
         """Learn a late label, if its event waits here. Tell whether it did."""
         y, summary = self._labels.clean(event.y, self.counts.is_full), self._summary
-        if self._is_episodic:
-            event.keywords = episodic_keywords(event)
         waiting = self.pending.events.get(event.id)
         if waiting and waiting.memo:
             self._learn_late(waiting.x, y, event.id, event.keywords)
             self._line_bytes -= waiting.memo[1]
         elif not (self.counts.overflowed and (waiting := self._join_overflowed(event, y))):
             return False
-        if y is not None and not self._is_episodic:
-            summary._scores.append(self._labels.score(waiting.memo[0], y))
+        if y is not None:
+            self._score(waiting.memo[0], y)
         summary.late_labels += y is not None
         summary.pending -= 1
         if self.space.sizes is not self._sizes:
@@ -144,11 +160,36 @@ class KeyModel:
         self._summary.pending -= expired
         self.has_changed = True
 
+    def take_over(self, other: KeyModel) -> None:
+        """Wait for the labels that the key's last model waited for, and for no others.
+
+        Announcing their events would change the answers. So they wait on disk without notes,
+        unless this model has made its own on them.
+        """
+        overflow = self._overflow
+        assert isinstance(overflow, DiskOverflow)
+        other.spill(len(other.pending.events))
+        for event_id, event in list(self.pending.events.items()):
+            if event.memo:
+                packed = overflow.get(self.key, event_id)
+                if packed and _is_same(EventPacker.peek(packed), event):
+                    overflow.remove_last()
+                else:
+                    self.pending.remove(event_id)
+        ids = overflow.rewrite(self.key, EventPacker.without_notes)
+        self.counts.overflowed, self.counts.highest = (
+            len(ids),
+            max(map(_rank, ids), default=(0, "")),
+        )
+
     def report(self) -> None:
         """Bring the summary up to date with what only the model counts."""
         summary, dropped = self._summary, self.space.features.overflow
         summary.dropped_features += dropped - self._dropped
         self._dropped = dropped
+        if self._last_label is not None:
+            counts, label, self._last_label = self.counts, self._last_label, None
+            summary._losses.note_key(self.key, counts.loss, counts.labels, label)
         if self._asks and self.has_changed and (estimate := self.model.estimate):
             rows = self.model.rows
             part = rows, rows * estimate.error, (rows * estimate.standard_error) ** 2
@@ -189,6 +230,19 @@ class KeyModel:
             answer["ask"] = ask
         return answer
 
+    def _explain(self, x: Any, prediction: Any) -> dict[Any, float]:
+        try:
+            return {} if prediction is None else self._answerer.explain_one(x)
+        except AttributeError as error:  # it has no reasons to give
+            raise ValueError(str(error)) from None
+
+    def _score(self, prediction: Any, y: Any) -> None:
+        if not self._is_episodic:
+            counts, loss = self.counts, self._summary._add(self._labels.score(prediction, y))
+            self._last_label = y
+            counts.labels = labels = counts.labels + 1
+            counts.loss += (loss - counts.loss) / (labels if labels < KEY_LABELS else KEY_LABELS)
+
     def _is_waiting(self, event_id: Id) -> bool:
         if waiting := self.pending.events.get(event_id):
             return bool(waiting.memo)
@@ -196,7 +250,7 @@ class KeyModel:
 
     def _answer_again(self, event: Event) -> dict[str, Any]:
         """A sampler has asked for this event already, and must not spend on it twice."""
-        answer = self._predict(self.model.model if self._asks else self.model, event)
+        answer = self._predict(self._answerer, event)
         self._summary.answers += 1
         self._summary.duplicates += 1
         return answer
@@ -225,7 +279,7 @@ class KeyModel:
         if not (packed := self._overflow.get(self.key, event.id)):
             return None
         waiting, keywords = self._packer.unpack(event.id, packed), event.keywords
-        if event.id not in self.pending.events:  # an upgrade has outdated its notes
+        if event.id not in self.pending.events:  # an upgrade or a rollback has outdated its notes
             keywords = {"w": waiting.w, "domain": waiting.domain_name()} | keywords
         try:
             self._learn_late(waiting.x, y, event.id, keywords)
@@ -249,6 +303,11 @@ class KeyModel:
         known = {name: cell for name, cell in cells.items() if not locate({name: cell})[1]}
         self._summary.dropped_features += len(cells) - len(known)
         return known
+
+
+def _is_same(one: PendingEvent, other: PendingEvent) -> bool:
+    """An id may have come again, with another row."""
+    return one.memo == other.memo and clean_row(one.x) == clean_row(other.x)
 
 
 def _rank(event_id: Id) -> tuple[int, str]:

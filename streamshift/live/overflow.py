@@ -6,15 +6,17 @@ import abc
 import sqlite3
 import zlib
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any
 
 from streamshift.live.events import Id, Key
 
 MAX_DISK_EVENTS, MAX_DISK_BYTES = 10_000_000, 2**34
 MAX_STATE_BYTES = 2**24
+_SPAN = 2**31 - 1  # of a key's digests
 SCHEMA = (
-    "CREATE TABLE waiting (digest INTEGER, key TEXT, id TEXT, event BLOB NOT NULL)",
-    "CREATE INDEX waiting_by_digest ON waiting (digest)",
+    "CREATE TABLE IF NOT EXISTS waiting (digest INTEGER, key TEXT, id TEXT, event BLOB NOT NULL)",
+    "CREATE INDEX IF NOT EXISTS waiting_by_digest ON waiting (digest)",
 )
 
 
@@ -87,6 +89,17 @@ class DiskOverflow(Overflow):
         self.count -= 1
         self._bytes -= len(self._last[1])
 
+    def rewrite(self, key: Key, change: Callable[[bytes], bytes]) -> list[str]:
+        """Change all events of a key, and give their ids as text."""
+        execute, (first, name, _) = self._database.execute, _identify(key, 0)
+        query = "SELECT rowid, id FROM waiting WHERE digest BETWEEN ? AND ? AND key = ?"
+        rows = execute(query, [first, first + _SPAN, name]).fetchall()
+        for place, _ in rows:
+            (old,) = execute("SELECT event FROM waiting WHERE rowid = ?", [place]).fetchone()
+            execute("UPDATE waiting SET event = ? WHERE rowid = ?", [new := change(old), place])
+            self._bytes += len(new) - len(old)
+        return [event_id for _, event_id in rows]
+
     def saved(self) -> list[int]:
         return [self.count, self._bytes]
 
@@ -98,4 +111,4 @@ def _identify(key: Key, event_id: Id) -> tuple[int, str, str]:
     """
     name = ascii(key)
     number = event_id if isinstance(event_id, int) else zlib.crc32(event_id.encode())
-    return (zlib.crc32(name.encode()) << 31) + number % (2**31 - 1), name, str(event_id)
+    return (zlib.crc32(name.encode()) << 31) + number % _SPAN, name, str(event_id)

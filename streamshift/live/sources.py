@@ -15,12 +15,13 @@ from typing import IO, Any
 from streamshift._engine import show
 from streamshift.live.events import MAX_LINE_BYTES, is_blank, is_object, is_unfinished
 from streamshift.live.files import Offset
-from streamshift.live.journal import Journal
+from streamshift.live.journal import Journal, Record
+from streamshift.live.receipts import Reply
 
 _BLOCK = 2**16
 _PIPE_BYTES = 2**20
 _AHEAD_BYTES, _AHEAD_LINES = 2**22, 2**15  # a pipe is read so far ahead, for one sync to serve all
-_PATIENCE = 0.05  # seconds to wait for input before looking up
+PATIENCE = 0.05  # seconds to wait for input before looking up
 
 
 class LineSource(abc.ABC):
@@ -34,16 +35,24 @@ class LineSource(abc.ABC):
         """How many lines it has given, over all runs."""
 
     @abc.abstractmethod
-    def take(self, limit: int) -> list[bytes]:
+    def take(self, limit: int) -> list[Record]:
         """Give up to `limit` lines, or none after a short wait."""
 
     @abc.abstractmethod
     def stop(self) -> None:
         """End as soon as that loses no line."""
 
-    @abc.abstractmethod
     def progress(self) -> dict[str, Any]:
         """Give what a checkpoint must hold for the next run to go on from here."""
+        return {}
+
+    def reply(self, replies: list[Reply]) -> None:
+        """Hear what came of the requests that were just taken."""
+        return None
+
+    def acknowledge(self) -> None:
+        """Hear that a checkpoint holds all that was taken."""
+        return None
 
 
 class FileSource(LineSource):
@@ -81,7 +90,7 @@ class FileSource(LineSource):
     def lines(self) -> int:
         return self._offset.lines
 
-    def take(self, limit: int) -> list[bytes]:
+    def take(self, limit: int) -> list[Record]:
         while data := self._unsplit or self._read():
             *lines, rest = data.split(b"\n", limit)
             if lines:
@@ -92,7 +101,7 @@ class FileSource(LineSource):
             if len(lines) < limit:
                 self._ahead, self._start = self._ahead.after(rest, 0), _joined(self._start, rest)
             if lines:
-                return lines
+                return [Record(lines)]
         return self._last_line() if self.has_ended and not self.is_replaced else []
 
     def stop(self) -> None:
@@ -105,13 +114,13 @@ class FileSource(LineSource):
         seen = {"path": str(self._path.resolve()), "inode": status.st_ino, "unread": unread}
         return {"file": self._offset, "last_file": seen}
 
-    def _last_line(self) -> list[bytes]:
+    def _last_line(self) -> list[Record]:
         """The last line needs no line break, unless more text could still make an event of it."""
         if is_blank(self._start):
             return []
         if self._is_complete or not is_unfinished(self._start):
             self._offset = self._ahead
-            return [self._start]
+            return [Record([self._start])]
         warnings.warn(
             f"The last line of {show(str(self._path))} is unfinished. The next run will read it.",
             stacklevel=1,
@@ -126,7 +135,7 @@ class FileSource(LineSource):
         if data := self._file.read(_BLOCK):
             self._last_block = data
         elif self._follow and not was_moved:
-            time.sleep(_PATIENCE)
+            time.sleep(PATIENCE)
         else:
             self.has_ended, self.is_replaced = True, was_moved
         return data
@@ -142,30 +151,43 @@ class FileSource(LineSource):
             return False
 
 
-class PipeSource(LineSource):
-    """The lines that a journal still holds, and then those of a pipe, if there is one."""
+class JournalSource(LineSource):
+    """The lines of a journal. A subclass fills it."""
 
-    def __init__(self, journal: Journal, pipe: IO[bytes] | None, progress: dict[str, Any]) -> None:
-        self._journal, self._pipe = journal, pipe
-        self._start = b""  # of the next line
-        self._left_over = progress.get("unfinished", "").encode("latin-1")
-        if pipe and sys.platform == "linux":
-            import fcntl
-
-            with contextlib.suppress(OSError):  # so that the writer need not wait during a sync
-                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
 
     @property
     def lines(self) -> int:
         return self._journal.taken
 
-    def take(self, limit: int) -> list[bytes]:
-        journal = self._journal
-        if journal.queued_bytes < _AHEAD_BYTES and len(journal) < _AHEAD_LINES:
-            self._read(0 if journal else _PATIENCE)
-        lines = journal.take(limit)
-        self.has_ended = not (self._pipe or journal)
-        return lines
+    def take(self, limit: int) -> list[Record]:
+        is_open = self._fill()
+        records = self._journal.take(limit)
+        self.has_ended = not (is_open or self._journal)
+        return records
+
+    def stop(self) -> None:
+        return None
+
+    def _fill(self) -> bool:
+        """Append what has come, after a short wait if need be. Tell whether more may come."""
+        return False
+
+
+class PipeSource(JournalSource):
+    """The lines that a journal still holds, and then those of a pipe."""
+
+    def __init__(self, journal: Journal, pipe: IO[bytes], progress: dict[str, Any]) -> None:
+        super().__init__(journal)
+        self._pipe: IO[bytes] | None = pipe
+        self._start = b""  # of the next line
+        self._left_over = progress.get("unfinished", "").encode("latin-1")
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # so that the writer need not wait during a sync
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def stop(self) -> None:
         self._read(0)
@@ -178,6 +200,12 @@ class PipeSource(LineSource):
         """
         unfinished = self._left_over + self._start if self.has_ended else b""
         return {"unfinished": unfinished.decode("latin-1")}
+
+    def _fill(self) -> bool:
+        journal = self._journal
+        if journal.queued_bytes < _AHEAD_BYTES and len(journal) < _AHEAD_LINES:
+            self._read(0 if journal else PATIENCE)
+        return self._pipe is not None
 
     def _read(self, patience: float) -> None:
         if not (self._pipe and _is_ready(self._pipe, patience)):
@@ -193,7 +221,7 @@ class PipeSource(LineSource):
             if self._left_over and is_object(whole := self._left_over + lines[0]):
                 lines[0] = whole
             self._left_over = b""
-            self._journal.append(lines)
+            self._journal.append(Record(lines))
 
 
 def _joined(start: bytes, more: bytes) -> bytes:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from streamshift._engine import Saved, as_number, dates, is_missing, show
 from streamshift.live.dispatcher import Dispatcher
-from streamshift.live.events import Event, parse
+from streamshift.live.events import Event, Key, parse
 from streamshift.live.model import KeyModel
 from streamshift.live.overflow import StateOverflow
 from streamshift.live.summary import Summary
@@ -59,19 +60,19 @@ class KeyedStep(Saved):
 
         """
         model, counts, more = self._template.unpack(state)
-        summary, answers = Summary(answers=more.get("answers", 0)), []
+        metric = self._template.metric
+        summary, answers = Summary(answers=more.get("answers", 0), metric=metric), []
         overflow = StateOverflow(*more.get("overflow", ([], [])))
         keyed = KeyModel(model, counts, None, overflow, summary)
 
         def refuse(event: Event, error: Exception) -> None:
             answers.append({"id": event.given_id, "key": event.key, "error": str(error)})
 
-        dispatcher = Dispatcher(
-            lambda _: keyed, lambda _: None, refuse, summary, _EARLY_LABELS, more.get("early", ())
-        )
+        models = _OneModel(keyed, self._template.fields)
+        dispatcher = Dispatcher(models, refuse, summary, _EARLY_LABELS, more.get("early", ()))
         for given in events:
             try:
-                event = parse(_as_line(given))
+                event = parse(_as_line(given), 0, models.fields)
             except (TypeError, ValueError) as error:
                 answers.append({"id": None, "key": None, "error": str(error)})
                 continue
@@ -89,6 +90,18 @@ class KeyedStep(Saved):
     def model(self, state: bytes | None) -> Any:
         """Give a copy of the model that a state holds."""
         return self._template.unpack(state)[0]
+
+
+@dataclasses.dataclass
+class _OneModel:
+    model: KeyModel
+    fields: tuple[str, ...]
+
+    def get(self, key: Key) -> KeyModel:
+        return self.model
+
+    def find(self, key: Key) -> None:
+        return None
 
 
 def _as_line(event: Any) -> bytes:

@@ -12,7 +12,7 @@ from typing import Any
 
 from streamshift import _store
 from streamshift._engine import show
-from streamshift.live import migrations, overflow
+from streamshift.live import history, migrations, overflow, receipts
 from streamshift.live.events import Key, clean_name
 from streamshift.live.files import open_private
 from streamshift.live.template import FORMAT, Template
@@ -24,10 +24,11 @@ _APPLICATION = int.from_bytes(b"sshf")
 
 
 class CheckpointStore:
-    """Holds the template, the last checkpoint's progress, each key's state, and the overflow."""
+    """Holds the template, the last checkpoint's progress, each key's state, and all else."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self.history = history.History(database)
 
     @classmethod
     @contextlib.contextmanager
@@ -75,6 +76,7 @@ class CheckpointStore:
         """Open the last checkpoint, also of a folder that is in use or read-only."""
         if (path / DATABASE).is_file():
             with _connect(path, DATABASE, _how_to_read(path)) as database:
+                database.execute("BEGIN")  # so that all that is read is of one checkpoint
                 if _version(database, path):
                     yield cls(database)
                     return
@@ -100,6 +102,7 @@ class CheckpointStore:
     def put(self, key: Key, state: bytes) -> None:
         if len(state) >= self._database.getlimit(sqlite3.SQLITE_LIMIT_LENGTH) - _MAX_KEY_BYTES:
             raise ValueError(f"A state of {len(state):,} bytes is more than SQLite can hold.")
+        self.history.preserve(key)
         self._database.execute(
             "INSERT INTO keys VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET state = excluded.state",
             [json.dumps(key), state],
@@ -107,6 +110,9 @@ class CheckpointStore:
 
     def overflow(self, *saved: int) -> overflow.DiskOverflow:
         return overflow.DiskOverflow(self._database, *saved)
+
+    def receipts(self, *saved: int) -> receipts.Receipts:
+        return receipts.Receipts(self._database, *saved)
 
     def set_cache(self, size: int) -> None:
         """Let SQLite keep so many bytes of the database in memory, or its usual 2 MB."""
@@ -125,7 +131,7 @@ class CheckpointStore:
     def clear(self) -> None:
         """Make the folder a new one, which takes any template."""
         self.roll_back()
-        for table in "facts", "keys", "waiting":
+        for table in "facts", "keys", "waiting", "receipts", "checkpoints", "copies":
             self._database.execute(f"DROP TABLE {table}")
         self._database.execute("COMMIT")
 
@@ -134,14 +140,14 @@ class CheckpointStore:
         execute(f"PRAGMA application_id={_APPLICATION}")
         execute("CREATE TABLE facts (name TEXT PRIMARY KEY, value)")
         execute("CREATE TABLE keys (key TEXT PRIMARY KEY, state BLOB NOT NULL)")
-        for statement in overflow.SCHEMA:
-            execute(statement)
         execute("INSERT INTO facts VALUES ('template', NULL), ('progress', '{}')")
 
     def _claim(self, template: Template) -> None:
         """Mark the folder as this version's. Each key's state is upgraded when it is next used."""
         execute = self._database.execute
         execute(f"PRAGMA user_version={FORMAT}")
+        for statement in *overflow.SCHEMA, *receipts.SCHEMA, *history.SCHEMA:
+            execute(statement)
         execute("UPDATE facts SET value = ? WHERE name = 'template'", [template.content])
 
     def _fact(self, name: str) -> Any:
@@ -221,7 +227,7 @@ def _connect(folder: Path, name: str, options: str = "mode=rw") -> Iterator[sqli
 def _version(database: sqlite3.Connection, path: Path) -> int:
     """Give a database's format, or 0 if it is empty. Refuse one that is not ours to read."""
     application, version, tables = database.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) "
+        "SELECT *, (SELECT count(*) FROM sqlite_master WHERE name NOT LIKE 'sqlite_%') "
         "FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if tables and application != _APPLICATION:

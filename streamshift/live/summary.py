@@ -6,8 +6,12 @@ import dataclasses
 import math
 import statistics
 from collections import deque
+from typing import Any
+
+from streamshift.live.losses import BLOCK, Losses
 
 _WINDOW = 1000
+_LEAST_DEVIATION = 0.01  # of the error of a block, so that a few mistakes are no alarm
 
 
 @dataclasses.dataclass(slots=True)
@@ -72,8 +76,29 @@ class Summary:
         default_factory=lambda: [0.0] * 3, repr=False, compare=False
     )
 
+    _losses: Losses = dataclasses.field(default_factory=Losses, repr=False)
+
     def __post_init__(self) -> None:
         self._scores = deque(self._scores, _WINDOW)
+
+    @classmethod
+    def _restored(cls, saved: dict[str, Any], metric: str) -> Summary:
+        saved = saved | {"metric": metric, "_losses": Losses(**saved.get("_losses", {}))}
+        return cls(**saved)
+
+    def _saved(self) -> dict[str, Any]:
+        fields = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
+        return fields | {"_scores": list(self._scores), "_losses": dataclasses.asdict(self._losses)}
+
+    def _add(self, score: float) -> float:
+        """Count the score of one label, and give it as a loss."""
+        self._scores.append(score)
+        losses, is_error = self._losses, self.metric == "mae"
+        losses.total += (loss := score if is_error else 1 - score)
+        losses.labels += 1
+        if not losses.labels % BLOCK:
+            losses.end_block(0.0 if is_error else _LEAST_DEVIATION)
+        return loss
 
     @property
     def score(self) -> float | None:
@@ -83,7 +108,7 @@ class Summary:
         estimate over all rows so far, or None under a strategy that has none.
         """
         if not self._is_sampled:
-            return statistics.fmean(self._scores) if self._scores else None
+            return statistics.fmean(self._scores.copy()) if self._scores else None
         rows, loss, _ = self._estimate
         return self._as_metric(loss / rows) if rows else None
 

@@ -49,6 +49,8 @@ class Template:
         self.model = _store.from_bytes(self.content)
         self.regresses = isinstance(model, base.Regressor)
         self.is_episodic = model._traits.episodic  # type: ignore[union-attr]
+        self.metric = "" if self.is_episodic else "mae" if self.regresses else "accuracy"
+        self.fields: tuple[str, ...] = ("done", "episode") * self.is_episodic  # beyond the usual
         self.is_guess = is_guess and not self.regresses
         self._stack = [type(layer).__name__ for layer in self.model._layers()]
         self._snapshots = _snapshots(self.model)
@@ -69,6 +71,14 @@ class Template:
             return False
         is_trained = any(layer._space.updates[0] for layer in saved._layers())
         return content == self.content or not is_trained or _store.to_bytes(saved) != content
+
+    def check_fits(self, model: Any) -> None:
+        """Refuse a model that a key cannot have, since a state takes its settings from here."""
+        if _spelled(model) != str(self):
+            raise ValueError(
+                f"The model is a {_spelled(model)}, but each key of this folder has a {self}. Give "
+                "one with the same settings, or start a new folder with it as --model."
+            )
 
     def pack(self, model: Any, counts: KeyCounts, **more: Any) -> bytes:
         """Give a key's state. `more` is what an owner with no folder must keep in it too."""

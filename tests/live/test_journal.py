@@ -3,14 +3,13 @@
 import os
 import resource
 import sys
-import threading
 from pathlib import Path
 
 import pytest
 
 from streamshift import _store, live, tracking
 from streamshift.live import files, journal, sources
-from streamshift.live.journal import Journal
+from streamshift.live.journal import Journal, Record
 from tests.live.feeds import ROW, Crash, after, as_text, crash, events, plain_loop, written
 
 pytestmark = pytest.mark.filterwarnings("ignore:Line")
@@ -60,51 +59,42 @@ def test_lines_are_synced_together_before_any_is_answered_and_checkpoints_shrink
         checkpoint_every=768,
         progress=lambda s: s.lines and sizes.append(os.path.getsize("state/journal")),
     )
-    assert steps == ["sync", "answer", "answer", "answer"] * 2
+    assert steps == ["sync", *["answer"] * 6]
     assert [round(size / len(ROW + b"\n")) for size in sizes[:6]] == [1537, 1537, 769, 769, 769, 0]
 
 
 def test_a_record_that_is_torn_anywhere_is_dropped_whole_and_hides_no_later_one(tmp_path):
     first = Journal(path := tmp_path / "journal", 0)
-    first.append([b"a", b"", b"c"])
+    first.append(Record([b"a", b"", b"c"]))
     size = first.size
-    first.append([b"dd", b"ee"])
+    first.append(Record([b"dd", b"ee"]))
     first.close()
     content = path.read_bytes()
     for cut in range(size, len(content)):
         for torn in content[:cut], content[:cut] + bytes(99):
             path.write_bytes(torn)
             second = Journal(path, 1)
-            assert second.append([b"f"]) == 4
+            second.append(Record([b"f"]))
             second.close()
-            assert Journal(path, 1)._lines == [b"", b"c", b"f"]
+            assert [each.lines for each in Journal(path, 1).records] == [[b"", b"c"], [b"f"]]
 
 
 def test_a_journal_that_is_newer_than_its_checkpoint_is_refused(tmp_path):
     later = Journal(tmp_path / "journal", 5)
-    later.append([b"a"])
+    later.append(Record([b"a"]))
     later.close()
     with pytest.raises(ValueError, match="newer than the checkpoint"):
         Journal(tmp_path / "journal", 4)
 
 
-def test_threads_may_append_while_one_takes_and_trims(tmp_path):
-    log, numbers, taken = Journal(tmp_path / "journal", 0), {}, []
-
-    def send(name):
-        for n in range(100):
-            line = b"%d %d" % (name, n)
-            numbers[log.append([line])] = line
-
-    threads = [threading.Thread(target=send, args=[name]) for name in range(4)]
-    for thread in threads:
-        thread.start()
-    while any(thread.is_alive() for thread in threads) or log:
-        taken += log.take(50)
-        log.trim()
-    for thread in threads:
-        thread.join()
-    assert taken == [numbers[n + 1] for n in range(400)]
+def test_a_request_is_taken_whole_and_progress_comes_with_a_records_last_line(tmp_path):
+    log = Journal(tmp_path / "journal", 0)
+    log.append(request := Record([b"a", b"b"], "key"), Record([b"c", b"d"], None, {"at": 4}))
+    assert (log.take(1), log.take(1)) == ([request], [Record([b"c"])])
+    log.trim()
+    again = Journal(tmp_path / "journal", 3)
+    assert again.take(5) == [Record([b"d"], None, {"at": 4})]
+    again.close()
 
 
 @pytest.mark.parametrize(("more", "ids"), [(ROW[9:], [1, 1]), (b'{"id": 2, "x": {}}', [1, 2])])

@@ -1,0 +1,3 @@
+"""The job of `live` behind HTTP, for `streamshift serve`. It needs the extra `serve`."""
+
+__all__: list[str] = []
