@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from streamshift import tracking
 from streamshift._engine import show
 from streamshift.live.cache import ModelCache
 from streamshift.live.dispatcher import Dispatcher
@@ -118,8 +119,9 @@ class Job:
         return not self.journal and any(output.is_ahead for output in self._outputs.values())
 
     def compile(self) -> None:
-        """Spare the first event that wait."""
+        """Spare the first answer and the first explanation that wait."""
         self._cache.blank.compile()
+        tracking.LinearRegressor().explain_one({})  # which compiles it for all stacks
 
     def recover(self) -> bool:
         """Take the lines that the last run left in the journal. Tell whether nothing stopped it."""
