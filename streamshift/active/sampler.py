@@ -17,6 +17,7 @@ from streamshift._engine import (
     Row,
     Sizes,
     Traits,
+    Unsaved,
     Wrapper,
     check_integer,
     check_number,
@@ -103,6 +104,7 @@ class BudgetSampler(Wrapper):
             BudgetManager.build(self.budget, self.burst, exploration, self.seed),
             HorvitzThompson.build(sizes, isinstance(self.model, base.Classifier)),
             labels=np.zeros(1),
+            chance=np.zeros(1),
         )
 
     def _after_mutation(self, before: dict[str, Any]) -> None:
@@ -118,6 +120,14 @@ class BudgetSampler(Wrapper):
     def asked(self) -> int:
         """How many labels have been asked for."""
         return int(self._state.manager.asked[0])
+
+    @property
+    def chance(self) -> float:
+        """The probability with which the row that was last predicted could be asked for.
+
+        Divide a labeled row's loss by it, and a sum over those rows is unbiased for all rows.
+        """
+        return float(self._state.chance[0])
 
     @property
     def estimate(self) -> Estimate | None:
@@ -159,6 +169,7 @@ class Sampler(NamedTuple):
     manager: BudgetManager
     errors: HorvitzThompson
     labels: np.ndarray
+    chance: Unsaved  # of the row that was last predicted
 
     def decide(self, row: Row, out: np.ndarray) -> bool:
         chance = self.manager.chance(self.utility.of(out))
@@ -169,7 +180,7 @@ class Sampler(NamedTuple):
             chance = 1.0
         if self.manager.spare() < 1:
             chance = 0.0
-        asks = self.manager.draw(chance)
+        asks, self.chance[0] = self.manager.draw(chance), chance
         self.errors.cover(chance)
         if asks:
             classifies = self.errors.classifies

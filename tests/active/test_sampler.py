@@ -24,6 +24,17 @@ def noisy_plane(rows, seed=0, width=5):
     return X, X[:, 0] + X[:, 1] + 0.3 * random.normal(size=rows) > 0
 
 
+def test_chance_is_how_often_such_a_row_is_asked_for():
+    sampler, seen = BudgetSampler(tracking.LinearClassifier(), 0.2), []
+    for x, y in as_rows(*noisy_plane(6000)):
+        _, ask = sampler.predict_one(x)
+        seen.append((sampler.chance, ask))
+        sampler.learn_one(x, y if ask else None)
+    chances, asks = np.array(seen).T
+    for rows in chances < 0.1, chances > 0.5:
+        assert asks[rows].mean() == pytest.approx(chances[rows].mean(), rel=0.2)
+
+
 def ask_and_learn(sampler, rows, delay=1):
     """The plain loop. A label comes `delay` rows on, if it was asked for."""
     predictions, asks = [], []
