@@ -14,6 +14,7 @@ PARTS = {
         weighting.toys,
         weighting.weighting,
         weighting.speed,
+        weighting.tables,
         spaces.heart,
         spaces.hospitals,
         spaces.office,
@@ -27,7 +28,7 @@ PARTS = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds the folders 'domains' and 'streams'")
+    parser.add_argument("folder", type=Path, help="holds 'domains', 'streams' and 'tables'")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "The source and the target hardly overlap")

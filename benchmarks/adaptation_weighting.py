@@ -22,6 +22,7 @@ from densratio import densratio
 from river import datasets, linear_model, preprocessing
 from speed import as_dicts, event_loop, microseconds, synthetic
 from streams import show
+from tables import REGRESSION, TABLES, load
 
 from streamshift import adapt, tracking
 
@@ -116,3 +117,24 @@ def speed(folder):
     theirs, own = microseconds([event_loop(river, labeled), event_loop(ours, mixed)], 5)
     show("River, unweighted, all labeled", "ImportanceWeighted", "ratio")
     show(f"{theirs:.1f}", f"{own:.1f}", f"{theirs / own:.2f}")
+
+
+def tables(folder, rows=20_000):
+    """The cost of weighting a table as it is, as a multiple of its base's.
+
+    The first half of the rows is the source. Each of the rest is predicted, and then learnt, with
+    its label by the base and without by the wrapper.
+    """
+    show("table", "keys", "converging, µs", "weighted", "linear, µs", "weighted")
+    for name in TABLES:
+        X, y = load(folder / "tables", name)
+        events = list(zip(X[:rows].to_dict("records"), y[:rows].tolist(), strict=True))
+        hidden = [(x, y if 2 * t < len(events) else None) for t, (x, y) in enumerate(events)]
+        task, cells = "Regressor" if name in REGRESSION else "Classifier", []
+        for kind in "Converging", "Linear":
+            plain = getattr(tracking, kind + task)()
+            loops = event_loop(plain, events), event_loop(adapt.ImportanceWeighted(plain), hidden)
+            bare, wrapped = microseconds(loops, 2)
+            cells += [f"{bare:.1f}", f"{wrapped / bare:.1f}"]
+        keys = sum(X[c][:rows].nunique() if X[c].dtype == "category" else 1 for c in X)
+        show(name, keys, *cells)

@@ -1,5 +1,6 @@
 """For when the inputs moved: a model learns in a source domain, and is used in a target."""
 
+from streamshift.adapt.as_target import AsTarget
 from streamshift.adapt.coral import CORAL
 from streamshift.adapt.importance import ImportanceWeighted
 from streamshift.adapt.kliep import KLIEP
@@ -18,6 +19,7 @@ __all__ = [
     "CORAL",
     "KLIEP",
     "AlignedNetwork",
+    "AsTarget",
     "DomainScaler",
     "ImportanceWeighted",
     "KernelMeanMatching",

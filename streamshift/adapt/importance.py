@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -14,11 +15,13 @@ from streamshift._engine import (
     Row,
     Scratch,
     Sizes,
+    Traits,
     Wrapper,
     check_number,
     layer,
     show,
 )
+from streamshift._parts.sample import DENSE_SLOTS
 from streamshift.adapt import migrations
 from streamshift.adapt._rows.replay import Replay, Replaying
 from streamshift.adapt._weighting.flattening import (
@@ -34,6 +37,7 @@ from streamshift.tracking import LinearClassifier, LinearRegressor
 
 LITTLE_OVERLAP = 0.1
 _NO_SHIFT = 0.95  # the effective share above which replay has nothing to add
+_ROUNDS_PER_ROW = 2  # with more, a flexible model learns the stored rows by heart
 
 
 class ImportanceWeighted(Replaying):
@@ -47,7 +51,7 @@ class ImportanceWeighted(Replaying):
     Parameters
     ----------
     model
-        A classifier or regressor, ours or River's. It may have up to 1,024 features.
+        A classifier or regressor, ours or River's.
     ratio
         The estimator of the density ratio, by default `LogisticRatio`. Only its settings are
         used. Give it a `memory` to follow a moving target.
@@ -58,7 +62,8 @@ class ImportanceWeighted(Replaying):
     max_weight
         Weights have a mean of 1, and are clipped at this.
     replay
-        How many stored rows to learn again for each unlabeled target row, while there is a shift.
+        How many stored rows to learn again for each target row, while there is a shift. Unless the
+        ratio forgets, that ends after twice as many target rows as there are stored ones.
     seed
         Seeds the samples of rows and the default ratio.
 
@@ -84,6 +89,7 @@ class ImportanceWeighted(Replaying):
     """
 
     _mutable = ("max_weight", "replay")
+    _traits = Traits(replays=True)
     _upgrades = migrations.IMPORTANCE_WEIGHTED
     __setstate__ = migrations.take_pickled_clones  # type: ignore[assignment]
 
@@ -130,8 +136,8 @@ class ImportanceWeighted(Replaying):
         learner = (
             self._validation(sizes) if self.flattening == "auto" else FixedFlattening(self._base())
         )
-        ratio, has_alerted = self._ratio._build(sizes), np.zeros(1, bool)
-        return Weighted(learner, ratio, weights, self._replay(sizes), has_alerted)
+        ratio, replay = self._ratio._build(sizes), self._replay(sizes, DENSE_SLOTS)
+        return Weighted(learner, ratio, weights, replay, np.zeros(1), np.zeros(1, bool))
 
     def _validation(self, sizes: Sizes) -> ImportanceWeightedCV:
         classifies = isinstance(self.model, base.Classifier)
@@ -172,6 +178,7 @@ class Weighted(NamedTuple):
     ratio: Ratio
     weights: ImportanceWeights
     replay: Replay
+    rounds: np.ndarray  # of replay
     has_alerted: Scratch
 
     def is_too_far(self) -> bool:
@@ -185,10 +192,15 @@ class Weighted(NamedTuple):
 
     def observe(self, row: Row) -> None:
         self.ratio.add(row, 1.0)
+        if row.domain() == TARGET:
+            self.weights.tick(self.ratio, self.replay)
+            if self.rehearse():
+                self.base.predict(row, self.replay.out)  # replay has overwritten the notes
         self.base.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
-        self.weights.tick(self.ratio, self.replay)
+        if row.domain() != TARGET:
+            self.weights.tick(self.ratio, self.replay)
         self.weights.weigh(self.ratio, row, 1.0)
         self.base.learn(row, y, w, self.weights)
         self.replay.add(row, y, w)
@@ -197,10 +209,20 @@ class Weighted(NamedTuple):
         self.ratio.add(row, 1.0)
         self.weights.tick(self.ratio, self.replay)
         self.base.learn_unlabeled(row, w)
-        if row.domain() != TARGET or self.weights.effective_share[0] >= _NO_SHIFT:
-            return
+        if row.domain() == TARGET:
+            self.rehearse()
+
+    def rehearse(self) -> bool:
+        """Replay some stored rows, if that is of any use. Tell whether it did."""
+        is_spent = self.rounds[0] >= _ROUNDS_PER_ROW * self.replay.samples.source.size()
+        if self.weights.effective_share[0] >= _NO_SHIFT or (
+            is_spent and self.ratio.memory == math.inf
+        ):
+            return False
+        self.rounds[0] += 1
         for _ in self.replay.turns():
             y, weight, priority = self.weights.draw(self.replay)
             self.weights.weigh(self.ratio, self.replay.row, priority)
             self.base.predict(self.replay.row, self.replay.out)
             self.base.learn(self.replay.row, y, weight, self.weights)
+        return True

@@ -136,6 +136,11 @@ class Shifted(NamedTuple):
             for k in range(len(out)):
                 out[k] = self.mix.p[k]
 
+    def observe(self, row: Row) -> None:
+        if row.line() and row.domain() == TARGET:  # announced: its label may be long in coming
+            self.add_target(row, math.nan, 1.0)
+        self.base.observe(row)
+
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
         self.is_stale[0] = True

@@ -10,7 +10,7 @@ import numpy as np
 from streamshift._engine import TARGET, Scratch, Sizes, kernel, state
 from streamshift._parts.algebra import add_scaled, dot
 from streamshift._parts.numerics import clear, clip, sigmoid
-from streamshift._parts.sample import Domains, width_of
+from streamshift._parts.sample import DENSE_SLOTS, Domains, width_of
 from streamshift._parts.seeds import Draws
 from streamshift.adapt import migrations
 from streamshift.adapt._rows.coordinates import Coordinates
@@ -29,7 +29,8 @@ class LogisticRatio(DensityRatio):
     domains, so without a shift the ratio stays at 1.
 
     Rows with a label are source and the others target, unless `domain` says otherwise. Either
-    may come first. A row costs the square of the features, and more than 1,024 are refused.
+    may come first. The four see the first 32 features and categories. A sparse linear term takes
+    any number of others, so a row costs what it holds.
 
     Parameters
     ----------
@@ -57,6 +58,7 @@ class LogisticRatio(DensityRatio):
 
     """
 
+    _dense = DENSE_SLOTS
     _upgrades = migrations.LOGISTIC_RATIO
 
     def _method(self, sizes: Sizes) -> ClassifierMixture:

@@ -61,7 +61,7 @@ class KernelMeanMatching(DensityRatio):
         super().__init__(memory=self.window, max_features=max_features, seed=seed)
 
     def _samples(self, sizes: Sizes) -> Domains:
-        return input_samples(sizes, self.window, self.window, self.seed)
+        return input_samples(sizes, self.window, self.window, self.seed, self._dense)
 
     def _method(self, sizes: Sizes) -> MatchedMeans:
         points, factors = np.zeros((2, self.window, width_of(sizes))), np.zeros((2, self.window))

@@ -247,6 +247,7 @@ class Network(NamedTuple):
         self.encoder.observe(row)
         if row.domain() == TARGET:
             self.targets.add(row, 0.0, 1.0)
+            self.train()
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.replay.add(row, y, w)

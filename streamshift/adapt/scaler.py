@@ -59,4 +59,4 @@ class DomainScaler(Transforming):
 
     def _build(self, sizes: Sizes) -> MappedModel:
         scores = DomainScores.build(sizes, self.scale, self.memory)
-        return MappedModel(self._base(), scores, Row.build(sizes.features))
+        return MappedModel(self._base(), scores, Row.build(sizes.features, sizes.texts))

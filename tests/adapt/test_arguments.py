@@ -39,7 +39,6 @@ def test_a_bad_argument_is_named(make, message):
 @pytest.mark.parametrize(
     ("make", "limit"),
     [
-        (adapt.LogisticRatio, 1024),
         (adapt.AlignedNetwork, 1024),
         (adapt.TargetContrastiveLDA, 256),
         (lambda: adapt.SubspaceAlignment(CLASSIFIER()), 1024),

@@ -1,10 +1,12 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from river import base, datasets, linear_model, preprocessing
 
 from streamshift import adapt, tracking
+from streamshift._engine import SOURCE
 from tests.adapt.problems import accuracy, blobs, sinc, teach, zscore
 
 pytestmark = pytest.mark.filterwarnings("ignore:The source and the target hardly overlap")
@@ -144,3 +146,55 @@ def test_the_clones_of_a_river_model_survive_copying():
         for own, original in zip(each._clones, model._clones, strict=True):
             assert own.predict_one({0: 2.0}) == original.predict_one({0: 2.0}) != 0
         assert each.predict_many(target).tolist() == model.predict_many(target).tolist()
+
+
+def shops(random, rows, tilt):
+    """Rows with one of 3,000 products and one of 40 shops, whose last 20 may be likelier."""
+    is_late = random.random(rows) < tilt
+    shop, product = random.integers(20, size=rows) + 20 * is_late, random.integers(3000, size=rows)
+    return pd.DataFrame({"product": product, "shop": shop}).map("n{}".format), is_late
+
+
+@pytest.mark.parametrize(("tilt", "overlap"), [(0.5, 1.0), (0.9, 0.6)])
+def test_a_shift_is_found_among_thousands_of_categories_and_none_is_made_up(tilt, overlap):
+    random, model = np.random.default_rng(0), adapt.ImportanceWeighted(tracking.LinearClassifier())
+    model.learn_many(pd.DataFrame({"product": [f"n{k}" for k in range(40)]}), domain="source")
+    model.learn_many(*shops(random, 3000, 0.5))  # so the shops come after the dense slots
+    model.learn_many(shops(random, 3000, tilt)[0])
+    assert model.overlap == pytest.approx(overlap, abs=0.13)
+
+
+def test_replayed_rows_are_rows_that_came_even_when_slots_change_hands():
+    model = adapt.ImportanceWeighted(tracking.LinearRegressor(max_features=100))
+    with pytest.warns(UserWarning, match="max_features"):
+        model.learn_many(pd.DataFrame({"id": [f"n{t}" for t in range(1500)]}), np.arange(1500.0))
+    replay, found = model._state.replay, 0
+    for position in range(replay.samples.source.size()):
+        y, _ = replay.recall(SOURCE, position)
+        x = model._space.spell(replay.row)
+        assert x in ({}, {"id": f"n{y:.0f}"})
+        found += len(x)
+    assert found > 50
+
+
+@pytest.mark.parametrize("wrapper", [adapt.ImportanceWeighted, adapt.CORAL])
+def test_announced_target_rows_adapt_at_once(wrapper):
+    source, y, target = sinc(np.random.default_rng(0), 300)
+    model = wrapper(tracking.LinearRegressor())
+    model.learn_many(source, y)
+    before = model.model.weights
+    adapt.AsTarget(model).learn_many(target, event_id=np.arange(300))
+    assert model.model.weights != before
+    if wrapper is adapt.ImportanceWeighted:
+        assert np.mean((model.predict_many(target) - np.sinc(target[:, 0])) ** 2) < 0.1
+
+
+def test_the_labels_of_a_new_site_are_not_source_rows():
+    source, y, target = sinc(np.random.default_rng(0), 300)
+    model = adapt.ImportanceWeighted(tracking.LinearRegressor())
+    model.learn_many(source, y)
+    moved = adapt.AsTarget(model)
+    moved.learn_many(target, event_id=np.arange(300))
+    moved.learn_many(target, np.sinc(target[:, 0]), event_id=np.arange(300))
+    assert [sample.added[0] for sample in model._state.replay.samples] == [300, 300]
+    assert model.overlap < 0.3

@@ -45,6 +45,7 @@ MODELS = {
     "weighted": lambda: adapt.ImportanceWeighted(LinearClassifier()),
     "weighted-auto": lambda: adapt.ImportanceWeighted(LinearRegressor(), flattening="auto"),
     "weighted-kliep": lambda: adapt.ImportanceWeighted(LinearRegressor(), adapt.KLIEP()),
+    "as-target": lambda: adapt.AsTarget(trained(adapt.DomainScaler(LinearClassifier()))),
     "kliep": adapt.KLIEP,
     "rulsif": adapt.RuLSIF,
     "mean-matching": adapt.KernelMeanMatching,

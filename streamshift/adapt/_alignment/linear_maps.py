@@ -78,7 +78,8 @@ class Aligning(Replaying, Transforming):
             point=np.zeros(width),
         )
         return Aligned(
-            MappedModel(self._base(), maps, Row.build(sizes.features)), self._replay(sizes)
+            MappedModel(self._base(), maps, Row.build(sizes.features, sizes.texts)),
+            self._replay(sizes),
         )
 
 
@@ -156,22 +157,31 @@ def _covariance(maps: Maps, domain: int) -> np.ndarray:
 
 @layer
 class Aligned(NamedTuple):
-    """A model behind the maps. Each unlabeled target row replays labeled ones through them."""
+    """A model behind the maps. Each target row replays labeled ones through them."""
 
     base: MappedModel
     replay: Replay
+
+    def observe(self, row: Row) -> None:
+        if self.rehearse(row):
+            self.base.predict(row, self.replay.out)  # replay has overwritten the notes
+        self.base.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
         self.replay.add(row, y, w)
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
+        self.base.learn_unlabeled(row, w)
+        self.rehearse(row)
+
+    def rehearse(self, row: Row) -> bool:
         mapping = self.base
-        mapping.learn_unlabeled(row, w)
         if row.domain() != TARGET or not mapping.map.used[0]:
-            return
+            return False
         for _ in self.replay.turns():
             y, weight = self.replay.draw()
             mapping.predict(self.replay.row, self.replay.out)
             mapping.base.observe(mapping.mapped)  # a new map changes the statistics of the inputs
             mapping.base.learn(mapping.mapped, y, weight)
+        return True

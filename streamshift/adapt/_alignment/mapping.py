@@ -16,6 +16,7 @@ from streamshift._engine import (
     Row,
     Sizes,
     Wrapper,
+    inline,
     kernel,
     layer,
     state,
@@ -50,6 +51,18 @@ class Transforming(Wrapper):
         with self._visit(x, domain) as row:
             (mapping := self._mapping()).transform(row)
             return self._space.spell(mapping.mapped)
+
+
+@inline
+def finish_like(mapped: Row, row: Row) -> None:
+    """Complete a changed row, with the event and the free text of the original."""
+    mapped.seal()
+    mapped.stamp_like(row)
+    mapped.clear_texts()
+    for index in range(min(len(row.text_lengths), len(mapped.text_lengths))):
+        mapped.text_lengths[index] = row.text_lengths[index]
+        for i in range(row.text_lengths[index]):
+            mapped.texts[index, i] = row.texts[index, i]
 
 
 @state
@@ -95,8 +108,7 @@ class DomainScores(NamedTuple):
                 mapped.put(
                     slot, value if self.is_flag(slot) else self.score(row.domain(), slot, value)
                 )
-        mapped.seal()
-        mapped.stamp_like(row)
+        finish_like(mapped, row)
 
 
 @layer

@@ -38,10 +38,13 @@ class Replay(NamedTuple):
     out: Scratch
 
     @classmethod
-    def build(cls, sizes: Sizes, at_a_time: int, classifies: bool, seed: int) -> Replay:
+    def build(
+        cls, sizes: Sizes, at_a_time: int, classifies: bool, seed: int, dense: int | None = None
+    ) -> Replay:
+        target, source = Draws.TARGET_REPLAY.random(seed), Draws.SOURCE_REPLAY.random(seed)
         samples = Domains(
-            Sample.build(sizes, _TARGET_ROWS, True, Draws.TARGET_REPLAY.random(seed), classifies),
-            Sample.build(sizes, SOURCE_ROWS, False, Draws.SOURCE_REPLAY.random(seed), classifies),
+            Sample.build(sizes, _TARGET_ROWS, True, target, classifies, dense),
+            Sample.build(sizes, SOURCE_ROWS, False, source, classifies, dense),
         )
         return cls(at_a_time, samples, Row.build(sizes.features), np.zeros(sizes.outputs))
 
@@ -83,5 +86,6 @@ class Replaying(Wrapper):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": LinearClassifier()}
 
-    def _replay(self, sizes: Sizes) -> Replay:
-        return Replay.build(sizes, self.replay, isinstance(self.model, base.Classifier), self.seed)
+    def _replay(self, sizes: Sizes, dense: int | None = None) -> Replay:
+        classifies = isinstance(self.model, base.Classifier)
+        return Replay.build(sizes, self.replay, classifies, self.seed, dense)

@@ -16,14 +16,15 @@ from streamshift._engine import (
     Numbers,
     Row,
     Sizes,
-    Traits,
     check_integer,
     is_missing,
     kernel,
     layer,
 )
 from streamshift._parts.sample import MAX_WIDTH, Domains, check_memory, input_samples
+from streamshift.adapt import migrations
 from streamshift.adapt._rows.coordinates import Coordinates
+from streamshift.adapt._weighting.sparse_odds import SparseOdds
 
 WARM_UP = 30
 """The rows of each domain that an estimate needs. Before that, the ratio is 1."""
@@ -32,6 +33,7 @@ _SAMPLE_ROWS = 1000
 _SLACK = 16  # how far one domain may run ahead before the other is replayed
 _NEW_FEATURE_PERIOD = 128
 _MAX_WEIGHT = 1e4
+_ROWS_PER_STRIDE, _MAX_STRIDE = 2000, 16
 
 
 class _AnyLabels(Numbers):
@@ -50,7 +52,8 @@ class DensityRatio(Estimator):
     `predict_one` gives that ratio of the target's density to the source's.
     """
 
-    _traits = Traits(width=MAX_WIDTH)
+    _dense = MAX_WIDTH  # the slots that the method sees. `SparseOdds` takes the rest
+    _upgrades = migrations.DENSITY_RATIO
 
     def __init__(
         self, *, memory: int | None = None, max_features: int = MAX_FEATURES, seed: int = 0
@@ -64,14 +67,17 @@ class DensityRatio(Estimator):
         """Make the state that `Ratio` teaches."""
 
     def _samples(self, sizes: Sizes) -> Domains:
-        return input_samples(sizes, _SAMPLE_ROWS, self.memory, self.seed)
+        return input_samples(sizes, _SAMPLE_ROWS, self.memory, self.seed, self._dense)
 
     def _build(self, sizes: Sizes) -> Ratio:
+        dense = sizes._replace(features=min(sizes.features, self._dense))
         return Ratio(
             self._horizon(),
             self._samples(sizes),
-            Coordinates.build(sizes, limit=6.0),
-            self._method(sizes),
+            Coordinates.build(dense, limit=6.0),
+            self._method(dense),
+            SparseOdds.build(self._dense, sizes.features, self._horizon()),
+            Row.build(sizes.features),
             taught=np.zeros(2),
             lead=np.zeros(1),
             age=np.zeros(1),
@@ -95,6 +101,8 @@ class Ratio(NamedTuple):
     samples: Domains
     coordinates: Coordinates
     method: Any
+    sparse: SparseOdds
+    row: Row  # the one that was last replayed
     taught: np.ndarray  # by domain
     lead: np.ndarray  # of the source over the target, in rows that were tests
     age: np.ndarray  # the rows since the start
@@ -118,13 +126,15 @@ class Ratio(NamedTuple):
         if not self.is_ready():
             return 1.0
         self.coordinates.read(row)
-        return self.method.evaluate(self.coordinates)
+        ratio = self.method.evaluate(self.coordinates)
+        return ratio * self.sparse.factor(row) if self.sparse.is_needed(row) else ratio
 
     @kernel
     def add(self, row: Row, w: float) -> None:
         """Store a row and teach it. If its domain is ahead, replay a row of the other one."""
         domain, source, target = row.domain(), self.samples.source, self.samples.target
         self.samples[domain].add(row, 0.0, w)
+        self.sparse.observe(row)
         if min(source.size(), target.size()) < WARM_UP:
             return
         self.age[0] += 1
@@ -134,10 +144,18 @@ class Ratio(NamedTuple):
             return
         if self.age[0] % _NEW_FEATURE_PERIOD == 0:
             self.coordinates.complete(source, target)
-        self.coordinates.read(row)
-        self.teach(domain, w, True)
+        if self.samples[domain].added[0] % self.stride():
+            return
+        self.teach(row, w, True)
         if self.taught[domain] > self.taught[1 - domain] + _SLACK:
             self.replay(1 - domain)
+
+    def stride(self) -> int:
+        """Give the rows between lessons. An estimate that never forgets needs ever fewer."""
+        if self.memory < math.inf:
+            return 1
+        fewest = min(self.samples.source.added[0], self.samples.target.added[0])
+        return min(1 + fewest // _ROWS_PER_STRIDE, _MAX_STRIDE)
 
     def start(self) -> None:
         source, target = self.samples.source, self.samples.target
@@ -153,10 +171,14 @@ class Ratio(NamedTuple):
         """Teach a stored row of a domain."""
         sample = self.samples[domain]
         position = sample.draw()
-        self.coordinates.recall(sample, position, self.coordinates.point)
-        self.teach(domain, sample.weights[position], self.taught[domain] < sample.size())
+        sample.recall(position, self.row, domain)
+        self.teach(self.row, sample.weights[position], self.taught[domain] < sample.size())
 
-    def teach(self, domain: int, w: float, is_new: bool) -> None:
+    @kernel
+    def teach(self, row: Row, w: float, is_new: bool) -> None:
+        """Teach a row's domain. The sparse term gets no repeats, which it would learn by heart."""
+        domain = row.domain()
+        self.coordinates.read(row)
         self.taught[domain] += 1
         # Repeating the rows of the smaller domain must not pass for more evidence.
         distinct = min(self.samples.source.added[0], self.samples.target.added[0])
@@ -165,4 +187,6 @@ class Ratio(NamedTuple):
         is_test = self.memory < math.inf or (is_new and self.lead[0] * (2 * domain - 1) < _SLACK)
         self.lead[0] += is_test * (2 * domain - 1)
         w = min(w, _MAX_WEIGHT)
+        if is_test and self.sparse.is_needed(row):
+            self.sparse.learn(row, self.method.evaluate(self.coordinates), domain == TARGET, w)
         self.method.teach(self.coordinates, domain, novelty * w, is_test * w)
