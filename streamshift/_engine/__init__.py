@@ -38,11 +38,11 @@ from streamshift._engine.label_sets import (
 from streamshift._engine.layout import Fixed, Note, Scratch, Sizes, Unsaved, renew, within
 from streamshift._engine.migrations import snapshot_from_format_1
 from streamshift._engine.overflow import EventPacker
-from streamshift._engine.pending import PendingEvent
+from streamshift._engine.pending import PendingEvent, PendingEvents
 from streamshift._engine.per_row import clean_each
 from streamshift._engine.protocol import Base, Traits, layer
 from streamshift._engine.random import Random
-from streamshift._engine.row import MAX_TEXT, SOURCE, TARGET, Row, fill
+from streamshift._engine.row import MAX_TEXT, SOURCE, TARGET, UNKNOWN, Row, fill
 from streamshift._engine.saved import (
     NewerVersionError,
     Saved,
@@ -58,12 +58,14 @@ from streamshift._engine.saved import (
     renamed,
     restore,
 )
+from streamshift._engine.session import Session
 from streamshift._engine.table import (
     SparseTable,
     Table,
     as_column,
     as_columns,
     categorical_columns,
+    frame_like,
     series_like,
 )
 from streamshift._engine.targets import (
@@ -105,6 +107,7 @@ __all__ = [
     "SEVERAL",
     "SOURCE",
     "TARGET",
+    "UNKNOWN",
     "UNOBSERVED",
     "UNSET",
     "Base",
@@ -126,12 +129,14 @@ __all__ = [
     "Numbers",
     "OuterLayer",
     "PendingEvent",
+    "PendingEvents",
     "PinnedState",
     "Random",
     "Regressor",
     "Row",
     "Saved",
     "Scratch",
+    "Session",
     "Shell",
     "Sizes",
     "Slots",
@@ -174,6 +179,7 @@ __all__ = [
     "describe",
     "factorize",
     "fill",
+    "frame_like",
     "from_archive",
     "indices",
     "inline",

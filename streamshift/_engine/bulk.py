@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from streamshift._engine.pending import PendingEvent
 from streamshift._engine.row import MAX_TEXT, UNKNOWN
 from streamshift._engine.session import Session
 from streamshift._engine.table import SparseTable, Table
+from streamshift._engine.values import UNSET
 
 _STRIDE = 20_000  # calls between two chances for Ctrl-C
 _LONG_ROW = 8  # times the mean number of entries in a sparse row
@@ -36,6 +37,8 @@ class Calls(NamedTuple):
     times: np.ndarray | None = None
     done: np.ndarray | None = None
     episodes: np.ndarray | None = None  # their names, which only a learner of returns heeds
+    details: np.ndarray | None = None  # takes those of each prediction
+    are_reports: bool = False  # a label with an id is known to be no new row
 
     @classmethod
     def predicting(cls, rows: np.ndarray) -> Calls:
@@ -57,8 +60,24 @@ class Calls(NamedTuple):
         return None if math.isnan(y) else y if self.labels is None else self.labels[int(y)]
 
 
+class Scheduler(Protocol):
+    """Takes all the events of a stack in Python, and passes each on when its time has come."""
+
+    def learn(
+        self, session: Session, x: Any, y: Any, w: Any, event_id: Hashable, domain: int, time: Any
+    ) -> None:
+        """Take one event."""
+
+    def check_batch(self, session: Session, calls: Calls) -> None:
+        """Refuse now what `learn` would refuse halfway."""
+
+
 def run(
-    session: Session, table: Table, calls: Calls, declined: np.ndarray | None = None
+    session: Session,
+    table: Table,
+    calls: Calls,
+    declined: np.ndarray | None = None,
+    scheduler: Scheduler | None = None,
 ) -> np.ndarray:
     """Make the calls, and give the outputs of each, which are zero where it did not predict.
 
@@ -67,19 +86,12 @@ def run(
     with session.turn():
         declined = np.zeros(len(table), bool) if declined is None else declined
         kind = _SparseBatch if isinstance(table, SparseTable) else _Batch
-        batch, pending = kind(session, table, calls, declined), session.space.pending
-        log: list[Any] = []
-        try:
-            if calls.event_ids is not None:
-                with pending.logging() as log:
-                    batch.join_events(calls.event_ids.tolist(), log)
-            return batch.run()
-        except BaseException:  # the events of the calls that were not made are as they were
-            if log:
-                pending.undo(log[batch.logged[batch.program.made[0]] :])
-            raise
-        finally:
-            batch.let_go_of_table()
+        batch = kind(session, table, calls, declined)
+        if not (scheduler and calls.learns.any()):
+            return batch.run_with_events()
+    with session.space.gate.lock:  # with the gate open, for the drivers of single rows
+        scheduler.check_batch(session, calls)
+        return batch.run_through(scheduler)
 
 
 class _Batch:
@@ -113,8 +125,24 @@ class _Batch:
             domains=np.full(count, UNKNOWN if calls.domains is None else calls.domains, np.int64),
             times=np.full(count, np.nan if calls.times is None else calls.times, float),
             declined=declined,
+            details=np.zeros((count, 0)) if calls.details is None else calls.details,
             made=np.zeros(1, np.int64),
         )
+
+    def run_with_events(self) -> np.ndarray:
+        pending, event_ids = self.session.space.pending, self.calls.event_ids
+        log: list[Any] = []
+        try:
+            if event_ids is not None:
+                with pending.logging() as log:
+                    self.join_events(event_ids.tolist(), log)
+            return self.run()
+        except BaseException:  # the events of the calls that were not made are as they were
+            if log:
+                pending.undo(log[self.logged[self.program.made[0]] :])
+            raise
+        finally:
+            self.let_go_of_table()
 
     def join_events(self, event_ids: list[Hashable], log: list[Any]) -> None:
         """Announce and join the events ahead of the compiled loop, which needs their lines."""
@@ -150,9 +178,7 @@ class _Batch:
             program.steps[calls.done] |= DONE
         session.make_room(int(np.count_nonzero(program.steps & LEARNING)))
         if calls.learns.any():
-            if self.table.declared:
-                session.space.features.declare_codes(self.table.declared, self.table.categories)
-            session.space.features.matrix_width |= self.table.width
+            self._declare()
         self._load_table()
         count, targets, made = len(program.rows), session.space.targets, program.made.item
         while True:
@@ -167,6 +193,26 @@ class _Batch:
             session.attend()
             if made() == count:
                 return self._answers
+
+    def run_through(self, scheduler: Scheduler) -> np.ndarray:
+        """Make the calls one by one, since any of them may bring the labels of other rows."""
+        session, program, calls = self.session, self.program, self.calls
+        self._declare()
+        ids = [None] * len(calls.rows) if calls.event_ids is None else calls.event_ids.tolist()
+        columns = calls.rows, calls.predicts, calls.learns, calls.w, program.domains, program.times
+        each_call = zip(ids, *(each.tolist() for each in columns), strict=True)
+        for call, (event_id, index, predicts, learns, w, domain, time) in enumerate(each_call):
+            y = calls.label(call)
+            is_report = calls.are_reports and y is not None and event_id is not None
+            x = None if is_report else self.table[index]
+            if predicts:
+                session.predict(x, domain, time)
+                self._keep_answer(call)
+            if program.declined[index]:
+                y, event_id, learns = None, None, learns and predicts
+            if learns:
+                scheduler.learn(session, x, y, w if w == w else UNSET, event_id, domain, time)
+        return self._answers
 
     def let_go_of_table(self) -> None:
         """Give the events that still wait a copy of their rows. The table is the caller's."""
@@ -188,11 +234,8 @@ class _Batch:
         event = program.domains.item(call), program.times.item(call)
         changes, classes = space.vocabulary()
         if steps & PREDICT:
-            out = session.predict_row(x, *event)
-            program.declined[index] = space.row.is_declined()
-            if (more := len(out) - self._answers.shape[1]) > 0:
-                self._answers = np.pad(self._answers, [(0, 0), (0, more)])
-            self._answers[call, : len(out)] = out * space.targets.is_ready()
+            session.predict_row(x, *event)
+            self._keep_answer(call)
         if steps := drivers.remaining(steps, program.declined.item(index)):
             label = self.calls.label(call) if steps & LEARN else None
             line = program.lines.item(call) if steps & NEW_ROW else 0
@@ -201,6 +244,22 @@ class _Batch:
         self._follow_row(index, x, space.features.changes != changes)
         if len(space.targets.labels) != classes:
             program.y[call:] = self._encode(self.calls.y[call:])
+
+    def _keep_answer(self, call: int) -> None:
+        session, program, built = self.session, self.program, self.session.built()
+        program.declined[program.rows[call]] = session.space.row.is_declined()
+        if (more := len(built.out) - self._answers.shape[1]) > 0:
+            self._answers = np.pad(self._answers, [(0, 0), (0, more)])
+        if session.space.targets.is_ready():
+            self._answers[call, : len(built.out)] = built.out
+        if program.details.size:
+            program.details[call] = session.owner._details(built.state)
+
+    def _declare(self) -> None:
+        features = self.session.space.features
+        if self.table.declared:
+            features.declare_codes(self.table.declared, self.table.categories)
+        features.matrix_width |= self.table.width
 
     def _load_table(self) -> None:
         self._find_slots([])
@@ -221,6 +280,9 @@ class _Batch:
         """Refuse what a layer does not take while nothing has changed, and count the classes."""
         session, calls, targets = self.session, self.calls, self.session.space.targets
         self.table.check_width(session.space.features)
+        for name in session.probabilities:
+            for value in self.table.extremes(name):
+                session.clean_row({name: value})
         taught = calls.y[~np.isnan(calls.y) & calls.learns & (calls.w != 0)]
         if calls.labels is None:
             labels: list[Any] = []

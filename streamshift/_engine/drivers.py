@@ -89,6 +89,15 @@ class Context(NamedTuple):
     slots: Slots
     scales_weights: bool
     scale: WeightScale
+    details: np.ndarray  # what the outermost layer says of a row, beside its outputs
+    probabilities: np.ndarray  # the slots whose values must lie from 0 to 1, or -1
+
+    def is_in_bounds(self) -> bool:
+        """A value that is left over from another row may send a good one to Python, too."""
+        for slot in self.probabilities:
+            if slot >= 0 and not 0 <= self.row.values[slot] <= 1:
+                return False
+        return True
 
     def predict(self, domain: int, time: float) -> None:
         row = self.row
@@ -153,9 +162,8 @@ def _example() -> Context:
     features = FeatureSlots(0)
     reader, targets = Reader.build(features, 0), TargetView.of(Numbers(), flag)
     head = Link(0, 0, vector), flag, False, Row.build(0), vector, reader, targets
-    return Context(
-        *head, counter[None], 0, 0, counter, counter, features.slots, False, WeightScale.build()
-    )
+    tail = features.slots, False, WeightScale.build(), vector, counter
+    return Context(*head, counter[None], 0, 0, counter, counter, *tail)
 
 
 open_context = unpacker(numba.typeof(_example()))
@@ -185,7 +193,8 @@ def _predict_dict(permit: int, x: Any, domain: int, time: Any, probabilities: An
         reader, targets = context.reader, context.targets
         moment = reader.number(native.address_of(time))
         is_usual = sink == targets.none or (targets.codes != 0 and targets.are_plain[0] != 0)
-        if is_usual and not abs(moment) > MAX_MAGNITUDE and reader.read(cells, context.row) >= 0:
+        is_usual = is_usual and not abs(moment) > MAX_MAGNITUDE
+        if is_usual and reader.read(cells, context.row) >= 0 and context.is_in_bounds():
             context.predict(domain, moment)
             answer = context.answer(sink)
             if answer and context.asks:
@@ -211,7 +220,7 @@ def _learn_dict(
     if not (0 < weight <= MAX_MAGNITUDE and context.has_room(line)):
         return DECLINED
     unknown = reader.read(native.address_of(x), context.row)
-    if not context.can_leave_out(unknown):
+    if not (context.can_leave_out(unknown) and context.is_in_bounds()):
         return DECLINED
     context.leave_out(unknown, steps)
     unlabeled = steps & LEARN and math.isnan(label)
@@ -276,6 +285,7 @@ class Program(NamedTuple):
     domains: np.ndarray
     times: np.ndarray
     declined: np.ndarray  # by row: a sampler did not ask for its label
+    details: np.ndarray  # by call, with no columns if nobody wants them
     made: np.ndarray  # how many of the calls
 
 
@@ -307,6 +317,8 @@ def run_program(
             program.declined[index] = row.is_declined()
             for output in range(len(out) if is_ready else 0):  # before any class there is no answer
                 answers[call, output] = out[output]
+            for detail in range(program.details.shape[1]):
+                program.details[call, detail] = context.details[detail]
         steps = remaining(steps, program.declined[index])
         if steps:
             context.leave_out(unknown, steps)

@@ -13,7 +13,7 @@ import numpy as np
 from river import base
 
 from streamshift._engine import bulk, habits, per_row
-from streamshift._engine.bulk import Calls
+from streamshift._engine.bulk import Calls, Scheduler
 from streamshift._engine.cells import clean_row
 from streamshift._engine.drivers import DONE, settle
 from streamshift._engine.layout import Sizes
@@ -43,6 +43,8 @@ class Shell(Saved, base.Base):
     _traits = Traits()
     _session: Session
     _owns_space = True
+    _scheduler: Scheduler | None = None  # the layers above inherit it
+    _probability_features: Sequence[Hashable] = ()  # a value outside 0 to 1 is refused
 
     def _start(self, targets: Targets, *limits: int) -> None:
         """Begin with a workspace of its own. The limits are `max_features` and `max_pending`."""
@@ -60,6 +62,13 @@ class Shell(Saved, base.Base):
     def _idle_parts(self, state: Any) -> tuple[str, ...]:
         """Give the paths of the parts that a fresh state has switched off. They inherit nothing."""
         return ()
+
+    def _look_up(self, state: Any) -> None:
+        """Tell the state the slots of the features that it reads by name. They may have moved."""
+
+    def _details(self, state: Any) -> np.ndarray:
+        """Give the array in which an outermost layer says more of the row that it has predicted."""
+        return np.zeros(0)
 
     def _check(self) -> None:
         """Warn of what has been learnt. Every path calls this, when the state `alerts`."""
@@ -115,7 +124,11 @@ class Shell(Saved, base.Base):
 
     def _run(self, table: Table, calls: Calls, declined: np.ndarray | None = None) -> np.ndarray:
         """Make many calls, and give the outputs of each. `bulk.run` says more."""
-        return bulk.run(self._session, table, calls, declined)
+        return bulk.run(self._session, table, calls, declined, self._scheduler)
+
+    def _with_details(self, calls: Calls) -> Calls:
+        """Give calls that keep the details of their predictions."""
+        return calls._replace(details=np.zeros((len(calls.rows), len(self._details(self._state)))))
 
     def _learn(
         self,
@@ -129,7 +142,9 @@ class Shell(Saved, base.Base):
     ) -> None:
         """Learn one event."""
         domain, flags = UNKNOWN if domain is None else clean_domain(domain), DONE * done
-        if event_id is None:
+        if self._scheduler:
+            self._scheduler.learn(self._session, x, y, w, event_id, domain, time)
+        elif event_id is None:
             self._session.learn(x, y, w, NEW_ROW | flags, 0, domain, time)
         else:
             self._session.learn_event(x, y, w, flags, event_id, domain, time)
@@ -146,7 +161,7 @@ class Shell(Saved, base.Base):
 
     def _check_row(self, x: Features) -> None:
         """Raise what learning a row would, and change nothing."""
-        cells = clean_row(x)
+        cells = self._session.clean_row(x)
         self._session.check_room(self._space.features.locate(cells)[1], [])
 
     def _check_label(self, y: Any) -> list[Hashable]:
@@ -255,7 +270,9 @@ class Estimator(Shell, base.Estimator):
         if kwargs:
             raise _unknown(kwargs)
         code = UNKNOWN if domain is None else clean_domain(domain)
-        if event_id is None:
+        if self._scheduler:
+            self._scheduler.learn(self._session, x, y, w, event_id, code, time)
+        elif event_id is None:
             self._session.learn(x, y, w, NEW_ROW, 0, code, time)
         else:
             self._session.learn_event(x, y, w, 0, event_id, code, time)
@@ -324,7 +341,10 @@ class Estimator(Shell, base.Estimator):
         """Give the prediction for each row, in a series or array like X."""
         return self._answer_many(X, self._space.targets.decode_many, domain, time, kwargs)
 
-    def _answer_many(self, X: Any, decode: Any, domain: Any, time: Any, kwargs: Any) -> Any:
+    def _answer_many(
+        self, X: Any, decode: Any, domain: Any, time: Any, kwargs: Any, *, detailed: bool = False
+    ) -> Any:
+        """Decode the outputs of each row, or its details."""
         if kwargs:
             raise _unknown(kwargs)
         count = len(table := Table.of(X))
@@ -334,7 +354,9 @@ class Estimator(Shell, base.Estimator):
         )
         declined = np.zeros(count, bool)
         with self._space.gate.lock:  # or a class might come before its column is named
-            answers = decode(X, self._run(table, calls, declined))
+            calls = self._with_details(calls) if detailed else calls
+            outputs = self._run(table, calls, declined)
+            answers = decode(X, calls.details if detailed else outputs)
         return (answers, series_like(X, ~declined)) if self._traits.asks else answers
 
 

@@ -49,6 +49,7 @@ class Owner(Protocol):
     """What a session needs of its shell."""
 
     _traits: Traits
+    _probability_features: Sequence[Hashable]
 
     @property
     def _has_fixed_steps(self) -> bool: ...
@@ -58,6 +59,10 @@ class Owner(Protocol):
     def _build(self, sizes: Sizes) -> Any: ...
 
     def _idle_parts(self, state: Any) -> tuple[str, ...]: ...
+
+    def _look_up(self, state: Any) -> None: ...
+
+    def _details(self, state: Any) -> np.ndarray: ...
 
     def _check(self) -> None: ...
 
@@ -113,6 +118,8 @@ class Session:
         self.narrowest = min(narrow, key=lambda each: each._traits.width or 0, default=None)
         self._replays = any(each._traits.replays for each in self._owners)
         self._reads_text = any(each._traits.reads_text for each in self._owners)
+        self.probabilities = [name for each in self._owners for name in each._probability_features]
+        self._probability_slots = np.full(len(self.probabilities), -1)
         self._built: Built | None = None
         self._generation = -1
         self._are_plain = np.zeros(1, np.int8)
@@ -206,7 +213,7 @@ class Session:
 
     def predict_row(self, x: Any, domain: int, time: float) -> np.ndarray:
         """Check a row, and give its outputs."""
-        self.space.load(clean_row(x))
+        self.space.load(self.clean_row(x))
         self._advance(x, PREDICT | DECIDE, 0.0, 0.0, 0, drivers.settle(domain, PREDICT), time)
         return self.built().out
 
@@ -215,7 +222,7 @@ class Session:
     ) -> None:
         """Check a row and its label, make room for them, and learn them."""
         space = self.space
-        cells, w, label = clean_row(x), clean_weight(w), space.targets.clean(y)
+        cells, w, label = self.clean_row(x), clean_weight(w), space.targets.clean(y)
         if w == 0:
             return
         if label is None and steps & LEARN:
@@ -239,6 +246,18 @@ class Session:
             self._advance(x, LEARN_UNLABELED, 0.0, w, *event)
         if was_whole and space.features.overflow and not self.narrowest:
             warnings.warn(_FULL.format(space.features.limit), stacklevel=5)
+
+    def clean_row(self, x: Any) -> dict[Hashable, float | str]:
+        """Check a row, and the features in it that some layer takes for probabilities."""
+        cells = clean_row(x)
+        for name in self.probabilities:
+            value = self.space.features.read(name, cells.get(name, 0.0)).get(None, 0.0)
+            if not 0 <= value <= 1:
+                raise ValueError(
+                    f"Feature {show(name)} is {value:g}, but it must hold a probability from 0 to "
+                    "1. Convert a percentage or a score, or give None for a missing value."
+                )
+        return cells
 
     def check_room(self, keys: Iterable[Key], labels: Iterable[Any]) -> list[Hashable]:
         """Refuse keys or clean labels that some layer cannot take. List the new classes."""
@@ -302,6 +321,8 @@ class Session:
                 space.adopt(frozen)
             self._built = self._grow(below)
         self._follow_slots(self._built)
+        self.owner._look_up(self._built.state)
+        self._probability_slots[:] = [space.features.find(n, None) for n in self.probabilities]
         self._are_plain[0] = {*map(type, space.targets.labels)} <= {str, int, bool, float}
         self._generation = space.gate.generation
         return self._built
@@ -436,6 +457,8 @@ class Session:
             slots=space.features.slots,
             scales_weights=self._scales_weights,
             scale=space.scale,
+            details=self.owner._details(built.state),
+            probabilities=self._probability_slots,
         )
 
     def _advance(

@@ -111,6 +111,15 @@ class Table:
         ]
         return [(self.names[column], None) for column in present] + categories
 
+    def extremes(self, name: Hashable) -> list[Any]:
+        """Give the least and the greatest number of a column, and its strings."""
+        numbers = self._numbers_of(name)
+        ends = [each.reduce(numbers, initial=np.nan) for each in (np.fmin, np.fmax)]
+        return ends + [text for column, text in self.categories if column == name]
+
+    def _numbers_of(self, name: Hashable) -> np.ndarray:
+        return self.numbers[:, self.names.index(name)] if name in self.names else np.zeros(0)
+
     def _split(self, columns: Columns, length: int) -> None:
         numbers: dict[Hashable, np.ndarray] = {}
         texts = []
@@ -199,6 +208,10 @@ class SparseTable(Table):
 
     def keys(self, rows: np.ndarray) -> list[Key]:
         return [(name, None) for name in self.names_of(np.unique(self.matrix[rows].indices))]
+
+    def _numbers_of(self, name: Hashable) -> np.ndarray:
+        column = self.labels.index(name) if name in self.labels else -1
+        return self.matrix.data[self.matrix.indices == column]
 
 
 def _is_sparse_matrix(X: Any) -> bool:

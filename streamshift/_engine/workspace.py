@@ -93,6 +93,14 @@ class Workspace:
         self.targets.admit(self.targets.newcomers(other.targets.labels))
         self.reserve()
 
+    def expect(self, numbers: Sequence[Hashable], classes: Sequence[Hashable]) -> None:
+        """Admit some numeric features and classes ahead of any row that brings them."""
+        with self.gate.lock:
+            new: list[Key] = [(name, None) for name in numbers if name not in self.features.numbers]
+            self._admit(new[: self.features.limit - len(self.features.keys)])
+            self.targets.admit(self.targets.newcomers(classes))
+            self.reserve()
+
     def load(self, cells: Cells) -> None:
         """Make the known features of a clean row the row."""
         fill(self.row, self.features.locate(cells)[0], self.features.texts_of(cells))

@@ -42,7 +42,7 @@ class OuterLayer(Probabilistic, Explainable):
             return
         space = model._space
         if self._traits.trains_base:
-            self._owns_space = False
+            self._owns_space, self._scheduler = False, self._scheduler or model._scheduler
         else:
             limits = space.features.limit, space.pending.limit
             space = Workspace(copy.deepcopy(space.targets), *limits, gate=space.gate)

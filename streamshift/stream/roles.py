@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from streamshift._engine import as_category, as_number, clean_class, dates, show
+from streamshift._parts.durations import parse_duration
 from streamshift.stream import episodes, times
 from streamshift.stream.chunk import Chunk, Columns
 from streamshift.stream.messages import find_column
@@ -66,7 +67,7 @@ class Roles:
         """Match the arguments to a table's columns."""
         delay = self.delay
         if isinstance(delay, str):
-            duration = times.parse_duration(delay)
+            duration = parse_duration(delay)
             hint = "For a duration, write one like 30s, 90min, 12h or 7d. "
             delay = _find("delay", delay, names, hint) if duration is None else duration
         roles = Roles(
@@ -86,7 +87,7 @@ class Roles:
     @property
     def label_time(self) -> Hashable:
         """The column that says when each label comes, if there is one."""
-        is_column = isinstance(self.delay, str) and times.parse_duration(self.delay) is None
+        is_column = isinstance(self.delay, str) and parse_duration(self.delay) is None
         return self.delay if is_column else None
 
     def not_features(self) -> set[Hashable]:

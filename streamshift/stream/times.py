@@ -1,24 +1,14 @@
-"""Reads columns of times, and durations."""
+"""Reads columns of times."""
 
 from __future__ import annotations
 
 import datetime
-import re
 from collections.abc import Hashable
 
 import numpy as np
 
 from streamshift._engine import as_number, dates, is_missing, show
 from streamshift.stream.dates import parse_dates
-
-_UNITS = {"ms": "milliseconds", "s": "seconds", "min": "minutes", "h": "hours", "d": "days"}
-_DURATION = re.compile(rf"\s*(\d{{1,9}}(?:\.\d+)?)\s*({'|'.join(_UNITS)})\s*", re.IGNORECASE)
-
-
-def parse_duration(text: str) -> datetime.timedelta | None:
-    """Read a duration such as 90min."""
-    match = _DURATION.fullmatch(text)
-    return datetime.timedelta(**{_UNITS[match[2].lower()]: float(match[1])}) if match else None
 
 
 def as_times(name: Hashable, column: np.ndarray) -> np.ndarray:
