@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from streamshift import (
         active,
         adapt,
+        compat,
+        conformal,
+        delayed,
         evaluate,
         imbalance,
         live,
@@ -27,6 +30,9 @@ if TYPE_CHECKING:
 __all__ = [
     "active",
     "adapt",
+    "compat",
+    "conformal",
+    "delayed",
     "evaluate",
     "imbalance",
     "live",

@@ -122,6 +122,8 @@ def test_predicting_changes_nothing(trained):
 
 
 def test_a_label_straight_after_its_announcement_is_a_labeled_row(model):
+    if model._scheduler:
+        pytest.skip("its labels wait for their deadline")
     direct = model.clone()
     for t, (x, y) in enumerate(messy_rows(model, 150)):
         if y is not None:

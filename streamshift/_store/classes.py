@@ -6,7 +6,17 @@ from typing import Any
 
 from streamshift._engine import Snapshot, public_class, rebuild, show
 
-_PACKAGES = "tracking", "adapt", "semi", "active", "imbalance", "positive", "monitor"
+_PACKAGES = (
+    "active",
+    "adapt",
+    "conformal",
+    "delayed",
+    "imbalance",
+    "monitor",
+    "positive",
+    "semi",
+    "tracking",
+)
 
 
 def loadable(name: str) -> type | None:

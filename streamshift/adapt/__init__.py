@@ -2,6 +2,7 @@
 
 from streamshift.adapt.as_target import AsTarget
 from streamshift.adapt.coral import CORAL
+from streamshift.adapt.correction import OnlineCorrection
 from streamshift.adapt.importance import ImportanceWeighted
 from streamshift.adapt.kliep import KLIEP
 from streamshift.adapt.label_shift import LabelShift
@@ -25,6 +26,7 @@ __all__ = [
     "KernelMeanMatching",
     "LabelShift",
     "LogisticRatio",
+    "OnlineCorrection",
     "RuLSIF",
     "SelfLabeling",
     "SourceFree",

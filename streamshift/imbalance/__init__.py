@@ -1,5 +1,6 @@
 """Learning when one class is rare."""
 
+from streamshift.imbalance.alerts import AlertBudget
 from streamshift.imbalance.balanced import Balanced
 
-__all__ = ["Balanced"]
+__all__ = ["AlertBudget", "Balanced"]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from river import base
@@ -14,6 +14,7 @@ from streamshift._engine import (
     Numbers,
     Shell,
     Sizes,
+    Snapshot,
     Table,
     as_number,
     check_integer,
@@ -22,12 +23,20 @@ from streamshift._engine import (
     show,
 )
 from streamshift.monitor import migrations
+from streamshift.monitor.changes import Change
 from streamshift.monitor.reference import ASPECTS
 from streamshift.monitor.sequential import QUIET_ROWS, SequentialTest
 
 
-class Alarm(NamedTuple):
-    """The row that raised an alarm, counted from 0, and the features that moved, clearest first.
+class _RowAndFeatures(NamedTuple):
+    row: int
+    features: list[Hashable]
+
+
+class Alarm(_RowAndFeatures):
+    """The pair of the `row` that raised an alarm, counted from 0, and the `features` that moved.
+
+    The clearest is first. `changes` says which way each feature went, and how far.
 
     Examples
     --------
@@ -35,13 +44,20 @@ class Alarm(NamedTuple):
     >>> from streamshift import monitor
     >>> X = np.random.default_rng(0).normal(size=(2000, 3))
     >>> X[1500:, 2] += 3
-    >>> monitor.ShiftDetector().update_many(X)
-    [Alarm(row=15..., features=[2])]
+    >>> (alarm,) = monitor.ShiftDetector().update_many(X)
+    >>> alarm
+    Alarm(row=15..., features=[2])
+    >>> alarm.changes[0].direction, round(alarm.changes[0].size)
+    ('up', 3)
 
     """
 
-    row: int
-    features: list[Hashable]
+    changes: Sequence[Change] = ()
+
+    def __new__(cls, row: int, features: list[Hashable], changes: Sequence[Change] = ()) -> Self:
+        alarm = super().__new__(cls, row, features)
+        alarm.changes = list(changes)
+        return alarm
 
 
 class ShiftDetector(Shell, base.DriftAndWarningDetector):
@@ -96,6 +112,7 @@ class ShiftDetector(Shell, base.DriftAndWarningDetector):
             raise ValueError(f'block must be a number of rows or "auto", not {show(block)}.')
         self.block = block if isinstance(block, str) else check_integer("block", block, 1)
         self.max_features = max_features
+        self._changes: list[Change] = []
         self._start(Numbers(), max_features)
 
     def _build(self, sizes: Sizes) -> SequentialTest:
@@ -139,10 +156,30 @@ class ShiftDetector(Shell, base.DriftAndWarningDetector):
         return self._alarm() if self._state.alarm[0] else None
 
     def _alarm(self) -> Alarm:
-        test, keys = self._state, self._space.features.keys
-        evidence = test.evidence[: len(keys)]
+        return Alarm(int(self._state.alarm[0]) - 1, list(self._moved()), self._changes)
+
+    def _moved(self) -> dict[Hashable, int]:
+        """Give the features of the last alarm, each with its clearest slot."""
+        keys = self._space.features.keys
+        evidence = self._state.evidence[: len(keys)]
         # About the greatest evidence that so many features would show by chance, and a margin.
         noise = math.sqrt(2 * math.log(ASPECTS * np.count_nonzero(evidence) + 1)) + 1
         slots = np.argsort(-evidence, kind="stable")[: max(1, np.count_nonzero(evidence > noise))]
-        names = dict.fromkeys(keys[slot][0] for slot in slots.tolist())
-        return Alarm(int(test.alarm[0]) - 1, list(names))
+        moved: dict[Hashable, int] = {}
+        for slot in slots.tolist():
+            moved.setdefault(keys[slot][0], slot)
+        return moved
+
+    def _check(self) -> None:
+        history, keys = self._state.history, self._space.features.keys
+        if self.drift_detected and history.rows[0]:
+            changes = (history._change(slot, *keys[slot]) for slot in self._moved().values())
+            self._changes = list(filter(None, changes))
+            history._reset()
+
+    def _snapshot(self) -> Snapshot:
+        return super()._snapshot() | {"changes": list(map(list, self._changes))}
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        super()._restore(snapshot)
+        self._changes = [Change(*each) for each in snapshot["changes"]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamshift._engine import Row, Sizes, layer, within
 from streamshift._parts.numerics import clear
+from streamshift.monitor.changes import History
 from streamshift.monitor.evidence import FeatureEvidence
 from streamshift.monitor.martingale import BettingMartingale
 from streamshift.monitor.reference import ASPECTS, REFERENCE_ROWS, ReferenceWindow
@@ -37,6 +38,7 @@ class SequentialTest(NamedTuple):
     rows: np.ndarray
     alarm: np.ndarray  # the rows up to and with the last alarm
     evidence: np.ndarray  # by slot, at the last alarm
+    history: History
 
     @classmethod
     def build(cls, sizes: Sizes, false_alarm_rate: float, block: int) -> SequentialTest:
@@ -55,10 +57,12 @@ class SequentialTest(NamedTuple):
             rows,
             alarm,
             np.zeros(sizes.features),
+            History.build(sizes.features),
         )
 
     def learn_unlabeled(self, row: Row, w: float) -> None:
         self.rows[0] += 1
+        self.history.add(row, self.block[0])
         if not self.reference.is_ready():
             self.reference.add(row)
             if self.reference.is_ready():
@@ -70,6 +74,9 @@ class SequentialTest(NamedTuple):
         if self.watched[0] % block == 0:
             self.take(self.watched[0] // block - 1)
             clear(self.vector)
+
+    def alerts(self) -> bool:
+        return self.alarm[0] == self.rows[0]
 
     def take(self, number: int) -> None:
         """Queue the block of that number, or test it."""

@@ -4,7 +4,17 @@ import random
 
 from river import base, linear_model, naive_bayes, preprocessing
 
-from streamshift import active, adapt, imbalance, monitor, positive, semi, tracking
+from streamshift import (
+    active,
+    adapt,
+    conformal,
+    delayed,
+    imbalance,
+    monitor,
+    positive,
+    semi,
+    tracking,
+)
 from streamshift.tracking import LinearClassifier, LinearRegressor
 from tests.support import answer, numbers_in
 
@@ -75,6 +85,12 @@ MODELS = {
     "accuracy": lambda: monitor.AccuracyEstimator(LinearClassifier()),
     "detector": lambda: monitor.ShiftDetector(block=1),
     "deep-stack": deep_stack,
+    "deadline": lambda: delayed.Deadline(LinearClassifier(), 12, "no"),
+    "correction": lambda: adapt.OnlineCorrection(LinearRegressor(), "b"),
+    "intervals": lambda: conformal.Intervals(LinearRegressor()),
+    "label-sets": lambda: conformal.Intervals(LinearClassifier()),
+    "alerts": lambda: imbalance.AlertBudget(LinearClassifier(), 0.2, positive="third"),
+    "error-monitor": lambda: monitor.ErrorMonitor(LinearClassifier(), "town"),
 }
 PICKLES = {
     "tracking-classifier": tracking.TrackingClassifier,

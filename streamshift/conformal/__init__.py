@@ -1,0 +1,5 @@
+"""How sure is the answer?"""
+
+from streamshift.conformal.intervals import Intervals
+
+__all__ = ["Intervals"]

@@ -1,0 +1,92 @@
+import math
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from river import dummy, stats
+
+from streamshift import evaluate, monitor
+from streamshift.monitor.cusum import BETS, LossTests
+from streamshift.tracking import LinearClassifier, LinearRegressor
+
+
+def table(seed=0, rows=5000):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"kg": random.normal(size=rows), "zone": random.integers(12, size=rows)})
+    frame["town"] = random.choice(["Aberly", "Brook", "Crail"], rows)
+    return frame, random.normal(size=rows)
+
+
+def test_the_evidence_is_that_of_a_plain_cusum():
+    losses = np.random.default_rng(0).exponential(np.repeat([1.0, 2.0], 100))
+    tests, evidence = LossTests.build(1, False), np.zeros(len(BETS))
+    for t, loss in enumerate(losses):
+        past = losses[:t]
+        ratio = loss / (past.mean() + 2 * past.std() / math.sqrt(t)) if t >= 30 else 0
+        evidence = np.maximum(evidence + np.log1p(np.array(BETS) * (ratio - 1)), 0)
+        assert tests.add(0, loss, 1.0) == pytest.approx(evidence.max(), abs=1e-6)
+    assert evidence.max() > 3
+
+
+@pytest.mark.parametrize("delay", [None, 100])
+def test_it_names_the_segment_and_the_size_of_the_rise(delay):
+    frame, noise = table()
+    is_hit = (frame["zone"] == 7) & (frame.index > 3000)
+    model = monitor.ErrorMonitor(LinearRegressor(), by=["town", "zone"])
+    evaluate.prequential((frame, frame["kg"] + noise * (1 + 3 * is_hit)), model, delay=delay)
+    (alarm,) = pickle.loads(pickle.dumps(model)).alarms
+    segment = alarm.segments[0]
+    assert 3000 < alarm.row < 3600
+    assert (segment.feature, segment.value) == ("zone", 7)
+    assert (segment.before, segment.after) == pytest.approx((0.8, 3.2), rel=0.35)
+    assert alarm.before < alarm.after < segment.after
+
+
+def test_a_classifier_that_goes_wrong_raises_one_alarm_on_one_row():
+    frame, noise = table(rows=2500)
+    y = (frame["kg"] + noise / 3 > 0) ^ ((frame.index > 2000) & (frame["town"] == "Brook"))
+    model, raised = monitor.ErrorMonitor(LinearClassifier(), by="town"), []
+    for t, x in enumerate(frame.to_dict("records")):
+        model.learn_one(x, y[t])
+        raised += [t] * model.drift_detected
+    assert raised == [model.last_alarm.row]
+    assert 2000 < raised[0] < 2100
+    assert [each.value for each in model.last_alarm.segments] == ["Brook"]
+
+
+def test_steady_streams_raise_no_alarm_with_heavy_tails_or_a_rare_class():
+    for seed in range(4):
+        frame, noise = table(seed)
+        steady = dummy.StatisticRegressor(stats.Quantile(0.5))
+        for model, y in (steady, np.exp(1.5 * noise)), (LinearClassifier(), noise > 2.3):
+            watched = monitor.ErrorMonitor(model, by=["town", "zone"])
+            watched.learn_many(frame, y)
+            assert watched.alarms == []
+
+
+def test_a_feature_that_never_comes_gives_a_warning():
+    with pytest.warns(UserWarning, match="'Town'"):
+        monitor.ErrorMonitor(LinearRegressor(), by="Town").learn_many(*table(rows=300))
+
+
+@pytest.mark.parametrize(
+    ("column", "shift", "aspect", "before", "after"),
+    [
+        ("kg", lambda kg: kg - 100, "level", 0, -100),
+        ("kg", lambda kg: kg + 1, "level", 0, 1),
+        ("kg", lambda kg: 3 * kg, "spread", 1, 3),
+        ("kg", lambda kg: kg.where(table(1, 2500)[1] > 0), "missing", 0, 0.5),
+        ("town", lambda town: town.where(town.index % 4 == 0, "Brook"), "share", 0.33, 0.83),
+    ],
+)
+def test_an_alarm_on_the_inputs_has_a_direction_and_a_size(column, shift, aspect, before, after):
+    frame, detector = table(rows=2500)[0], monitor.ShiftDetector()
+    frame.loc[2000:, column] = shift(frame[column])[2000:]
+    (alarm,) = detector.update_many(frame)
+    change, (_, features) = alarm.changes[0], alarm
+    assert (change.feature, change.aspect, features[0]) == (column, aspect, column)
+    assert change.direction == ("up" if after > before else "down")
+    assert (change.before, change.after) == pytest.approx((before, after), rel=0.2, abs=0.15)
+    assert pickle.loads(pickle.dumps(detector)).last_alarm.changes == alarm.changes
+    assert pickle.loads(pickle.dumps(alarm)).changes == alarm.changes
