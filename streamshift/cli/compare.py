@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from streamshift.evaluate import Comparison, Result
     from streamshift.stream.feeds import Feed
 
+_SAVED_FIRST = "positive-only", "corrected", "balanced", "tracking"
+
 
 class TaskName(enum.StrEnum):
     CLASSIFICATION = "classification"
@@ -30,6 +32,12 @@ class OrderName(enum.StrEnum):
     TIME = "time"
     FILE = "file"
     SHUFFLE = "shuffle"
+
+
+class EffortName(enum.StrEnum):
+    FAST = "fast"
+    BALANCED = "balanced"
+    BEST = "best"
 
 
 def compare(
@@ -46,6 +54,35 @@ def compare(
             "--delay",
             metavar="DELAY",
             help="How late labels come: rows, a duration such as 90min, or a column of times.",
+        ),
+    ] = None,
+    deadline: Annotated[
+        str | None,
+        Option(metavar="LENGTH", help="How long a row waits for a report: rows, or such as 30d."),
+    ] = None,
+    default_label: Annotated[
+        str | None, Option(metavar="LABEL", help="The label of a row that nobody reports in time.")
+    ] = None,
+    baseline: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN",
+            help="An old model's answers, to score beside their correction. For several classes, "
+            "repeat it as LABEL=COLUMN.",
+        ),
+    ] = None,
+    effort: Annotated[
+        EffortName | None,
+        Option(case_sensitive=False, help="Trades time for accuracy. By default, balanced."),
+    ] = None,
+    level: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Add intervals, or sets of labels, that cover this share."),
+    ] = None,
+    share: Annotated[
+        float | None,
+        Option(
+            "--share", metavar="SHARE", help="Add precision and recall among the riskiest rows."
         ),
     ] = None,
     order: Annotated[
@@ -109,7 +146,7 @@ def compare(
     ] = False,
     save: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Save the tracking, balanced or positive-only model."),
+        Option(metavar="FILE", help="Save the tracking model, or the one that a flag adds."),
     ] = None,
     report: options.Report = None,
     seed: options.Seed = 0,
@@ -117,18 +154,27 @@ def compare(
 ) -> None:
     """Score a tracking model, a converging one and two baselines on a file."""
     from streamshift.evaluate.comparison import compare_on, infer_task
-    from streamshift.evaluate.default_models import (
-        default_models,
-        positive_only_models,
-        value_models,
-    )
+    from streamshift.evaluate.deadlines import check_deadline
+    from streamshift.evaluate.default_models import Lineup, positive_only_models, value_models
     from streamshift.evaluate.loop import Settings, task_of
+    from streamshift.evaluate.old_model import baseline_names, find_baseline
     from streamshift.stream.checks import open_feed, screen
     from streamshift.stream.roles import Roles
 
-    if budget is not None and not 0 < budget <= 1:
+    for flag, value in ("--budget", budget), ("--share", share):
+        if value is not None and not 0 < value <= 1:
+            raise ValueError(
+                f"{flag} is a share above 0 and at most 1, such as 0.05, not {value:g}."
+            )
+    if level is not None and not 0 < level <= 0.999:
         raise ValueError(
-            f"--budget is a share above 0 and at most 1, such as 0.05, not {budget:g}."
+            f"--level is a share above 0 and at most 0.999, such as 0.9, not {level:g}."
+        )
+    check_deadline(deadline, default_label)
+    if (positive, reward) != (None, None) and any([deadline, baseline, effort, level]):
+        raise ValueError(
+            "--positive and --reward have models of their own. Leave out --deadline, --baseline, "
+            "--effort and --level."
         )
     if positive is not None and (
         budget or self_training or balanced or task == TaskName.REGRESSION
@@ -168,7 +214,9 @@ def compare(
     roles = Roles(time=time, key=key, delay=_number_or_text(delay), episode=episode, done=done)
     feed = open_feed(source, roles, order and order.value, seed)
     _say_what_the_dates_are(feed, is_named=time is not None)
-    feed = screen(feed, options.column_names(trust), has_rewards=reward is not None)
+    old = _old_columns(baseline, feed)
+    trusted = [*options.column_names(trust), *baseline_names(old)]
+    feed = screen(feed, trusted, has_rewards=reward is not None)
     if reward is not None:
         models, label = value_models(1.0 if discount is None else discount), None
         if episode and not done:
@@ -182,7 +230,13 @@ def compare(
                 f"The task is {task}, going by the values of {source.target!r}.",
                 "--task changes that.",
             )
-        models, label = default_models(task.value, seed, budget, self_training, balanced), None
+        silence = None if default_label is None else _find_default(feed, default_label, task)
+        if old is not None:
+            old = find_baseline(feed, old, task.value, silence)
+            _say_what_the_baseline_is(old)
+        layers = _number_or_text(deadline), silence, old, level, budget, self_training, balanced
+        lineup = Lineup(seed, (effort or EffortName.BALANCED).value, *layers)
+        models, label = lineup.models(task.value), None
     if probabilities and task == TaskName.REGRESSION:
         raise ValueError(
             "--probabilities needs classes. Leave it out, or pass --task classification."
@@ -192,13 +246,15 @@ def compare(
             feed,
             models,
             task_of(models.values(), label, False, seed),
-            Settings.checked(label_rate, warmup, seed, keep_predictions=predictions is not None),
+            Settings.checked(label_rate, warmup, seed, predictions is not None, share),
             "balanced_accuracy" if balanced else None,
             report is not None or json,
             progress,
         )
-    main = duel[next(name for name in ("positive-only", "balanced", "tracking") if name in models)]
+    main = duel[next(filter(models.__contains__, _SAVED_FIRST))]
     _say_what_was_left_out(main)
+    if deadline:
+        _say_what_the_deadline_did(duel["tracking"], has_report_times=delay is not None)
     if budget:
         say(
             f"Each model with labels spent may ask for {100 * budget:g}% of them: querying chooses "
@@ -244,10 +300,36 @@ def _say_what_the_dates_are(feed: Feed, is_named: bool) -> None:
         )
 
 
-def _find_label(feed: Feed, typed: str) -> Any:
-    """Give the class that was typed, in any letter case or spelling of a number."""
+def _old_columns(typed: list[str] | None, feed: Feed) -> Any:
+    """Give one column, or a dict from labels to columns."""
+    if not typed or (len(typed) == 1 and ("=" not in typed[0] or typed[0] in feed.data.names)):
+        return typed[0] if typed else None
+    if not all("=" in each for each in typed):
+        raise ValueError("Several columns of --baseline each need their class: LABEL=COLUMN.")
+    return dict(each.split("=", 1) for each in typed)
+
+
+def _say_what_the_baseline_is(old: Any) -> None:
+    if isinstance(old, dict) and len(old) == 2 and None in old.values():
+        label, name = next(iter(old.items()))
+        say(f"The baseline {name!r} is taken for the probability of {label!r}.")
+
+
+def _say_what_the_deadline_did(result: Result, has_report_times: bool) -> None:
+    if not has_report_times:
+        say("Each report is taken to come at once. --delay names a column of their times.")
+    if result.unanswered:
+        say(
+            f"Until the first deadline had passed, there was no answer for {result.unanswered:,} "
+            "rows. They count only against accuracy, and --warmup leaves them out."
+        )
+    if result.overdue:
+        say(f"{result.overdue:,} reports came after the deadline, and were not learnt.")
+
+
+def _match_label(feed: Feed, typed: str) -> tuple[Any, set[Any]]:
+    """Give the class that was typed, in any case or spelling of a number, and all classes."""
     from streamshift._engine import Classes, factorize
-    from streamshift.stream.messages import listing
 
     classes, found = Classes(), set()
     for y in feed.labels():
@@ -257,7 +339,27 @@ def _find_label(feed: Feed, typed: str) -> Any:
     alike = [label for label in found if str(label).casefold() == text.casefold()]
     for label in text, _number_or_text(text), *(alike if len(alike) == 1 else ()):
         if label in found:
-            return label
+            return next(each for each in found if each == label), found
+    return text, found
+
+
+def _find_default(feed: Feed, typed: str, task: TaskName) -> Any:
+    """The target may well lack it, if only the reported rows have a label."""
+    text, found = (typed, set()) if task == TaskName.REGRESSION else _match_label(feed, typed)
+    if text in found or any(isinstance(label, str) for label in found):
+        return text
+    label = {"true": True, "false": False}.get(text.lower(), _number_or_text(text))
+    if isinstance(label, str) and task == TaskName.REGRESSION:
+        raise ValueError(f"The target is a number, so --default-label must be one, not {typed!r}.")
+    return label
+
+
+def _find_label(feed: Feed, typed: str) -> Any:
+    from streamshift.stream.messages import listing
+
+    text, found = _match_label(feed, typed)
+    if text in found:
+        return text
     held = listing(sorted(map(str, found)), 10)
     absent = f"No row has the label {typed!r}. The target {feed.roles.target!r} holds {held}."
     if len(found) > 1:
@@ -268,13 +370,15 @@ def _find_label(feed: Feed, typed: str) -> Any:
 
 def _say_what_is_rare(duel: Comparison, suggests: bool) -> None:
     result = duel["no-change"]
-    if suggests and (rare := result._rare_classes()):
+    if suggests and duel.metric == "balanced_accuracy" and (rare := result._rare_classes()):
         say(
             f"The class {rare[0]!r} has {result.class_counts[rare[0]] / result.scored:.2%} of the "
             "labels, so balanced accuracy leads. --balanced adds a model that aims at it."
         )
     if duel.metric == "balanced_accuracy" and result.positive is not None:
         say(f"F1 and average precision are about the class {result.positive!r}.")
+    if duel.metric == "log_loss" and result.positive is not None:
+        say(f"Precision is about the class {result.positive!r}.")
 
 
 def _say_what_was_reported(result: Result) -> None:
@@ -309,6 +413,9 @@ def _write_predictions(path: Path, duel: Comparison, with_probabilities: bool) -
     first = duel["no-change"]
     columns: dict[str, Any] = {"row": range(1, first.rows + 1), "label": first.labels}
     columns |= {name: result.predictions for name, result in duel.results.items()}
+    for name, result in duel.results.items():
+        if result.intervals is not None:
+            columns[f"{name}_lower"], columns[f"{name}_upper"] = result.intervals.T
     for name, result in duel.results.items() if with_probabilities else ():
         for label, column in (result.probabilities or {}).items():
             columns[f"{name}_probability_{label}"] = column
@@ -330,6 +437,7 @@ def _summarize(duel: Comparison) -> dict[str, Any]:
                 "seconds": result.seconds,
             }
             | ({"labels_spent": result.labels_spent} if result.spending else {})
+            | ({} if result.overdue is None else {"overdue": result.overdue})
             for name, result in duel.results.items()
         },
         "baselines": {name: {"metrics": each.metrics} for name, each in duel.baselines.items()},
@@ -337,5 +445,12 @@ def _summarize(duel: Comparison) -> dict[str, Any]:
         "findings": [finding._asdict() for finding in duel.findings],
         "difference": {**difference._asdict(), "is_clear": difference.is_clear},
         "verdict": duel.verdict,
-        "alarms": [{"row": row + 1, "features": features} for row, features in duel.alarms or ()],
+        "alarms": [
+            {
+                "row": alarm.row + 1,
+                "features": alarm.features,
+                "changes": [change._asdict() for change in alarm.changes],
+            }
+            for alarm in duel.alarms or ()
+        ],
     }

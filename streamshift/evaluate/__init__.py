@@ -1,4 +1,4 @@
-"""Scorer models on a stream: each row is predicted first, and learnt afterwards."""
+"""Scores models on a stream: each row is predicted first, and learnt afterwards."""
 
 from streamshift.evaluate.comparison import Comparison, compare
 from streamshift.evaluate.loop import prequential

@@ -24,8 +24,8 @@ def watch_for_shifts(
                 # River's models also take rows that ours refuse, such as raw text.
                 with contextlib.suppress(AttributeError, TypeError, ValueError):
                     detector.update(_without_calendar(x))
-                    if detector.drift_detected and detector.last_alarm:
-                        alarms.append(detector.last_alarm._replace(row=row))
+                    if detector.drift_detected and (alarm := detector.last_alarm):
+                        alarms.append(monitor.Alarm(row, alarm.features, alarm.changes))
         start += len(chunk.y)
         yield chunk
 

@@ -12,7 +12,7 @@ from river import base
 
 from streamshift._engine import Calls
 
-NO_CHANGE = "no-change"
+NO_CHANGE, BASE_RATE = "no-change", "base rate"
 
 
 class Baseline(abc.ABC):
@@ -63,6 +63,24 @@ class Majority(Baseline):
                 if count > self._most:
                     self._leader, self._most = code, count
         return np.array(answers)
+
+
+class BaseRate(Baseline):
+    """Gives each class its share of the labels so far. Half a label each keeps that above 0."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros(0)
+
+    def run(self, calls: Calls) -> tuple[list[Any], np.ndarray]:
+        labels = list(calls.labels or ())
+        self._counts = np.pad(self._counts, (0, len(labels) - len(self._counts)))
+        return labels, self._answer(calls.y)
+
+    def _answer(self, y: np.ndarray) -> np.ndarray:
+        counts = np.vstack([self._counts, y[:, None] == np.arange(len(self._counts))]).cumsum(0)
+        self._counts, counts = counts[-1], counts[:-1]
+        totals = counts.sum(axis=1, keepdims=True)
+        return (counts + 0.5) / (totals + len(self._counts) / 2) * (totals > 0)
 
 
 class RunningMean(Baseline):

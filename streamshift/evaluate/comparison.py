@@ -12,19 +12,24 @@ import numpy as np
 
 from streamshift._engine import check_choice, check_flag, clean_class, dates, is_ours, show
 from streamshift.evaluate.alarms import watch_for_shifts
-from streamshift.evaluate.baselines import NO_CHANGE
+from streamshift.evaluate.baselines import BASE_RATE, NO_CHANGE, BaseRate
 from streamshift.evaluate.curve import FEWEST_ROWS, Difference
+from streamshift.evaluate.deadlines import check_deadline, deadline_in
 from streamshift.evaluate.default_models import (
+    CORRECTED,
+    OLD,
     TASKS,
-    default_models,
+    Lineup,
     positive_only_models,
     single_positive_models,
     value_models,
 )
 from streamshift.evaluate.loop import Progress, Settings, run, task_of
-from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES, format_table
+from streamshift.evaluate.metrics import BALANCED, LOG_LOSS, METRIC_NAMES, format_table
+from streamshift.evaluate.old_model import baseline_names, find_baseline
 from streamshift.evaluate.result import Result
 from streamshift.evaluate.scoring.base import Task
+from streamshift.evaluate.scoring.classification import Classification
 from streamshift.evaluate.scoring.values import discount_of
 from streamshift.evaluate.verdict import Verdict
 from streamshift.stream.checks import open_feed, screen
@@ -40,6 +45,15 @@ if TYPE_CHECKING:
 
 _MAX_WHOLE_CLASSES, _MIN_ROWS_A_CLASS = 50, 5
 _OF_TWO_CLASSES = "f1", "roc_auc", "average_precision"
+_ASKED_FOR = (
+    "flagged",
+    "precision",
+    "recall",
+    "precision_at_share",
+    "recall_at_share",
+    "coverage",
+    "width",
+)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -51,7 +65,7 @@ class Comparison:
     results
         Each model's result by name, with "no-change" last.
     baselines
-        The results of "no-change", and of "majority" or "running mean".
+        The results of "no-change", and of "majority", "base rate" or "running mean".
     findings
         What was wrong with the table, and was put right. Each has a `kind`, `columns` and a
         `message`.
@@ -88,8 +102,8 @@ class Comparison:
     @property
     def difference(self) -> Difference:
         """The first model's `metric` less the second's, with its 95 % interval."""
-        first, second, *_ = self.results.values()
-        return Difference.between(first.curve, second.curve, balanced=self.metric == BALANCED)
+        first, second, *_ = (each._curve_of(self.metric) for each in self._judged().values())
+        return Difference.between(first, second, balanced=self.metric == BALANCED)
 
     @property
     def beats_baselines(self) -> bool:
@@ -103,7 +117,12 @@ class Comparison:
 
     def _verdict(self) -> Verdict:
         models = {name: result for name, result in self.results.items() if name != NO_CHANGE}
-        return Verdict(models, self.baselines, self.metric)
+        baselines = {name: each for name, each in self.baselines.items() if name in self._judged()}
+        return Verdict(models, baselines, self.metric)
+
+    def _judged(self) -> dict[str, Result]:
+        """No-change has no probabilities, and so no log loss."""
+        return {name: each for name, each in self._all().items() if self.metric in each.metrics}
 
     def _all(self) -> dict[str, Result]:
         return self.results | self.baselines
@@ -120,26 +139,30 @@ class Comparison:
     def _panels(self) -> list[Panel]:
         from streamshift.evaluate.plots import panels
 
-        histories = {name: result._history() for name, result in self.results.items()}
+        shown = self._judged() if self.metric == LOG_LOSS else self.results
+        histories = {name: result._history(self.metric) for name, result in shown.items()}
         return panels(histories, self.metric, self.alarms or ())
 
     def _table(self) -> list[list[str]]:
         metrics = self._columns()
         rows = [[name, *map(result._format, metrics)] for name, result in self._all().items()]
         table = [["model", *(METRIC_NAMES[name] for name in metrics)], *rows]
-        spent = [f"{each.labels_spent:,}" if each.spending else "" for each in self._all().values()]
-        if any(spent):
-            table = [
-                [*row, cell] for row, cell in zip(table, ["labels spent", *spent], strict=True)
-            ]
+        for title, field in ("labels spent", "labels_spent"), ("overdue", "overdue"):
+            counts = [getattr(result, field) for result in self._all().values()]
+            cells = ["" if count is None else f"{count:,}" for count in counts]
+            if any(cells):
+                table = [[*row, cell] for row, cell in zip(table, [title, *cells], strict=True)]
         return table
 
     def _columns(self) -> list[str]:
         """Choose as many metrics as fit on a line."""
         metrics = list(next(iter(self.results.values())).metrics)
+        extra = [n for n in _ASKED_FOR if any(n in each.metrics for each in self.results.values())]
+        if self.metric == LOG_LOSS:
+            return [LOG_LOSS, *(_OF_TWO_CLASSES[1:] if "f1" in metrics else ["accuracy"]), *extra]
         if self.metric != BALANCED:
-            return [name for name in metrics if name not in _OF_TWO_CLASSES]
-        return [BALANCED, "accuracy", *(_OF_TWO_CLASSES if "f1" in metrics else ["log_loss"])]
+            return [name for name in metrics if name not in (*_OF_TWO_CLASSES, *extra)] + extra
+        return [BALANCED, "accuracy", *(_OF_TWO_CLASSES if "f1" in metrics else [LOG_LOSS]), *extra]
 
 
 def compare(
@@ -149,6 +172,9 @@ def compare(
     target: Hashable = None,
     task: str | None = None,
     metric: str | None = None,
+    effort: str | None = None,
+    baseline: Any = None,
+    level: float | None = None,
     alarms: bool = True,
     trust: Hashable | Iterable[Hashable] = (),
     ignore: Hashable | Iterable[Hashable] = (),
@@ -156,6 +182,8 @@ def compare(
     time: Hashable = None,
     key: Hashable = None,
     delay: Any = None,
+    deadline: Any = None,
+    default_label: Any = None,
     episode: Hashable = None,
     done: Hashable = None,
     discount: float | None = None,
@@ -164,6 +192,7 @@ def compare(
     label_rate: float = 1.0,
     positive: Hashable = None,
     single_positive: bool = False,
+    share: float | None = None,
     seed: int = 0,
     keep_predictions: bool = True,
     progress: Progress | None = None,
@@ -184,8 +213,16 @@ def compare(
         "classification" or "regression". By default the models decide, or else the target: text,
         true and false, and up to 50 whole numbers that keep coming back are classes.
     metric
-        For classes, "accuracy" or "balanced_accuracy": what the verdict is about. By default it is
-        the second if a class is rare, or with `positive`.
+        For classes, "accuracy", "balanced_accuracy" or "log_loss": what the verdict is about. By
+        default it is the third with a baseline or a deadline, and else the second if a class is
+        rare, or with `positive`.
+    effort
+        That of the default models: "fast", "balanced" or "best".
+    baseline
+        The column of an old model's probabilities or numbers, or a dict from classes to columns.
+        "corrected", an `adapt.OnlineCorrection`, and "old" then lead the default models.
+    level
+        Puts `conformal.Intervals` of this level around each model.
     alarms
         Whether to watch the inputs with a `monitor.ShiftDetector`.
     discount
@@ -209,7 +246,16 @@ def compare(
         raise ValueError(f'task must be "classification" or "regression", not {show(task)}.')
     if not isinstance(models, Mapping | None) or NO_CHANGE in (models or ()):
         raise TypeError(f"models must be a dict from names, other than {NO_CHANGE!r}, to models.")
-    settings = Settings.checked(label_rate, warmup, seed, keep_predictions)
+    settings = Settings.checked(label_rate, warmup, seed, keep_predictions, share)
+    check_deadline(deadline, default_label)
+    others = models, positive, discount, episode, done, single_positive or None
+    if (effort, baseline) != (None, None) and any(each is not None for each in others):
+        raise ValueError(
+            "effort= and baseline= are for the tracking and converging models. With others, leave "
+            "them out: a model has its own effort, and adapt.OnlineCorrection its own baseline."
+        )
+    effort = "balanced" if effort is None else effort
+    lineup = Lineup(settings.seed, effort, deadline, default_label, level=level)
     roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay, episode, done)
     are_ours = all(map(is_ours, (models or {}).values()))
     if models is None and (discount, episode, done) != (None, None, None):
@@ -220,11 +266,19 @@ def compare(
             "discount= is that of the default models. Leave it out: yours have their own."
         )
     feed = open_feed(data, roles, order, settings.seed)
-    feed = screen(feed, as_names(trust), may_drop=are_ours, has_rewards=any(discounts))
+    trusted = [*as_names(trust), *baseline_names(baseline)]
+    feed = screen(feed, trusted, may_drop=are_ours, has_rewards=any(discounts))
     if models is None and (positive is not None or single_positive):
         models = positive_only_models(seed) if positive is not None else single_positive_models()
-    elif models is None:
-        models = default_models(task or infer_task(feed.labels()), seed)
+    if models is None:
+        task = task or infer_task(feed.labels())
+        if baseline is not None:
+            lineup = lineup._replace(baseline=find_baseline(feed, baseline, task, default_label))
+        models = lineup.models(task)
+    elif (deadline, level) != (None, None):  # a layer shares its model's workspace, so copy first
+        models = {
+            n: lineup.banded(lineup.with_deadline(copy.deepcopy(m))) for n, m in models.items()
+        }
     kind = task_of(models.values(), positive, single_positive, settings.seed)
     if task is not None and not kind.name.endswith(task):
         raise ValueError(f"These models are not for {task}. Leave task= out, or give others.")
@@ -244,10 +298,19 @@ def compare_on(
     if metric is not None and metric != task.headline:
         if task.name != "classification":
             raise ValueError(f"metric= is for classes. Leave it out for {task.name}.")
-        check_choice("metric", metric, [task.headline, BALANCED])
-    names = list(map(str, models))
+        check_choice("metric", metric, [task.headline, BALANCED, LOG_LOSS])
+    names, plain = list(map(str, models)), task.baselines()
+    deadline = next(filter(None, map(deadline_in, models.values())), None)
+    if isinstance(task, Classification):
+        # Those who wait for reports, or hold an old model's scores, act on probabilities.
+        metric = metric or (LOG_LOSS if deadline or names[:2] == [CORRECTED, OLD] else None)
+        if metric == LOG_LOSS:
+            task.follows_log_loss, plain = (
+                True,
+                {NO_CHANGE: plain[NO_CHANGE], BASE_RATE: BaseRate()},
+            )
     # A model of the user's may well be called "majority".
-    baselines = {f"{n} (baseline)" if n in names else n: b for n, b in task.baselines().items()}
+    baselines = {f"{n} (baseline)" if n in names else n: b for n, b in plain.items()}
     alarms: list[Alarm] = []
     watch = functools.partial(watch_for_shifts, alarms=alarms, categorical=feed.declared)
     copies = [copy.deepcopy(model) for model in models.values()]
@@ -261,7 +324,7 @@ def compare_on(
         [*feed.findings, *tiny_classes(results[0].class_counts, feed.roles.target)],
         metric or (results[0]._lead() if positive is None else BALANCED),
         alarms if watches else None,
-        tuple(_conditions(feed, settings, positive)),
+        tuple(_conditions(feed, settings, positive, deadline)),
     )
 
 
@@ -278,12 +341,16 @@ def tiny_classes(
         yield Finding("tiny_class", [] if target is LABEL else [target], message).announced()
 
 
-def _conditions(feed: Feed, settings: Settings, positive: Hashable) -> Iterator[str]:
+def _conditions(feed: Feed, settings: Settings, positive: Hashable, deadline: Any) -> Iterator[str]:
     label_rate = settings.label_rate
     if feed.roles.key is not None:
         yield f"a model for each {show(feed.roles.key)}"
     if feed.roles.delay:
         yield f"delay {feed.roles.delay}"
+    if deadline:
+        yield f"{show(deadline.default)} after a deadline of {deadline.after}"
+    if settings.share:
+        yield f"precision and recall among the riskiest {100 * settings.share:g}%"
     if feed.order == "shuffle":
         yield "shuffled"
     if settings.warmup:

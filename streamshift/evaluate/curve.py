@@ -110,10 +110,11 @@ class Difference(NamedTuple):
         """Use batch means: close rows are alike, but long stretches are nearly independent."""
         from scipy.special import stdtrit
 
-        sums, counts = first._columns(balanced)
+        (sums, counts), (others, their_counts) = (c._columns(balanced) for c in (first, second))
+        are_alike = counts == their_counts  # a log loss leaves out the rows that had no answer
+        sums, counts = np.where(are_alike, sums - others, 0), counts * are_alike
         if not (total := counts.sum()):
             return cls(math.nan, -math.inf, math.inf)
-        sums = sums - second._columns(balanced)[0]
         rows, sizes = counts.sum(axis=1), counts.sum(axis=0)
         means, weights = sums.sum(axis=0) / sizes, 1 / (len(sizes) * sizes)
         mean, wanted = float(means.mean()), min(_BATCHES, total // _MIN_BATCH)

@@ -2,47 +2,75 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from streamshift import active, imbalance, positive, semi, tracking
+from streamshift import active, adapt, conformal, delayed, imbalance, positive, semi, tracking
+from streamshift.evaluate.old_model import OldClassifier, OldRegressor
 
 TASKS = {
     "classification": (tracking.TrackingClassifier, tracking.ConvergingClassifier),
     "regression": (tracking.TrackingRegressor, tracking.ConvergingRegressor),
 }
+CORRECTED, OLD = "corrected", "old"
 
 
-def default_models(
-    task: str,
-    seed: int,
-    budget: float | None = None,
-    self_training: bool = False,
-    balanced: bool = False,
-) -> dict[str, Any]:
-    """Name the models. The verdict is on the first two."""
-    for flag, is_set in ("--self-training", self_training), ("--balanced", balanced):
-        if is_set and task != "classification":
-            raise ValueError(f"{flag} needs classes. Leave it out, or pass --task classification.")
-    tracker, converger = TASKS[task]
+class Lineup(NamedTuple):
+    """Which default models to compare, and with what layers."""
 
-    def weighed(model: Any) -> Any:
-        return imbalance.Balanced(model, seed=seed) if balanced else model
+    seed: int
+    effort: str = "balanced"
+    deadline: Any = None
+    default_label: Any = None
+    baseline: Any = None  # as `find_baseline` gives it
+    level: float | None = None
+    budget: float | None = None
+    self_training: bool = False
+    balanced: bool = False
 
-    models: dict[str, Any] = {}
-    if budget is not None:
-        for name, strategy in ("querying", None), ("random", "random"):
-            models[name] = active.BudgetSampler(
-                weighed(tracker(seed=seed)), budget, seed=seed, strategy=strategy
+    def models(self, task: str) -> dict[str, Any]:
+        """Name the models. The verdict is on the first two."""
+        for flag, is_set in ("--self-training", self.self_training), ("--balanced", self.balanced):
+            if is_set and task != "classification":
+                raise ValueError(
+                    f"{flag} needs classes. Leave it out, or pass --task classification."
+                )
+        (tracker, converger), seed, budget = TASKS[task], self.seed, self.budget
+
+        def learner(cls: Any = tracker) -> Any:
+            return self.with_deadline(cls(effort=self.effort, seed=seed))
+
+        def weighed(model: Any) -> Any:
+            return imbalance.Balanced(model, seed=seed) if self.balanced else model
+
+        models: dict[str, Any] = {}
+        if self.baseline is not None:
+            models[CORRECTED] = self.banded(adapt.OnlineCorrection(learner(), self.baseline))
+            models[OLD] = (OldRegressor if task == "regression" else OldClassifier)(self.baseline)
+        if budget is not None:
+            for name, strategy in ("querying", None), ("random", "random"):
+                models[name] = active.BudgetSampler(
+                    weighed(learner()), budget, seed=seed, strategy=strategy
+                )
+        if self.balanced:
+            models["balanced"] = self.banded(weighed(learner()))
+        models["tracking"] = self.banded(learner())
+        models["converging"] = self.banded(learner(converger))
+        if self.self_training:
+            model = weighed(semi.SelfTraining(learner(), seed=seed))
+            models["self-training"] = (
+                active.BudgetSampler(model, budget, seed=seed) if budget else self.banded(model)
             )
-    if balanced:
-        models["balanced"] = weighed(tracker(seed=seed))
-    models |= {"tracking": tracker(seed=seed), "converging": converger(seed=seed)}
-    if self_training:
-        model = weighed(semi.SelfTraining(tracker(seed=seed), seed=seed))
-        models["self-training"] = (
-            active.BudgetSampler(model, budget, seed=seed) if budget else model
+        return models
+
+    def with_deadline(self, model: Any) -> Any:
+        if self.deadline is None:
+            return model
+        return delayed.Deadline(model, self.deadline, self.default_label, seed=self.seed)
+
+    def banded(self, model: Any) -> Any:
+        return (
+            model if self.level is None else conformal.Intervals(model, self.level, seed=self.seed)
         )
-    return models
 
 
 def value_models(discount: float) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,10 +21,12 @@ from streamshift._engine import (
     last_step,
     show,
 )
-from streamshift.evaluate.baselines import NO_CHANGE
+from streamshift.evaluate.baselines import NO_CHANGE, BaseRate
+from streamshift.evaluate.deadlines import BackTest, check_deadline, deadline_in
+from streamshift.evaluate.default_models import Lineup
 from streamshift.evaluate.result import Result
 from streamshift.evaluate.runner import ModelRunner
-from streamshift.evaluate.schedule import Schedule
+from streamshift.evaluate.schedule import Round, Schedule
 from streamshift.evaluate.scoring.base import Scorer, Task
 from streamshift.evaluate.scoring.classification import Classification, PositiveOnly
 from streamshift.evaluate.scoring.multi_label import MultiLabel
@@ -49,6 +53,8 @@ def prequential(
     time: Hashable = None,
     key: Hashable = None,
     delay: Any = None,
+    deadline: Any = None,
+    default_label: Any = None,
     episode: Hashable = None,
     done: Hashable = None,
     order: str | None = None,
@@ -56,6 +62,7 @@ def prequential(
     label_rate: float = 1.0,
     positive: Hashable = None,
     single_positive: bool = False,
+    share: float | None = None,
     seed: int = 0,
     keep_predictions: bool = True,
     progress: Progress | None = None,
@@ -86,6 +93,11 @@ def prequential(
         As in River, `delay=k` learns row i just before it predicts row i + k. With a time, it may
         be a duration (a `timedelta`, or text like "90min") or a column of label times. If the
         time is a number, so is a duration.
+    deadline, default_label
+        Put a `delayed.Deadline` around the model, which may also come with its own. `delay` then
+        says when each report comes, and an empty cell there means never. A row with neither a
+        report nor a label has the default one. As with `delay`, a number counts rows unless the
+        time is a number too.
     episode, done
         For a `TD` model, whose target is the reward: the column that names each row's episode, and
         the one that marks its end. A table's episodes otherwise end at their last rows. In an
@@ -104,6 +116,8 @@ def prequential(
         and answers True or False. `label_rate` is then the share of positives that it is told of.
     single_positive
         Shows a multi-label model one of each row's true labels, chosen at random.
+    share
+        Adds `precision_at_share` and `recall_at_share`, among this share of the riskiest rows.
     seed
         Seeds the choice of those labels, and the shuffle.
     keep_predictions
@@ -121,7 +135,11 @@ def prequential(
     (5300, 0.9)
 
     """
-    settings = Settings.checked(label_rate, warmup, seed, keep_predictions)
+    settings = Settings.checked(label_rate, warmup, seed, keep_predictions, share)
+    check_deadline(deadline, default_label)
+    model = Lineup(settings.seed, deadline=deadline, default_label=default_label).with_deadline(
+        model
+    )
     task = task_of([model], positive, single_positive, settings.seed)
     roles = Roles(target, as_names(ignore), as_names(categorical), time, key, delay, episode, done)
     feed = open_feed(data, roles, order, settings.seed)
@@ -135,14 +153,18 @@ class Settings(NamedTuple):
     warmup: int
     seed: int
     keep_predictions: bool
+    share: float | None
 
     @classmethod
-    def checked(cls, label_rate: Any, warmup: Any, seed: Any, keep_predictions: Any) -> Settings:
+    def checked(
+        cls, label_rate: Any, warmup: Any, seed: Any, keep_predictions: Any, share: Any = None
+    ) -> Settings:
         return cls(
             check_number("label_rate", label_rate, high=1.0, closed=True),
             check_integer("warmup", warmup),
             check_integer("seed", seed),
             check_flag("keep_predictions", keep_predictions),
+            None if share is None else check_number("share", share, high=1.0),
         )
 
 
@@ -182,42 +204,84 @@ def run(
     _check_episodes(feed, task)
     is_keyed, length = feed.roles.key is not None, feed.data.length
     runners = [ModelRunner(model, is_keyed, settings.seed) for model in [*models, *baselines]]
-    scorers = [
-        task.scorer(settings.keep_predictions, settings.warmup, is_baseline=place >= len(models))
-        for place in range(len(runners))
-    ]
-    schedule = Schedule(feed.roles.delay, settings.label_rate, settings.seed)
-    rounds = schedule.rounds(map(task.encode, watch(_spelled(feed, models, task))), task.may_show)
+    if settings.share and not isinstance(task, Classification):
+        raise ValueError("share= / --share is for two classes. Leave it out.")
+    if (back_test := BackTest.of(models, feed, task)) and isinstance(task, Classification):
+        task.ranks_unanswered = False
+    scorers = []
+    for place, runner in enumerate(runners):
+        is_baseline = place >= len(models) and not isinstance(runner.model, BaseRate)
+        scorers.append(task.scorer(settings.keep_predictions, settings.warmup, is_baseline))
+        scorers[-1].meet(runner.model)
+    chunks = watch(_spelled(feed, models, task, back_test))
+    rounds = _rounds(chunks, feed, models, task, settings, back_test)
     with contextlib.ExitStack() as stack:
         for runner in runners:
             stack.enter_context(runner.running(feed.declared))
         pool = stack.enter_context(ThreadPoolExecutor(os.cpu_count()))
         threads = pool if is_keyed or len(models) > 1 else None
-        round = next(rounds, None)
-        while round:
-            chunk, calls = round.chunk, task.calls(round)
-            rows = chunk.rows()
-            pending = [each.start(rows, chunk.keys, calls, length, threads) for each in runners]
-            coming = next(rounds, None)  # read while the models learn
-            for scorer, finish in zip(scorers, pending, strict=True):
+        groups = slice(len(models)), slice(len(models), None)
+        pair = next(rounds, None)
+        while pair:
+            pending: list[tuple[Scorer, Round, Callable[[], Any]]] = []
+            for round, group in zip(pair, groups, strict=True):
+                if round is None:
+                    continue
+                if not pending or round is not pair[0]:
+                    rows, calls = round.chunk.rows(), task.calls(round)
+                for runner, scorer in zip(runners[group], scorers[group], strict=True):
+                    own = back_test.calls_for(runner.model, calls) if back_test else calls
+                    finish = runner.start(rows, round.chunk.keys, own, length, threads)
+                    pending.append((scorer, round, finish))
+            pair = next(rounds, None)  # read while the models learn
+            for scorer, round, finish in pending:
                 scorer.add(round, finish())
             if progress:
                 progress(scorers[0].rows, length)
-            round = coming
     task.finish()
     for scorer in scorers:
         scorer.finish()
     if not scorers[0].scored:
         raise _nothing_to_score(feed, settings.warmup if scorers[0].labeled else 0)
     no_change = scorers[len(models)].metrics()[task.headline]
-    return [_result(*each, no_change, feed) for each in zip(runners, scorers, strict=True)]
+    return [
+        _result(*each, no_change, feed, settings.share)
+        for each in zip(runners, scorers, strict=True)
+    ]
 
 
-def _spelled(feed: Feed, models: Sequence[Any], task: Task) -> Iterator[Chunk]:
+def _rounds(
+    chunks: Iterator[Chunk],
+    feed: Feed,
+    models: Sequence[Any],
+    task: Task,
+    settings: Settings,
+    back_test: BackTest | None,
+) -> Iterator[tuple[Round | None, Round | None]]:
+    """Give each round of the models, and that of the baselines. A deadline makes them differ."""
+    rate, seed = settings.label_rate, settings.seed
+    if not back_test:
+        rounds = Schedule(feed.roles.delay, rate, seed).rounds(
+            map(task.encode, chunks), task.may_show
+        )
+        return ((round, round) for round in rounds)
+    # The rows of an earlier run may still wait, so this one's are numbered on from those.
+    first = max(int(m._space.updates[0]) for m in map(last_step, models) if is_ours(m))
+    ours, theirs = itertools.tee(map(task.encode, back_test.filled(chunks)))
+    return itertools.zip_longest(
+        back_test.schedule(rate, seed, first).rounds(ours, task.may_show),
+        back_test.baselines_rounds(theirs, rate, seed),
+    )
+
+
+def _spelled(
+    feed: Feed, models: Sequence[Any], task: Task, back_test: BackTest | None
+) -> Iterator[Chunk]:
     if not isinstance(task, Classification | Regression):
         return feed.chunks()
     learners = [learner for learner in map(last_step, models) if is_ours(learner)]
     known = [label for learner in learners for label in learner._space.targets.labels]
+    known += [back_test.default] if back_test else []
     spelling = feed.spelling([*task.named_classes(), *known])
     return (chunk._replace(y=spelling(chunk.y)) for chunk in feed.chunks())
 
@@ -251,8 +315,15 @@ def _nothing_to_score(feed: Feed, warmup: int) -> ValueError:
     )
 
 
-def _result(runner: ModelRunner, scorer: Scorer, no_change: float, feed: Feed) -> Result:
-    task, metrics = scorer.task, scorer.metrics()
+def _result(
+    runner: ModelRunner, scorer: Scorer, no_change: float, feed: Feed, share: float | None
+) -> Result:
+    task, metrics, at_share = scorer.task, scorer.metrics(), scorer.at_share()
+    metrics |= scorer.coverage._metrics() if scorer.coverage else {}
+    if share and not scorer.is_baseline:
+        figures = at_share(share) if at_share else (math.nan, math.nan)
+        metrics["precision_at_share"], metrics["recall_at_share"] = figures
+    deadlines = [deadline_in(model) for model in runner.models.values() or [runner.model]]
     metrics["gain_over_no_change"] = task.direction * (metrics[task.headline] - no_change) + 0.0
     return Result(
         task=task.name,
@@ -263,6 +334,7 @@ def _result(runner: ModelRunner, scorer: Scorer, no_change: float, feed: Feed) -
         scored=scorer.scored,
         unlabeled=scorer.rows - scorer.labeled,
         unanswered=scorer.unanswered,
+        overdue=sum(each.overdue for each in deadlines if each) if deadlines[0] else None,
         findings=list(feed.findings),
         curve=scorer.curve,
         expert_weights=runner.expert_weights,
@@ -271,4 +343,7 @@ def _result(runner: ModelRunner, scorer: Scorer, no_change: float, feed: Feed) -
         seconds=runner.seconds,
         _model=runner.model,
         _records=scorer.records,
+        _coverage=scorer.coverage,
+        _losses=scorer.losses,
+        _at_share=at_share,
     )

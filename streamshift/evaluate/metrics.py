@@ -14,10 +14,18 @@ METRIC_NAMES = {
     "mae": "MAE",
     "mse": "MSE",
     "rmse": "RMSE",
+    "flagged": "flagged",
+    "precision": "precision",
+    "recall": "recall",
+    "precision_at_share": "precision at share",
+    "recall_at_share": "recall at share",
+    "coverage": "coverage",
+    "width": "width",
+    "interval_score": "interval score",
     "gain_over_no_change": "gain over no-change",
 }
-BALANCED = "balanced_accuracy"
-ERRORS = "mae", "mse", "rmse", "log_loss"
+BALANCED, LOG_LOSS = "balanced_accuracy", "log_loss"
+ERRORS = "mae", "mse", "rmse", LOG_LOSS, "width", "interval_score"
 """The metrics of which less is better."""
 
 

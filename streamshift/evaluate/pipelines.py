@@ -31,8 +31,14 @@ class PipelineTrainer:
         if y is not None:
             for transformer, inputs in lessons:
                 transformer.learn_one(inputs, y)
-        elif event_id is not None:
+        elif event_id is not None and (lessons or not learner._scheduler):
             self._waiting[event_id] = x, lessons
+
+    def report(self, model: Any, y: Any, event_id: Hashable, **keywords: Any) -> None:
+        """Give a late label without its row."""
+        _steps(model)[-1].learn_one(None, y, event_id=event_id, **keywords)
+        for transformer, inputs in self._waiting.pop(event_id, (None, []))[1]:
+            transformer.learn_one(inputs, y)
 
 
 def _steps(model: Any) -> list[Any]:

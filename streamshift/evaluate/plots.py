@@ -27,6 +27,7 @@ from streamshift._plotting import (
 )
 from streamshift.evaluate.curve import Curve
 from streamshift.evaluate.metrics import BALANCED, ERRORS, METRIC_NAMES
+from streamshift.evaluate.scoring.coverage import Coverage
 
 if TYPE_CHECKING:
     from streamshift.monitor import Alarm
@@ -36,6 +37,7 @@ _WINDOWS = 20  # in a stream
 _TITLES = {
     "accuracy": ("Accuracy", "extra right answers"),
     BALANCED: ("Balanced accuracy", "extra right answers, weighted"),
+    "log_loss": ("Log loss", "log loss saved"),
     "sample_f1": ("Sample F1", "extra F1"),
     "mse": ("Mean squared error of the values", "squared error saved"),
     "mae": ("Mean absolute error", "absolute error saved"),
@@ -51,6 +53,7 @@ class History(NamedTuple):
     curve: Curve
     spending: Curve | None
     expert_weights: dict[int, dict[str, float]]
+    coverage: Coverage | None = None
 
 
 def panels(
@@ -81,6 +84,23 @@ def panels(
                 2.3,
             )
         )
+    if bands := {name: result.coverage for name, result in results.items() if result.coverage}:
+        chosen += [
+            Panel(
+                "Coverage over time",
+                f"The share of about the last {window:,} labels that lay within their interval or "
+                "set. The dashed line is the level that was asked for.",
+                functools.partial(_draw_coverage, bands, "coverage", first.rows, window),
+                2.4,
+            ),
+            Panel(
+                "Width over time",
+                "The mean width of the intervals, or the labels in a set. At the same coverage, "
+                "lower is better.",
+                functools.partial(_draw_coverage, bands, "width", first.rows, window),
+                2.4,
+            ),
+        ]
     if samplers := {name: result for name, result in results.items() if result.spending}:
         chosen.append(
             Panel(
@@ -150,6 +170,19 @@ def _draw_rolling(
     _label_scores(axes, metric, lines)
 
 
+def _draw_coverage(
+    bands: Mapping[str, Coverage], metric: str, rows: int, window: int, canvas: SubFigure
+) -> None:
+    axes, lines = _row_axes(canvas, rows, metric), {}
+    for (name, band), color in zip(bands.items(), itertools.cycle(COLORS), strict=False):
+        curve = band.covered if metric == "coverage" else band.width
+        full = curve.rows >= window
+        (lines[name],) = axes.plot(curve.rows[full], curve.rolling(window)[full], color=color)
+        if metric == "coverage":
+            axes.axhline(band.level, color=GRAY, linewidth=0.8, linestyle="--")
+    _label_scores(axes, metric, lines)
+
+
 def _draw_spending(
     results: Mapping[str, History], metric: str, window: int, canvas: SubFigure
 ) -> None:
@@ -181,7 +214,10 @@ def _label_scores(axes: Axes, metric: str, lines: Mapping[str, Any]) -> None:
 
 def _draw_gain(first: History, second: History, metric: str, canvas: SubFigure) -> None:
     axes = _row_axes(canvas, first.rows, _TITLES[metric][1].removeprefix("extra "))
-    (sums, counts), (rivals, _) = (r.curve._columns(metric == BALANCED) for r in (first, second))
+    (sums, counts), (rivals, theirs) = (
+        r.curve._columns(metric == BALANCED) for r in (first, second)
+    )
+    rivals = np.where(counts == theirs, rivals, sums)  # where only one of them had answers
     # Each class weighs as if it had an even share of the rows.
     weights = first.scored / counts.shape[1] / np.maximum(counts.sum(axis=0), 1)
     rows = np.r_[0, first.curve.rows]

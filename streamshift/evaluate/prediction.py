@@ -12,6 +12,8 @@ import numpy as np
 
 from streamshift._engine import Calls, Classes, Estimator, LabelSets, Table, dates, show
 from streamshift._spelling import spellings
+from streamshift.conformal import Intervals
+from streamshift.imbalance import AlertBudget
 from streamshift.stream.checks.sample import draw_sample
 from streamshift.stream.checks.sentinels import without_sentinels
 from streamshift.stream.datasets import File
@@ -58,6 +60,8 @@ class FilePrediction:
         self._feed = self._without_sentinels({scan.find(name, "trust") for name in trust})
         self._labels = Classes(self._targets.labels).sorted()
         own = ["prediction", *(f"probability_{label}" for label in self._labels)]
+        self._is_banded, self._flags = type(model) is Intervals, type(model) is AlertBudget
+        own += (["set"] if self._labels else ["lower", "upper"]) * self._is_banded
         own = own if "row" in self._kept else ["row", *own]
         if clashes := [name for name in self._kept if name in own]:
             raise ValueError(
@@ -109,9 +113,10 @@ class FilePrediction:
                 columns |= self._as_features(self._learnt_as[name], roles.unmasked(name, column))
             length = len(column)
             table = Table(columns, length)
-            outputs = self._model._run(table, Calls.predicting(np.arange(length)))
-            for answer in self._answers(outputs):
-                yield *next(kept), *answer
+            calls = self._model._with_details(Calls.predicting(np.arange(length)))
+            answers = self._answers(self._model._run(table, calls))
+            for answer, details in zip(answers, np.asarray(calls.details).tolist(), strict=True):
+                yield *next(kept), *self._detailed(answer, details)
             progress(done := done + length, len(self.source))
 
     def _as_features(self, name: Hashable, column: np.ndarray) -> dict[Hashable, np.ndarray]:
@@ -127,6 +132,15 @@ class FilePrediction:
         wholes = {text: match[1] for text in new if (match := _WHOLE.fullmatch(text))}
         meanings |= {text: whole for text, whole in wholes.items() if whole in known}
         return {name: np.fromiter(map(meanings.get, column, column), object, len(column))}
+
+    def _detailed(self, answer: list[Any], details: list[float]) -> list[Any]:
+        """Put in an AlertBudget's own answer, or add an interval or a set of labels."""
+        if self._flags:
+            return [self._targets.labels[int(details[0])], *answer[1:]]
+        if self._is_banded and self._labels:
+            chances = zip(self._labels, answer[1:], strict=True)
+            return [*answer, "|".join(str(label) for label, p in chances if p >= details[0])]
+        return answer + details[1:]
 
     def _answers(self, outputs: np.ndarray) -> Iterator[list[Any]]:
         targets = self._targets

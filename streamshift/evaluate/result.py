@@ -5,20 +5,23 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from streamshift._engine import check_number
 from streamshift.evaluate.curve import FEWEST_ROWS, Curve
 from streamshift.evaluate.metrics import (
     BALANCED,
     ERRORS,
+    LOG_LOSS,
     METRIC_NAMES,
     format_difference,
     format_number,
 )
 from streamshift.evaluate.scoring.base import Records
+from streamshift.evaluate.scoring.coverage import Coverage
 from streamshift.stream.feeds import Finding
 
 if TYPE_CHECKING:
@@ -43,6 +46,8 @@ class Result:
         Two classes add `f1`, `roc_auc` and `average_precision`. Sets of labels have `sample_f1`,
         `micro_f1`, `macro_f1` and `mean_average_precision`. One that is undefined is NaN.
         A `TD` model has `mse`, `rmse` and `mae`, against the discounted return.
+        `Intervals` adds `coverage`, `width` and, for numbers, `interval_score`. `AlertBudget` adds
+        the share `flagged`, and its `precision` and `recall`.
     positive
         Of two classes, the one that F1 and average precision are about.
     class_counts
@@ -52,6 +57,8 @@ class Result:
     unanswered
         The scored rows on which a classifier had no answer yet. They count as wrong, and are left
         out of the log loss.
+    overdue
+        Under a deadline, the reports that came too late; else None.
     findings
         What was wrong with the table, and was put right.
     curve
@@ -83,6 +90,7 @@ class Result:
     scored: int
     unlabeled: int
     unanswered: int
+    overdue: int | None
     findings: list[Finding]
     curve: Curve
     expert_weights: dict[int, dict[str, float]]
@@ -91,6 +99,9 @@ class Result:
     seconds: float
     _model: Any  # with `key=`, the template
     _records: Records | None
+    _coverage: Coverage | None
+    _losses: Curve | None
+    _at_share: Callable[[float], tuple[float, float]] | None
 
     @property
     def model(self) -> Any:
@@ -121,6 +132,21 @@ class Result:
         """
         return self._records.probabilities() if self._records else None
 
+    @functools.cached_property
+    def intervals(self) -> np.ndarray | None:
+        """The lower and upper bound that `Intervals` gave each row, in two columns; or None."""
+        return self._records.intervals() if self._records else None
+
+    def at_share(self, share: float) -> tuple[float, float]:
+        """Give the precision and recall among the riskiest share of the scored rows.
+
+        They are about the class `positive`, and rank the whole run at once. `AlertBudget` shows
+        what is left of that when each row must be decided as it comes.
+        """
+        if not self._at_share:
+            raise ValueError("Precision at a share needs two classes, and their probabilities.")
+        return self._at_share(check_number("share", share, high=1.0))
+
     @property
     def labels_spent(self) -> int | None:
         """How many labels a sampler asked for; None for any other model."""
@@ -129,6 +155,7 @@ class Result:
     def __repr__(self) -> str:
         scores = (f"{METRIC_NAMES[name]} {self._format(name)}" for name in self.metrics)
         spent = f", asking for {self.labels_spent:,} labels" if self.spending else ""
+        spent += "" if self.overdue is None else f", with {self.overdue:,} overdue reports"
         return f"{self._model} on {self.scored:,} scored rows{spent}: {', '.join(scores)}"
 
     def plot(self) -> Figure:
@@ -138,10 +165,20 @@ class Result:
 
         return stack(panels({str(self._model): self._history()}, self._lead()))
 
-    def _history(self) -> History:
+    def _curve_of(self, metric: str) -> Curve:
+        return self._losses if metric == LOG_LOSS and self._losses else self.curve
+
+    def _history(self, metric: str = "") -> History:
         from streamshift.evaluate.plots import History
 
-        return History(self.rows, self.scored, self.curve, self.spending, self.expert_weights)
+        return History(
+            self.rows,
+            self.scored,
+            self._curve_of(metric),
+            self.spending,
+            self.expert_weights,
+            self._coverage,
+        )
 
     def _rare_classes(self) -> list[Any]:
         counts, most = self.class_counts, _RARE * self.scored / max(len(self.class_counts), 1)

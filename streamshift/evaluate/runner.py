@@ -23,10 +23,12 @@ from streamshift._engine import (
     pairs_of,
     without_missing,
 )
+from streamshift.conformal import Intervals
 from streamshift.evaluate.baselines import Baseline
 from streamshift.evaluate.curve import Curve
 from streamshift.evaluate.memory import MemoryGuard
 from streamshift.evaluate.pipelines import PipelineTrainer
+from streamshift.imbalance import AlertBudget
 from streamshift.stream.checks.ids import MAX_KEYS, too_many_keys
 from streamshift.stream.chunk import groups
 from streamshift.tracking.mixture import MixtureOfExperts
@@ -40,6 +42,7 @@ class Answers(NamedTuple):
     calls: Any
     labels: list[Any]
     outputs: np.ndarray
+    details: np.ndarray | None = None  # of `Intervals` and `AlertBudget`
 
 
 class ModelRunner:
@@ -52,6 +55,7 @@ class ModelRunner:
         self.expert_weights: dict[int, dict[str, float]] = {}
         self.spending = Curve() if asks(model) else None
         self._is_keyed = is_keyed
+        self._has_details = type(last_step(model)) in (AlertBudget, Intervals)
         self._rows = 0
         self._memory = MemoryGuard()
         self._pipelines = PipelineTrainer()
@@ -83,7 +87,9 @@ class ModelRunner:
         def run_job(job: Iterable[tuple[Any, Any]]) -> tuple[list[Answers], float]:
             start, answers = time.thread_time(), []
             for model, part in job:
-                answers.append(Answers(part, *self._run(model, rows, calls.take(part), declined)))
+                own = calls.take(part)
+                own = last_step(model)._with_details(own) if self._has_details else own
+                answers.append(Answers(part, *self._run(model, rows, own, declined), own.details))
                 self._memory.check(model)
             return answers, time.thread_time() - start
 
@@ -179,13 +185,19 @@ class ModelRunner:
         if calls.predicts[call]:
             is_number = calls.labels is None
             answer = model.predict_one(x, **clock) if is_number else self._chances(model, x, clock)
+            if calls.details is not None:
+                learner = last_step(model)
+                calls.details[call] = learner._details(learner._state)
             if self.spending:  # a sampler is taught only where it asks
                 answer, wants_label = answer
                 if not wants_label:
                     declined[row], y, event_id = True, None, None
         elif declined[row]:
             return None
-        if is_ours(model):
+        is_report = y is not None and event_id is not None and not self._teacher
+        if is_report and last_step(model)._scheduler:  # with a row, a late one might pass for new
+            self._pipelines.report(model, y, event_id, **clock)
+        elif is_ours(model):
             model.learn_one(x, y, w=w, event_id=event_id, **clock)
         elif not self._teacher:
             self._pipelines.learn(model, x, y, w=w, event_id=event_id, **clock)

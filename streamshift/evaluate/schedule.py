@@ -26,13 +26,32 @@ class Schedule:
 
     A label is learnt just before the first later row whose time has reached the label's, as in
     River. Labels that are still due at the end are learnt then.
+
+    Parameters
+    ----------
+    first
+        The number of the first row. The events' ids follow from it.
+    default, ticks
+        For a deadline: the label that is never reported, and the steps of the chunks' exact clock
+        in one unit of their times. Every row is then announced, and a report has its own time.
+
     """
 
-    def __init__(self, delay: Any, label_rate: float, seed: int) -> None:
+    def __init__(
+        self,
+        delay: Any,
+        label_rate: float,
+        seed: int,
+        first: int = 0,
+        *,
+        default: float | None = None,
+        ticks: float = 1.0,
+    ) -> None:
+        self._default, self._ticks = default, ticks
         self._delay = as_number(delay) or 0.0
         self._label_rate = label_rate
         self._random = Draws.HIDDEN_LABELS.generator(seed)
-        self._rows = 0
+        self._rows = first
         self._queue: list[tuple[float, int]] = []  # the label's time, and the row's number
         self._waiting: Chunk | None = None
         self._waiting_numbers = np.zeros(0, np.int64)
@@ -42,7 +61,7 @@ class Schedule:
             shown = may_show(chunk.y)
             if self._label_rate < 1:
                 shown &= self._random.random(len(shown)) < self._label_rate
-            if chunk.arrivals is None and self._delay <= 1:
+            if chunk.arrivals is None and self._delay <= 1 and self._default is None:
                 every = np.ones(len(shown), bool)
                 y = np.where(shown, chunk.y, np.nan)
                 yield Round(
@@ -61,16 +80,20 @@ class Schedule:
         if times is None or label_times is None:
             times, label_times = numbers, numbers + self._delay
         label_times = np.where(shown, label_times, np.nan)
+        if self._default is None:
+            shown = ~np.isnan(label_times)
+        else:
+            label_times[chunk.y == self._default] = np.nan
         order, announced, queue = [], [], self._queue
-        for number, now, due in zip(
-            *(a.tolist() for a in (numbers, times, label_times)), strict=True
+        for number, now, due, is_announced in zip(
+            *(a.tolist() for a in (numbers, times, label_times, shown)), strict=True
         ):
             while queue and queue[0][0] <= now:
                 order.append(~heapq.heappop(queue)[1])
                 announced.append(True)
             order.append(number)
-            announced.append(not math.isnan(due))
-            if announced[-1]:
+            announced.append(is_announced)
+            if not math.isnan(due):
                 heapq.heappush(queue, (due, number))
         first, is_late = numbers[0], ~np.isnan(label_times)
         if self._waiting:
@@ -81,8 +104,9 @@ class Schedule:
         used = has_come | (numbers >= first)
         return self._round(chunk.take(used), numbers[used], order, np.array(announced))
 
-    @staticmethod
-    def _round(chunk: Chunk, numbers: np.ndarray, order: list[int], announced: np.ndarray) -> Round:
+    def _round(
+        self, chunk: Chunk, numbers: np.ndarray, order: list[int], announced: np.ndarray
+    ) -> Round:
         """In `order`, n is the arrival of row n, and ~n that of its label."""
         events = np.array(order, np.int64)
         arrives = events >= 0
@@ -92,4 +116,6 @@ class Schedule:
         event_ids = np.where(announced, ids.astype(object), np.array(None))
         times = None if chunk.times is None else chunk.times[rows]
         calls = Calls(rows, arrives, every, y, chunk.w[rows], event_ids=event_ids, times=times)
-        return Round(chunk, calls)
+        if self._default is not None and times is not None and chunk.label_times is not None:
+            times[~arrives] = chunk.label_times[rows[~arrives]] / self._ticks
+        return Round(chunk, calls._replace(are_reports=True))

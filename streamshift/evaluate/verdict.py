@@ -7,10 +7,17 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from streamshift.evaluate.curve import Difference
+from streamshift.evaluate.default_models import CORRECTED, OLD
 from streamshift.evaluate.metrics import BALANCED, ERRORS, METRIC_NAMES, format_difference
 from streamshift.evaluate.result import Result
 
 _TRACKING = "tracking", "converging"
+_OPENINGS: dict[tuple[str, ...], str] = {
+    _TRACKING: "Tracking matters: ",
+    _TRACKING[::-1]: "Tracking does not pay: ",
+    (CORRECTED, OLD): "Switching pays: ",
+    (OLD, CORRECTED): "Switching does not pay: ",
+}
 
 
 class Verdict(NamedTuple):
@@ -54,8 +61,7 @@ class Verdict(NamedTuple):
         size = self._size(first, second)
         if not lead.is_clear:
             return f"There is no clear difference between {first} and {second}: {size}."
-        openings = {_TRACKING: "Tracking matters: ", _TRACKING[::-1]: "Tracking does not pay: "}
-        opening = openings.get((first, second), "Of the first two, ")
+        opening = _OPENINGS.get((first, second), "Of the first two, ")
         return f"{opening}{first} beats {second} by {size}."
 
     def _best(self, results: Mapping[str, Result]) -> str:
@@ -68,12 +74,12 @@ class Verdict(NamedTuple):
     def _lead(self, first: str, second: str) -> Difference:
         """Give by how much the first is better."""
         results = {**self.baselines, **self.models}
-        curves = [results[name].curve for name in (first, second)]
+        curves = [results[name]._curve_of(self.metric) for name in (first, second)]
         curves = curves[::-1] if self.metric in ERRORS else curves
         return Difference.between(*curves, balanced=self.metric == BALANCED)
 
     def _size(self, first: str, second: str) -> str:
-        task = next(iter(self.models.values())).task
+        task = "regression" if self.metric in ERRORS else "classification"
         mean, low, high = (
             format_difference(each + 0.0, task) for each in self._lead(first, second)
         )

@@ -10,7 +10,7 @@ from streamshift._engine import show
 from streamshift._plotting import Panel, plain
 from streamshift.evaluate import Comparison
 from streamshift.evaluate.baselines import NO_CHANGE
-from streamshift.evaluate.metrics import BALANCED, METRIC_NAMES
+from streamshift.evaluate.metrics import BALANCED, LOG_LOSS, METRIC_NAMES
 from streamshift.monitor import Alarm
 from streamshift.worlds import Experiment, Sweep, go
 from streamshift.worlds import plots as sweep_plots
@@ -60,6 +60,11 @@ def _comparison(duel: Comparison) -> Section:
             " A model with labels spent learnt only those that it asked for. The others had no "
             "budget, and show what more labels would buy."
         )
+    if any(result.overdue is not None for result in duel.results.values()):
+        introduction += (
+            " Under a deadline, each row is learnt when that has passed, with the default label "
+            "unless it was reported. A later report is overdue, and is not learnt."
+        )
     return Section(
         f"A comparison of {' and '.join(list(duel.results)[:2])}",
         ", ".join([duel.task, rows, *duel._conditions]),
@@ -81,6 +86,11 @@ def _explain_scores(duel: Comparison) -> str:
             "Each value is scored against the discounted return that followed. No-change repeats "
             "the last return that was known, and the running mean is that of all so far."
         )
+    if duel.metric == LOG_LOSS:
+        return (
+            "Log loss judges the probabilities, and lower is better. It leaves out the rows that "
+            "had no answer yet. The base rate is each class's share of the labels so far."
+        )
     if duel.metric == BALANCED:
         positive = duel[NO_CHANGE].positive
         subject = "" if positive is None else f" F1 and precision are about {show(positive)}."
@@ -99,14 +109,19 @@ def _explain_scores(duel: Comparison) -> str:
 
 
 def _alarm_table(alarms: list[Alarm]) -> TextTable:
-    rows = [[_some(alarm.features), f"{alarm.row + 1:,}"] for alarm in alarms[:_LISTED_ALARMS]]
+    rows = [
+        [_some(alarm.features), f"{alarm.row + 1:,}", plain(str(next(iter(alarm.changes), "")), 90)]
+        for alarm in alarms[:_LISTED_ALARMS]
+    ]
     caption = (
         "An alarm comes some time after the inputs have changed, and uses no labels. Seasons and "
         "trends raise one too. A change in the rule alone raises none."
     )
     if alarms[_LISTED_ALARMS:]:
         caption += f" These are the first {_LISTED_ALARMS} of {len(alarms):,}."
-    return TextTable("Shift alarms", [["what moved", "at row"], *rows], caption)
+    return TextTable(
+        "Shift alarms", [["what moved", "at row", "the clearest change"], *rows], caption
+    )
 
 
 def _some(features: list[Any]) -> str:

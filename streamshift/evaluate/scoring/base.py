@@ -5,15 +5,18 @@ from __future__ import annotations
 import abc
 import itertools
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from streamshift._engine import Calls, Classes, clean_class
+from streamshift._engine import Calls, Classes, clean_class, last_step
+from streamshift.conformal import Intervals
 from streamshift.evaluate.baselines import NO_CHANGE, Majority, NoChange
 from streamshift.evaluate.curve import Curve
 from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
+from streamshift.evaluate.scoring.coverage import Coverage
 from streamshift.stream.chunk import Chunk
 from streamshift.stream.spool import Spool
 
@@ -63,13 +66,20 @@ class Task(abc.ABC):
 
 
 class Scorer(abc.ABC):
-    """Scorer every row that is labeled in the data, on the prediction made when it arrived."""
+    """Scores every row that is labeled in the data, on the prediction made when it arrived."""
 
     def __init__(self, task: Task, keeps_predictions: bool, warmup: int, is_baseline: bool) -> None:
         self.task, self.is_baseline, self._warmup = task, is_baseline, warmup
         self.rows = self.labeled = self.scored = self.unanswered = 0
         self.curve = Curve()
         self.records = Records(task) if keeps_predictions else None
+        self.coverage: Coverage | None = None
+        self.losses: Curve | None = None  # the log loss, where that is the verdict's metric
+
+    def meet(self, model: Any) -> None:
+        """Get ready for what this model says beside its outputs."""
+        if type(learner := last_step(model)) is Intervals:
+            self.coverage = Coverage(learner.level)
 
     def add(self, round: Round, parts: list[Answers]) -> None:
         arrives = round.calls.predicts
@@ -105,6 +115,10 @@ class Scorer(abc.ABC):
         """Give the class that F1 is about, if there is one."""
         return None
 
+    def at_share(self) -> Callable[[float], tuple[float, float]] | None:
+        """Give the function from a share of the rows to the precision and recall within it."""
+        return None
+
     def class_counts(self) -> dict[Any, int]:
         return {}
 
@@ -121,6 +135,7 @@ class Records:
         # The probabilities of two classes take no more room than the rest; more go to disk.
         self._narrow: list[list[_Outputs]] = []
         self._wide: Spool[list[_Outputs]] = Spool()
+        self.bounds: list[np.ndarray] = []  # of each round's intervals
 
     def add(
         self, round: Round, truth: np.ndarray, predicted: np.ndarray, parts: list[Answers]
@@ -156,10 +171,16 @@ class Records:
         return {label: columns[label] for label in Classes(columns).sorted()}
 
     def _column(self, part: int) -> np.ndarray:
-        values = np.concatenate([each[part] for each in self._rounds])
+        return self._task.decode(self._in_place([each[part] for each in self._rounds]))
+
+    def intervals(self) -> np.ndarray | None:
+        return self._in_place(self.bounds) if self.bounds else None
+
+    def _in_place(self, parts: list[np.ndarray]) -> np.ndarray:
+        values = np.concatenate(parts)
         if self._rounds[0][0] is not None:
             values[np.concatenate([places for places, *_ in self._rounds])] = values.copy()
-        return self._task.decode(values)
+        return values
 
 
 def _answered(places: np.ndarray, part: Answers) -> _Outputs:

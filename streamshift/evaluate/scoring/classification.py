@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,15 @@ from streamshift._engine import (
     factorize,
     kernel,
     label_array,
+    last_step,
     show,
 )
-from streamshift.evaluate.curve import judged_classes
+from streamshift.evaluate.curve import UNSCORED, Curve, judged_classes
 from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
 from streamshift.evaluate.scoring.base import Scorer, Task, select
 from streamshift.evaluate.scoring.ranking import OddsHistogram, f1
+from streamshift.imbalance import AlertBudget
 from streamshift.stream.chunk import Chunk
 
 _LEAST_PROBABILITY = 1e-15  # as in River's log loss
@@ -33,6 +36,8 @@ class Classification(Task):
     """Numbers the labels of one run."""
 
     name, headline = "classification", "accuracy"
+    follows_log_loss = False
+    ranks_unanswered = True  # at even odds. Under a deadline they are so many that they would lead
 
     def __init__(self) -> None:
         self.classes = Classes()
@@ -94,18 +99,35 @@ class _ClassScorer(Scorer):
         self._answered = np.zeros(MAX_CLASSES + 1)  # by class, after the count of no answer
         self._surprise = 0.0
         self._ranking = None if is_baseline else OddsHistogram(_RANKING_BITS)
+        self._flags: Any = None  # the class that an AlertBudget flags
+        self.losses = Curve() if task.follows_log_loss and not is_baseline else None
+
+    def meet(self, model: Any) -> None:
+        super().meet(model)
+        if type(learner := last_step(model)) is AlertBudget:
+            self._flags = learner.positive
 
     def _grade(self, round: Round, parts: list[Answers], truth: np.ndarray) -> np.ndarray:
-        graded = np.empty((4, len(truth)))
+        graded = np.empty((4 + 2 * bool(self.coverage), len(truth)))
         for part in parts:
             codes = self.task.codes([clean_class(label) for label in part.labels])[:-1]
             read = _read_answers(part.outputs, codes, truth[part.calls])
+            if part.details is not None and len(codes):
+                read = self._with_details(read, part.outputs, part.details[:, 0], codes)
+            elif self.coverage:  # no class is known, so nothing is ruled out
+                read = np.vstack([read, np.zeros(read.shape[1]), np.full(read.shape[1], np.inf)])
             if read.shape == graded.shape:  # the only part
                 graded = read
             else:
                 graded[:, part.calls] = read
         truth, predicted, *chances = select(round.calls.predicts, truth, *graded)
         self.curve._add(truth == predicted, _as_integers(truth))
+        if self.coverage:
+            *chances, least, sizes = chances
+            self.coverage._add(truth, chances[0] >= least, sizes)
+        if self.losses:
+            surprise = -np.log(np.maximum(chances[0], _LEAST_PROBABILITY))
+            self.losses._add(surprise, np.where(np.isnan(truth + predicted), UNSCORED, 0))
         held, answered, *chances = select(~np.isnan(truth), truth, predicted, *chances)
         self._answered += np.bincount(_as_integers(answered) + 1, minlength=len(self._answered))
         self.unanswered = int(self._answered[0])
@@ -114,8 +136,30 @@ class _ClassScorer(Scorer):
             (of_truth,) = select(~np.isnan(answered), of_truth)
             self._surprise -= np.log(np.maximum(of_truth, _LEAST_PROBABILITY)).sum()
             if self._is_binary():
-                self._ranking.add(of_second, of_first, held == 1)
+                ranked = ~np.isnan(answered) | self.task.ranks_unanswered
+                self._ranking.add(*select(ranked, of_second, of_first, held == 1))
         return predicted.copy()  # a view would keep the probabilities too
+
+    def _with_details(
+        self, read: np.ndarray, outputs: np.ndarray, details: np.ndarray, codes: np.ndarray
+    ) -> np.ndarray:
+        """Put in an AlertBudget's answers, or add each set's least probability and its size."""
+        is_answered = ~np.isnan(read[0])
+        if not self.coverage:
+            read[0] = np.where(is_answered, codes[details.astype(np.int64)], np.nan)
+            return read
+        sizes = (outputs[:, : len(codes)] >= details[:, None]).sum(axis=1)
+        return np.vstack([read, details * is_answered, np.where(is_answered, sizes, np.inf)])
+
+    def finish(self) -> None:
+        if self._ranking:
+            self._ranking.compact()
+
+    def at_share(self) -> Callable[[float], tuple[float, float]] | None:
+        if not (self._ranking and self._is_binary()):
+            return None
+        is_first = self.task.classes.codes.get(self.positive()) == 0
+        return functools.partial(self._ranking.at_share, reverse=is_first)
 
     def metrics(self) -> dict[str, float]:
         right, rows = self._by_class()
@@ -134,6 +178,12 @@ class _ClassScorer(Scorer):
             if self._ranking:
                 areas = self._ranking.areas(reverse=code == 0)
                 metrics["roc_auc"], metrics["average_precision"] = areas
+        if self._flags is not None:
+            code = int(self.task.classes.codes.get(self._flags, len(self.task.classes.labels)))
+            flagged, held = self._answered[code + 1], rows[code]
+            metrics["flagged"] = self._mean(flagged)
+            metrics["precision"] = right[code] / flagged if flagged else math.nan
+            metrics["recall"] = right[code] / held if held else math.nan
         return metrics
 
     def positive(self) -> Any:

@@ -31,10 +31,26 @@ class OddsHistogram:
         """Add negatives that rank below all else."""
         self._counts[0, 0] += negatives
 
+    def at_share(self, share: float, *, reverse: bool = False) -> tuple[float, float]:
+        """Give precision and recall among the top share of the rows. Ties count in proportion."""
+        negatives, positives = self._ranked(reverse)
+        listed, found = (np.r_[0, each.cumsum()] for each in (positives + negatives, positives))
+        if not found[-1]:
+            return 0.0 if listed[-1] else math.nan, math.nan
+        hits = float(np.interp(share * listed[-1], listed, found))
+        return hits / float(share * listed[-1]), hits / float(found[-1])
+
+    def compact(self) -> None:
+        """Keep only the bins in use. Nothing can be added afterwards."""
+        self._counts = self._counts[self._counts.any(axis=1)]
+
+    def _ranked(self, reverse: bool) -> np.ndarray:
+        counts = self._counts[np.unique(np.flatnonzero(self._counts) // 2)].astype(float)
+        return counts.T[::-1] if reverse else counts[::-1].T
+
     def areas(self, *, reverse: bool = False) -> tuple[float, float]:
         """Give ROC AUC and average precision. With `reverse`, the two classes change roles."""
-        counts = self._counts[np.unique(np.flatnonzero(self._counts) // 2)].astype(float)
-        negatives, positives = counts.T[::-1] if reverse else counts[::-1].T
+        negatives, positives = self._ranked(reverse)
         if not (negatives.any() and positives.any()):
             return math.nan, math.nan
         found, listed = positives.cumsum(), (positives + negatives).cumsum()

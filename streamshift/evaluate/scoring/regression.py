@@ -13,6 +13,7 @@ from streamshift.evaluate.curve import UNSCORED
 from streamshift.evaluate.runner import Answers
 from streamshift.evaluate.schedule import Round
 from streamshift.evaluate.scoring.base import Scorer, Task, select
+from streamshift.evaluate.scoring.coverage import Coverage
 from streamshift.stream.chunk import Chunk
 
 
@@ -41,7 +42,20 @@ class NumberScorer(Scorer):
         self.curve._add(errors, np.where(scored, 0, UNSCORED))
         with np.errstate(over="ignore"):  # a model that diverges scores infinity
             self._squares += np.square(*select(scored, errors)).sum()
+        if self.coverage:
+            self._grade_intervals(self.coverage, round, parts, truth)
         return predicted
+
+    def _grade_intervals(
+        self, coverage: Coverage, round: Round, parts: list[Answers], truth: np.ndarray
+    ) -> None:
+        details = np.empty((len(round.calls.rows), 3))
+        for part in parts:
+            details[part.calls] = part.details
+        bounds = details[round.calls.predicts, 1:]
+        coverage._add_intervals(truth, *bounds.T)
+        if self.records:
+            self.records.bounds.append(bounds)
 
     @staticmethod
     def _predicted(round: Round, parts: list[Answers]) -> np.ndarray:
