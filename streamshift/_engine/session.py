@@ -32,7 +32,7 @@ from streamshift._engine.links import (
 from streamshift._engine.pending import PendingEvent
 from streamshift._engine.protocol import Traits
 from streamshift._engine.reader import Reader
-from streamshift._engine.row import Row
+from streamshift._engine.row import UNKNOWN, Row
 from streamshift._engine.targets import Classes
 from streamshift._engine.values import UNSET, clean_time, clean_weight, is_missing, show
 from streamshift._engine.workspace import ALL_ROWS, Workspace
@@ -181,6 +181,18 @@ class Session:
             steps, line, w, domain = event.join(None if w is UNSET else clean_weight(w), domain)
             self.learn(x, y, w, steps | flags, line, domain, time)
             pending.remove(event_id)
+
+    # These two do the usual work of `learn_event`, for a caller that has the stack to itself.
+    def announce(self, x: dict[Any, Any], event_id: Hashable, memo: Any) -> None:
+        """Announce a row that the caller will not change, with no weight, domain or time."""
+        pending = self.space.pending
+        self.learn(x, None, UNSET, OBSERVE, line := pending.free_line(), UNKNOWN, None)
+        pending.add(event_id, PendingEvent(line, x, UNSET, UNKNOWN, math.nan, memo))
+
+    def add_label(self, event: PendingEvent, event_id: Hashable, y: Any) -> None:
+        """Learn the label of an event that was announced alone, with a weight above 0."""
+        self.learn(event.x, y, event.w, LEARN, event.line, event.domain, None)
+        self.space.pending.remove(event_id)
 
     @property
     def state(self) -> Any:

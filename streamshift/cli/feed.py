@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import enum
 import itertools
+import os
 import signal
 import sys
+import textwrap
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -56,6 +58,10 @@ Effort = Annotated[
 Model = Annotated[
     Path | None, Option(metavar="FILE", help="A saved stack that each key starts from.")
 ]
+Budget = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Ask for the labels of only this share of the rows, like 0.02."),
+]
 MaxPending = Annotated[
     int | None,
     Option(
@@ -78,6 +84,7 @@ def template(
     effort: EffortName | None,
     max_pending: int | None,
     seed: int | None,
+    budget: float | None,
 ) -> Template:
     from river import base
 
@@ -89,14 +96,27 @@ def template(
     if path is None:
         tracking = streamshift.tracking
         kind = tracking.TrackingRegressor if regresses else tracking.TrackingClassifier
-        return Template(kind(**given), is_guess=not task)
+        return Template(_within(budget, kind(**given), seed), is_guess=not task)
     if given:
         flag = next(iter(given)).replace("_", "-")
         raise ValueError(f"--model brings its own settings. Leave out --{flag}.")
     model = streamshift.load(path)
     if task and regresses != isinstance(model, base.Regressor):
         raise ValueError(f"{path} holds a {model}, which is not for {task}. Leave out --task.")
-    return Template(model)
+    return Template(_within(budget, model, seed))
+
+
+def _within(budget: float | None, model: Any, seed: int | None) -> Any:
+    if budget is None:
+        return model
+    if not 0 < budget <= 1:
+        raise ValueError(f"--budget is a share above 0 and at most 1, like 0.02, not {budget:g}.")
+    if isinstance(model, streamshift.active.BudgetSampler):
+        raise ValueError(f"--model brings its own budget of {model.budget:g}. Leave out --budget.")
+    adapt, kinds = streamshift.adapt, {type(layer) for layer in getattr(model, "_layers", list)()}
+    if adapt.AsTarget not in kinds and kinds & {getattr(adapt, name) for name in adapt.__all__}:
+        model = adapt.AsTarget(model)  # or the labels that are bought would count as the source's
+    return streamshift.active.BudgetSampler(model, budget, seed=seed or 0)
 
 
 @contextlib.contextmanager
@@ -159,10 +179,9 @@ class Status:
     def describe(self, summary: Summary, since: tuple[float, int] | None = None) -> str:
         start, lines = since or self._first or (0.0, 0)
         rate = (summary.lines - lines) / max(time.monotonic() - start, 1e-3)
-        return (
-            f"{rate:,.0f} events/s, {_score(summary)}, "
-            f"{_count(summary.keys, 'key')}, {_count(summary.pending, 'pending label')}."
-        )
+        parts = f"{rate:,.0f} events/s", _score(summary), *_signs(summary)
+        counts = _count(summary.keys, "key"), _count(summary.pending, "pending label")
+        return f"{', '.join(parts + counts)}."
 
     def sum_up(
         self, summary: Summary, was_stopped: bool, state: Path, dead_letters: Path | None
@@ -174,7 +193,14 @@ class Status:
 
     def _draw(self, text: str) -> None:
         if self._redraws:
-            print(f"\x1b[K{text}", end="\r", file=sys.stderr, flush=True)
+            # A line that wraps could not be drawn over, so the cursor goes back up.
+            lines = textwrap.wrap(text, _columns() - 1)
+            back = "\r" + "\x1b[A" * (len(lines) - 1)
+            print("\x1b[J" + "\n".join(lines), end=back, file=sys.stderr, flush=True)
+
+
+def _columns() -> int:
+    return os.get_terminal_size(sys.stderr.fileno()).columns or 80
 
 
 def _score(summary: Summary) -> str:
@@ -188,6 +214,21 @@ def _score(summary: Summary) -> str:
     if summary.late_labels:
         return f"{summary.metric} unknown under this sampler's strategy"
     return f"rolling {summary.metric} none yet"
+
+
+def _signs(summary: Summary) -> Iterator[str]:
+    """Say whether learning has helped, and at what price."""
+    if interval := summary.difference_interval:
+        low, high = interval
+        ends = f" (95 %: {low:+.3g} to {high:+.3g})" * (f"{low:.3g}" != f"{high:.3g}")
+        yield f"{summary.metric} {summary.difference:+.3g} against the frozen template{ends}"
+    if summary.asked:
+        yield f"{_count(summary.asked, 'label')} asked for"
+    if summary.overlap is not None:
+        yield f"overlap {summary.overlap:.2f}"
+    if (guessing := summary.guessing_keys) is not None:
+        where = f" for {_count(guessing, 'key')}" * (guessing and summary.keys > 1)
+        yield f"self-training is {'guessing' if guessing else 'not guessing'}{where}"
 
 
 def _say_totals(summary: Summary, dead_letters: Path) -> None:

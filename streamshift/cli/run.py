@@ -37,6 +37,7 @@ def run(
     task: feed.Task = None,
     effort: feed.Effort = None,
     model: feed.Model = None,
+    budget: feed.Budget = None,
     max_pending: feed.MaxPending = None,
     seed: feed.Seed = None,
     memory: feed.Memory = 256,
@@ -46,7 +47,7 @@ def run(
         feed.limit_warnings()
         summary = streamshift.live.run(
             file,
-            feed.template(model, task, effort, max_pending, seed),
+            feed.template(model, task, effort, max_pending, seed, budget),
             state=state,
             output=None if output == "-" else output,
             dead_letters=dead_letters,

@@ -26,6 +26,7 @@ def serve(
     task: feed.Task = None,
     effort: feed.Effort = None,
     model: feed.Model = None,
+    budget: feed.Budget = None,
     max_pending: feed.MaxPending = None,
     seed: feed.Seed = None,
     memory: feed.Memory = 256,
@@ -50,6 +51,6 @@ def serve(
             progress=status.update,
             stop=is_stopped,
         )
-        template = feed.template(model, task, effort, max_pending, seed)
+        template = feed.template(model, task, effort, max_pending, seed, budget)
         summary = server.serve(template, settings, host, port, lambda url: say("Ready at", url))
     status.sum_up(summary, True, state, dead_letters)

@@ -10,6 +10,7 @@ import warnings
 from collections import OrderedDict
 
 from streamshift._engine import show
+from streamshift.live.answers import Answerer
 from streamshift.live.events import Key
 from streamshift.live.model import KeyModel
 from streamshift.live.overflow import DiskOverflow
@@ -70,6 +71,12 @@ class ModelCache:
         model, counts, _ = self._template.unpack(None)
         return KeyModel(model, counts, None, self._overflow, Summary())
 
+    @functools.cached_property
+    def _frozen(self) -> Answerer | None:
+        """An untrained template would be no rival."""
+        is_rival = self._template.is_trained and self._template.metric
+        return self.blank.answerer.without_budget() if is_rival else None
+
     def trim(self) -> None:
         """Send away pending events, and then the keys that are idle longest, until all fit."""
         for key, model in self._used.items():
@@ -115,7 +122,8 @@ class ModelCache:
             except ValueError as error:
                 self._set_aside(key, f"{error} Restore the folder from a copy.")
                 raise ValueError(self._broken[key]) from error
-            self._entries[key] = _Entry(KeyModel(model, counts, key, self._overflow, self._summary))
+            owners = self._overflow, self._summary, self._frozen
+            self._entries[key] = _Entry(KeyModel(model, counts, key, *owners))
         model = self._used[key] = self._entries[key].model
         return model
 

@@ -23,8 +23,7 @@ Id = str | int
 """An id in its one spelling."""
 
 BOM = codecs.BOM_UTF8
-_USUAL_FIELDS = frozenset({"id", "key", "x", "y"})
-FIELDS = _USUAL_FIELDS | {"w", "domain"}
+FIELDS = frozenset({"id", "key", "x", "y", "w", "domain"})
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.{2,30})?")
 may_hold_a_date = re.compile(rb"-\d\d-\d\d").search
@@ -48,21 +47,45 @@ class Event(msgspec.Struct, gc=False):
     ignored: tuple[str, ...] = ()
 
 
+class _Usual(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """The fields of nearly all events, which are checked as they are decoded."""
+
+    id: int | str
+    key: int | str | None = None
+    x: dict[str, bool | int | float | str | None] | None = None
+    y: bool | int | float | str | msgspec.UnsetType | None = msgspec.UNSET
+
+
+_decode_usual = msgspec.json.Decoder(_Usual).decode
+_NO_KEYWORDS: dict[str, Any] = {}
+
+
 def parse(
     line: bytes, number: int = 0, extras: Collection[str] = (), *, needs_id: bool = True
 ) -> Event:
     """Check the shape of an event. The model checks its values, and has named its `extras`."""
+    try:
+        if len(line) <= MAX_LINE_BYTES:
+            usual = _decode_usual(line)
+            given, x, y = usual.id, usual.x, usual.y
+            if x is not None or y is not ABSENT:
+                spelled = given if type(given) is int else one_spelling(given)
+                return Event(spelled, given, usual.key, x, y, _NO_KEYWORDS, line, number)
+    except ValueError:
+        pass
+    return _parse_any(line, number, extras, needs_id)
+
+
+def _parse_any(line: bytes, number: int, extras: Collection[str], needs_id: bool) -> Event:
     record = read_object(line)
     given: Any = record.get("id")
     key, x, y = record.get("key"), record.get("x"), record.get("y", ABSENT)
     event = Event(given, given, key, x, y, {}, line, number)
-    if not _USUAL_FIELDS.issuperset(record):
-        _read_keywords(event, record, extras)
-    is_odd = given.lstrip("-").isdigit() if type(given) is str else type(given) is not int
-    if is_odd and (needs_id or given is not None):
+    _read_keywords(event, record, extras)
+    if needs_id or given is not None:
         event.given_id = clean_name("id", given)
         event.id = one_spelling(event.given_id)
-    if type(key) is not str and key is not None:
+    if key is not None:
         event.key = clean_name("key", key)
     if type(x) is not dict:
         if x is not None:

@@ -58,6 +58,15 @@ class LabelRules:
             return all((label in prediction) == holds for label, holds in pairs)
         return prediction == y
 
+    def gap(self, one: Any, other: Any) -> float:
+        """Give the most by which the losses of two predictions can differ."""
+        return abs(one - other) if self._regresses else float(one != other)
+
+    def gain(self, prediction: Any, other: Any, y: Any) -> float:
+        """Give how much better a prediction was than another."""
+        difference = self.score(prediction, y) - self.score(other, y)
+        return -difference if self._regresses else difference
+
     def _respell_set(self, y: list[Any] | dict[str, Any]) -> dict[Any, Any]:
         if isinstance(y, list) and not all(type(label) in (str, int) for label in y):
             raise TypeError(f"y holds something that is not a label: {show(y)}.")

@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
-from streamshift._engine import EventPacker, Numbers, PendingEvent, asks, clean_row, clean_weight
-from streamshift.live.events import (
-    ABSENT,
-    Event,
-    Id,
-    Key,
-    may_hold_a_date,
-    with_dates,
-)
-from streamshift.live.labels import LabelRules
+from streamshift._engine import EventPacker, PendingEvent, clean_row, clean_weight
+from streamshift.live.answers import Answerer
+from streamshift.live.events import ABSENT, Event, Id, Key, may_hold_a_date, with_dates
 from streamshift.live.losses import KEY_LABELS
 from streamshift.live.overflow import DiskOverflow, Overflow
 from streamshift.live.summary import Summary
@@ -25,6 +19,7 @@ _MEASURE_EVERY = 2**24  # bytes of lines, any of which might be the text of a ca
 _OBJECT_BYTES = 20_000  # the Python objects of a layer
 _ENTRY_BYTES = 400  # and those of a feature or a pending event
 _ROW_GROWTH = 4  # from JSON to a dict
+_SIGNS = "overlap", "is_acting"  # that some layers give of how they are doing
 
 
 @dataclasses.dataclass(slots=True)
@@ -37,6 +32,7 @@ class KeyCounts:
     overflowed: int = 0  # the events in the overflow, with those that have expired there
     highest: tuple[int, str] = 0, ""  # the rank of their ids. One above it needs no look-up
     estimate: tuple[float, ...] = 0.0, 0.0, 0.0  # its part of the summary's
+    signs: tuple[float, ...] = 0.0, 0.0, 0.0, 0.0  # likewise
     labels: int = 0
     loss: float = 0.0  # over the latest of them
 
@@ -46,29 +42,38 @@ class KeyModel:
 
     Events wait in the model's own table, and the oldest move on to the overflow. The memo of each
     is the prediction that it got and the bytes of its line, or None for one that was the
-    template's.
+    template's. If a `frozen` model answers too, the memo goes on with that one's prediction and
+    the chance that the label had.
     """
 
     def __init__(
-        self, model: Any, counts: KeyCounts, key: Key, overflow: Overflow, summary: Summary
+        self,
+        model: Any,
+        counts: KeyCounts,
+        key: Key,
+        overflow: Overflow,
+        summary: Summary,
+        frozen: Answerer | None = None,
     ) -> None:
         self.model, self.counts, self.key = model, counts, key
-        self._overflow, self._summary = overflow, summary
-        self.space = model._space
+        self._overflow, self._summary, self._frozen = overflow, summary, frozen
+        self.space, self._session = model._space, model._session
         self.pending = self.space.pending
         self.pending.expires = False
         self._line_bytes = sum(each.memo[1] for each in self.pending.events.values() if each.memo)
         self.has_changed = False
-        self._packer, self._labels = EventPacker(model), LabelRules(model)
-        self._asks, self._regresses = asks(model), isinstance(self.space.targets, Numbers)
-        self._answerer = model.model if self._asks else model  # which spends no budget
+        self._packer, self.answerer = EventPacker(model), Answerer(model)
+        self._labels, self._asks = self.answerer.labels, self.answerer.asks
+        self._signs = {
+            n: each for each in model._layers() for n in _SIGNS if hasattr(type(each), n)
+        }
         self._last_label: Any = None
         self._is_episodic = model._traits.episodic  # then a reward is not what it predicts
         self._sizes = self.space.sizes
         self._dropped = self.space.features.overflow
 
     def compile(self) -> None:
-        for model in self.model, self._answerer:
+        for model in self.model, self.answerer.without_budget().model:
             model._is_compiled  # noqa: B018
 
     def answer(self, event: Event) -> dict[str, Any] | None:
@@ -79,12 +84,12 @@ class KeyModel:
             y = self._labels.clean(y, counts.is_full)
         if may_hold_a_date(event.line):
             event.x = with_dates(event.x or {}, self.space.features.categories)
-        x, is_labeled = event.x, y is not ABSENT and y is not None
+        is_labeled = y is not ABSENT and y is not None
         # A sampler spends as it predicts, so whatever learning might refuse is checked first.
         if keywords:
             clean_weight(keywords.get("w", 1.0))
         if self._asks:
-            model._check_row(x)
+            model._check_row(event.x)
         if event.id in self.pending.events or (
             counts.overflowed and _rank(event.id) <= counts.highest
         ):
@@ -92,20 +97,22 @@ class KeyModel:
                 return None
             if not is_labeled and self._is_waiting(event.id):
                 return self._answer_again(event)
-        answer = self._predict(model, event)
+        answer = self.answerer.answer(event)
+        memo, is_asked = [answer["prediction"], len(event.line)], not self._asks or answer["ask"]
+        if self._frozen:
+            chance = model.chance if self._asks and not is_labeled else 1.0
+            memo += self._frozen.answer(event)["prediction"], chance
         if counts.is_full:
-            x = self._known_part(x)
-        if self._asks and not answer["ask"]:
-            model.learn_one(x, None, **keywords)
-            summary._is_sampled |= not is_labeled
-        elif y is ABSENT:
-            self._announce(x, event, answer["prediction"])
-        elif keywords:
-            model.learn_one(x, y, **keywords)
-        else:  # an empty ** costs a third as much as a linear model's update
-            model.learn_one(x, y)
+            event.x = self._known_part(event.x)
+        self._learn(event, y if is_asked else None, memo)
+        if self._frozen:
+            gap = self._labels.gap(memo[0], memo[2])
+            summary._difference.add_row(gap, chance, is_asked or is_labeled)
+        if self._asks:
+            summary.asked += is_asked
+            summary._is_sampled |= not (is_asked or is_labeled)
         if is_labeled:
-            self._score(answer["prediction"], y)
+            self._score(memo, y)
         summary.answers += 1
         if counts.is_new:
             counts.is_new, summary.keys = False, summary.keys + 1
@@ -121,10 +128,10 @@ class KeyModel:
             raise ValueError('A row to predict needs "x", an object of features.')
         if may_hold_a_date(event.line):
             event.x = with_dates(event.x, self.space.features.categories)
-        answer = self._predict(self._answerer, event)
-        answer.pop("ask", None)
+        answerer = self.answerer.without_budget()
+        answer = answerer.answer(event)
         if explain:
-            answer["reasons"] = self._explain(event.x, answer["prediction"])
+            answer["reasons"] = answerer.explain(event.x, answer["prediction"])
         return answer
 
     def join(self, event: Event) -> bool:
@@ -132,12 +139,15 @@ class KeyModel:
         y, summary = self._labels.clean(event.y, self.counts.is_full), self._summary
         waiting = self.pending.events.get(event.id)
         if waiting and waiting.memo:
-            self._learn_late(waiting.x, y, event.id, event.keywords)
+            if event.keywords or self._is_episodic or y is None or not waiting.w:
+                self._learn_late(waiting.x, y, event.id, event.keywords)
+            else:
+                self._session.add_label(waiting, event.id, y)
             self._line_bytes -= waiting.memo[1]
         elif not (self.counts.overflowed and (waiting := self._join_overflowed(event, y))):
             return False
         if y is not None:
-            self._score(waiting.memo[0], y)
+            self._score(waiting.memo, y)
         summary.late_labels += y is not None
         summary.pending -= 1
         if self.space.sizes is not self._sizes:
@@ -193,9 +203,13 @@ class KeyModel:
         if self._asks and self.has_changed and (estimate := self.model.estimate):
             rows = self.model.rows
             part = rows, rows * estimate.error, (rows * estimate.standard_error) ** 2
-            sums = zip(summary._estimate, part, self.counts.estimate, strict=True)
-            summary._estimate = [total + new - old for total, new, old in sums]
+            summary._estimate = _exchanged(summary._estimate, self.counts.estimate, part)
             self.counts.estimate = part
+        if self._signs and self.has_changed:
+            overlap, is_acting = (getattr(self._signs.get(name), name, None) for name in _SIGNS)
+            signs = overlap is not None, overlap or 0.0, is_acting is not None, bool(is_acting)
+            summary._signs = _exchanged(summary._signs, self.counts.signs, signs)
+            self.counts.signs = signs
 
     def pending_bytes(self) -> int:
         """Estimate the memory of the rows in the table."""
@@ -214,34 +228,28 @@ class KeyModel:
             + sum(len(str(name if category is None else category)) for name, category in features)
         )
 
-    def _predict(self, model: Any, event: Event) -> dict[str, Any]:
-        method = model.predict_one if self._regresses else model.predict_proba_one
-        output = method(event.x, **event.keywords) if event.keywords else method(event.x)
-        asks = self._asks and model is self.model
-        output, ask = output if asks else (output, True)
-        prediction, probabilities = (output, None) if self._regresses else self._labels.read(output)
-        answer = {
-            "id": event.given_id,
-            "key": event.key,
-            "prediction": prediction,
-            "probabilities": probabilities,
-        }
-        if self._asks:
-            answer["ask"] = ask
-        return answer
+    def _learn(self, event: Event, y: Any, memo: list[Any]) -> None:
+        if y is ABSENT:
+            self._announce(event, memo)
+        elif event.keywords:
+            self.model.learn_one(event.x, y, **event.keywords)
+        else:
+            self.model.learn_one(event.x, y)
 
-    def _explain(self, x: Any, prediction: Any) -> dict[Any, float]:
-        try:
-            return {} if prediction is None else self._answerer.explain_one(x)
-        except AttributeError as error:  # it has no reasons to give
-            raise ValueError(str(error)) from None
-
-    def _score(self, prediction: Any, y: Any) -> None:
-        if not self._is_episodic:
-            counts, loss = self.counts, self._summary._add(self._labels.score(prediction, y))
-            self._last_label = y
-            counts.labels = labels = counts.labels + 1
-            counts.loss += (loss - counts.loss) / (labels if labels < KEY_LABELS else KEY_LABELS)
+    def _score(self, memo: list[Any], y: Any) -> None:
+        if self._is_episodic:
+            return
+        counts, loss = self.counts, self._summary._add(self._labels.score(memo[0], y))
+        self._last_label = y
+        counts.labels = labels = counts.labels + 1
+        counts.loss += (loss - counts.loss) / (labels if labels < KEY_LABELS else KEY_LABELS)
+        if len(memo) > 2:
+            prediction, _, frozen, chance = memo
+            gap, gain = (
+                self._labels.gap(prediction, frozen),
+                self._labels.gain(prediction, frozen, y),
+            )
+            self._summary._difference.add_label(gap, chance, gain)
 
     def _is_waiting(self, event_id: Id) -> bool:
         if waiting := self.pending.events.get(event_id):
@@ -250,19 +258,21 @@ class KeyModel:
 
     def _answer_again(self, event: Event) -> dict[str, Any]:
         """A sampler has asked for this event already, and must not spend on it twice."""
-        answer = self._predict(self._answerer, event)
+        answer = self.answerer.without_budget().answer(event)
+        if self._asks:
+            answer["ask"] = True
         self._summary.answers += 1
         self._summary.duplicates += 1
         return answer
 
-    def _announce(self, x: Any, event: Event, prediction: Any) -> None:
-        if event.keywords:
-            self.model.learn_one(x, None, event_id=event.id, **event.keywords)
+    def _announce(self, event: Event, memo: list[Any]) -> None:
+        events = self.pending.events
+        if event.keywords or self._is_episodic:
+            self.model.learn_one(event.x, None, event_id=event.id, **event.keywords)
+            events[event.id].memo = memo
         else:
-            self.model.learn_one(x, None, event_id=event.id)
-        events, size = self.pending.events, len(event.line)
-        events[event.id].memo = [prediction, size]
-        self._line_bytes += size
+            self._session.announce(event.x, event.id, memo)
+        self._line_bytes += memo[1]
         self._summary.pending += 1
         while len(events) > self.pending.limit or self._line_bytes > MAX_PENDING_BYTES:
             self.spill(len(events) // 32 + 1)
@@ -270,10 +280,8 @@ class KeyModel:
     def _learn_late(self, x: Any, y: Any, event_id: Id, keywords: dict[str, Any]) -> None:
         if y is None:  # its inputs were learnt when it came, and nothing is left to learn
             self.model._give_up(event_id)
-        elif keywords:
-            self.model.learn_one(x, y, event_id=event_id, **keywords)
         else:
-            self.model.learn_one(x, y, event_id=event_id)
+            self.model.learn_one(x, y, event_id=event_id, **keywords)
 
     def _join_overflowed(self, event: Event, y: Any) -> PendingEvent | None:
         if not (packed := self._overflow.get(self.key, event.id)):
@@ -303,6 +311,10 @@ class KeyModel:
         known = {name: cell for name, cell in cells.items() if not locate({name: cell})[1]}
         self._summary.dropped_features += len(cells) - len(known)
         return known
+
+
+def _exchanged(totals: list[float], old: Sequence[float], new: Sequence[float]) -> list[float]:
+    return [total + now - then for total, then, now in zip(totals, old, new, strict=True)]
 
 
 def _is_same(one: PendingEvent, other: PendingEvent) -> bool:

@@ -6,7 +6,6 @@ The place in the input and the outputs stay as they are, and events that wait go
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -70,7 +69,11 @@ def _replace(job: Job, key: Key, model: Any, counts: KeyCounts) -> None:
         present, now, _ = job.template.unpack(None)
         now.is_new = False
     job.summary.keys += now.is_new and not counts.is_new
-    counts = dataclasses.replace(counts, is_new=now.is_new and counts.is_new, estimate=now.estimate)
+    counts.is_new, counts.estimate, counts.signs = (
+        now.is_new and counts.is_new,
+        now.estimate,
+        now.signs,
+    )
     successor = KeyModel(model, counts, key, job.overflow, job.summary)
     successor.take_over(KeyModel(present, now, key, job.overflow, job.summary))
     job.summary._losses.forget_key(key)

@@ -8,8 +8,10 @@ import statistics
 from collections import deque
 from typing import Any
 
+from streamshift.live.difference import Difference
 from streamshift.live.losses import BLOCK, Losses
 
+_PARTS = {"_losses": Losses, "_difference": Difference}
 _WINDOW = 1000
 _LEAST_DEVIATION = 0.01  # of the error of a block, so that a few mistakes are no alarm
 
@@ -42,6 +44,8 @@ class Summary:
         The events that came again while they waited. They were answered, and not learnt again.
     early_labels
         The labels that wait for their event.
+    asked
+        The labels that a sampler has asked for.
 
     Examples
     --------
@@ -67,6 +71,7 @@ class Summary:
     metric: str = "accuracy"
     duplicates: int = 0
     early_labels: int = 0
+    asked: int = 0
     _scores: deque[float] = dataclasses.field(default_factory=deque, repr=False)
     _is_sampled: bool = dataclasses.field(
         default=False, repr=False
@@ -75,20 +80,26 @@ class Summary:
     _estimate: list[float] = dataclasses.field(
         default_factory=lambda: [0.0] * 3, repr=False, compare=False
     )
-
+    # The keys that know their overlap, and its sum; those that train themselves, and that guess.
+    _signs: list[float] = dataclasses.field(
+        default_factory=lambda: [0.0] * 4, repr=False, compare=False
+    )
     _losses: Losses = dataclasses.field(default_factory=Losses, repr=False)
+    _difference: Difference = dataclasses.field(default_factory=Difference, repr=False)
 
     def __post_init__(self) -> None:
         self._scores = deque(self._scores, _WINDOW)
 
     @classmethod
     def _restored(cls, saved: dict[str, Any], metric: str) -> Summary:
-        saved = saved | {"metric": metric, "_losses": Losses(**saved.get("_losses", {}))}
+        parts = {name: kind(**saved.get(name, {})) for name, kind in _PARTS.items()}
+        saved = saved | parts | {"metric": metric}
         return cls(**saved)
 
     def _saved(self) -> dict[str, Any]:
         fields = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
-        return fields | {"_scores": list(self._scores), "_losses": dataclasses.asdict(self._losses)}
+        parts = {name: dataclasses.asdict(fields[name]) for name in _PARTS}
+        return fields | parts | {"_scores": list(self._scores)}
 
     def _add(self, score: float) -> float:
         """Count the score of one label, and give it as a loss."""
@@ -121,6 +132,40 @@ class Summary:
         reach = 1.96 * math.sqrt(max(variance, 0.0))
         low, high = sorted(self._as_metric((loss + side * reach) / rows) for side in (-1, 1))
         return low, high
+
+    @property
+    def difference(self) -> float | None:
+        """The models' metric less that of the frozen template, over all rows so far.
+
+        It is None if the template is untrained, until a label can tell the two apart, and under a
+        sampler's strategy that gives some rows no chance.
+        """
+        return estimate[0] if (estimate := self._difference_in_metric()) else None
+
+    @property
+    def difference_interval(self) -> tuple[float, float] | None:
+        """Its 95 % interval, which allows for labels that were not asked for, or are to come."""
+        estimate = self._difference_in_metric()
+        return (min(estimate[1:]), max(estimate[1:])) if estimate else None
+
+    @property
+    def overlap(self) -> float | None:
+        """What the feed has in common with the source, from 0 to 1, if a layer measures that.
+
+        It is the mean over the keys.
+        """
+        keys, total, *_ = self._signs
+        return total / keys if keys else None
+
+    @property
+    def guessing_keys(self) -> int | None:
+        """The keys whose answers `SelfTraining`'s guesses sway now, or None with no such layer."""
+        return round(self._signs[3]) if self._signs[2] else None
+
+    def _difference_in_metric(self) -> list[float]:
+        is_fair = not self._is_sampled or self._estimate[0]
+        gains = (is_fair and self._difference.estimate()) or ()
+        return [0.0 - gain if self.metric == "mae" else gain for gain in gains]
 
     def _as_metric(self, error: float) -> float:
         return max(error, 0.0) if self.metric == "mae" else min(max(1 - error, 0.0), 1.0)

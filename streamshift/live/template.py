@@ -51,6 +51,7 @@ class Template:
         self.is_episodic = model._traits.episodic  # type: ignore[union-attr]
         self.metric = "" if self.is_episodic else "mae" if self.regresses else "accuracy"
         self.fields: tuple[str, ...] = ("done", "episode") * self.is_episodic  # beyond the usual
+        self.is_trained = _is_trained(self.model)
         self.is_guess = is_guess and not self.regresses
         self._stack = [type(layer).__name__ for layer in self.model._layers()]
         self._snapshots = _snapshots(self.model)
@@ -69,8 +70,8 @@ class Template:
         saved = _store.from_bytes(content, "The folder's template")
         if _outline(saved) != _outline(self.model):
             return False
-        is_trained = any(layer._space.updates[0] for layer in saved._layers())
-        return content == self.content or not is_trained or _store.to_bytes(saved) != content
+        is_same = content == self.content
+        return is_same or not _is_trained(saved) or _store.to_bytes(saved) != content
 
     def check_fits(self, model: Any) -> None:
         """Refuse a model that a key cannot have, since a state takes its settings from here."""
@@ -139,6 +140,10 @@ class Template:
 def _snapshots(model: Any) -> list[Snapshot]:
     with model._holding():
         return [layer._snapshot() for layer in model._layers()]
+
+
+def _is_trained(model: Any) -> bool:
+    return any(layer._space.updates[0] for layer in model._layers())
 
 
 def _outline(value: Any) -> Any:

@@ -25,6 +25,7 @@ COUNTERS = {
     "duplicates": "Events that came again while they waited.",
     "expired": "Events that stopped waiting to make room.",
     "dropped_features": "Feature values that found no room.",
+    "asked": "Labels that a sampler asked for.",
     "alarms": "Times that the loss rose far above its usual level.",
 }
 GAUGES = {
@@ -32,6 +33,9 @@ GAUGES = {
     "pending_labels": "Events that wait for a label.",
     "early_labels": "Labels that wait for their event.",
     "recent_loss": "The share of wrong answers, or the mean absolute error.",
+    "difference": "The accuracy or the mean absolute error, less that of the frozen template.",
+    "overlap": "What the feed has in common with the source, from 0 to 1.",
+    "guessing_keys": "Keys whose self-training is guessing.",
     "queued_events": "Events that wait for an answer.",
     "unsaved_events": "Events that only the journal holds, until the next checkpoint.",
     "checkpoint_age_seconds": "The time since the last checkpoint.",
@@ -54,11 +58,15 @@ def figures(source: RequestSource) -> dict[str, Any]:
         "duplicates": summary.duplicates,
         "expired": summary.expired,
         "dropped_features": summary.dropped_features,
+        "asked": summary.asked,
         "alarms": losses.alarms,
         "keys": summary.keys,
         "pending_labels": summary.pending,
         "early_labels": summary.early_labels,
         "recent_loss": score if score is None or summary.metric == "mae" else 1 - score,
+        "difference": summary.difference,
+        "overlap": summary.overlap,
+        "guessing_keys": summary.guessing_keys,
         "queued_events": source.queued_events,
         "unsaved_events": summary.lines - job.progress["summary"]["lines"],
         "checkpoint_age_seconds": time.time() - job.checkpoint_time,
@@ -66,6 +74,7 @@ def figures(source: RequestSource) -> dict[str, Any]:
         "metric": summary.metric or None,
         "score": score,
         "interval": summary.interval,
+        "difference_interval": summary.difference_interval,
         "losses": losses.points,
         "worst_keys": losses.worst_keys(_WORST_KEYS),
     }
@@ -85,7 +94,12 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"count": "{:,}".format, "figure": "{:.3g}".format, "given": _as_given}
+    environment.filters |= {
+        "count": "{:,}".format,
+        "figure": "{:.3g}".format,
+        "signed": "{:+.3g}".format,
+        "given": _as_given,
+    }
     return environment.get_template("page.html")
 
 

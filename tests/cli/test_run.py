@@ -18,9 +18,10 @@ from pathlib import Path
 import pytest
 
 import streamshift
-from streamshift import active, live, tracking
+from streamshift import active, adapt, live, semi, tracking
 from streamshift.live.events import to_lines
 from tests.live.feeds import as_text, events, plain_loop, read, written
+from tests.live.test_difference import site, trained
 
 COMMAND = ["run", "events.jsonl", "--state", "state", "--model", "linear.ssm"]
 OUTPUT = ["--output", "answers.jsonl"]
@@ -231,6 +232,21 @@ def test_the_status_of_a_sampler_is_an_estimate_with_its_interval(run):
     assert re.search(r"estimated accuracy 0\.\d+ \(95 %: 0\.\d+ to 0\.\d+\)", run(*COMMAND).stderr)
 
 
+def test_a_budget_asks_for_few_labels_and_the_status_says_whether_they_helped(run):
+    model = semi.SelfTraining(adapt.ImportanceWeighted(tracking.LinearClassifier()))
+    streamshift.save(trained(model), "linear.ssm")
+    Path("events.jsonl").write_bytes(as_text(site(1000, 1)))
+    result = run(*COMMAND, "--budget", 0.1)
+    asked = sum(json.loads(line)["ask"] for line in result.stdout.splitlines())
+    assert 100 < asked <= 110
+    assert isinstance(live.read_model("state").model, adapt.AsTarget)
+    assert re.search(
+        rf"accuracy \+0\.\d+ against the frozen template, {asked} labels asked for, "
+        r"overlap \d\.\d\d, self-training is (not )?guessing, 1 key",
+        result.stderr,
+    )
+
+
 def test_warnings_neither_flood_nor_drive_the_terminal(run, monkeypatch):
     streamshift.save(tracking.LinearClassifier(), "linear.ssm")
     rows = [{"id": 0, "key": k, "x": {"\x1b": 1}, "y": 1} for k in range(25)]
@@ -257,6 +273,7 @@ def test_warnings_neither_flood_nor_drive_the_terminal(run, monkeypatch):
         (["--model", "absent"], "No such file"),
         (["--task", "regression"], "not for regression"),
         (["--seed", 1], "its own settings"),
+        (["--budget", 2], "like 0.02, not 2"),
         (["--effort", "fast"], "Leave out --effort"),
         (["--output", "absent/answers.jsonl"], "No such file"),
     ],
