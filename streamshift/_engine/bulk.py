@@ -315,7 +315,10 @@ class _Batch:
             self._kinds, codes = kinds, np.flatnonzero(in_use).tolist()
             self._copy_texts()
         if self._may_move_numbers or self._freed != features.freed:
-            self.program.number_slots[:] = slots = list(map(self._number_slot, table.names))
+            slots = list(map(features.numbers.get, table.names))
+            if None in slots or features.coded or features.freed:
+                slots = list(map(self._number_slot, table.names))
+            self.program.number_slots[:] = slots
             is_mixed = not set(table.names).isdisjoint(self._string_names)
             self._may_move_numbers = -1 in slots or is_mixed or bool(self._kept_rows)
             self._freed = features.freed

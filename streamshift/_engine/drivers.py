@@ -170,8 +170,9 @@ open_context = unpacker(numba.typeof(_example()))
 
 
 @jit.inline
-def _context_at(permit: int) -> int:
+def _context_at(boxed: Any) -> int:
     """Give the address of a context that may run now, or 0. `Session` describes a permit."""
+    permit = native.as_index(native.address_of(boxed))  # Numba is slow to unbox so large a number
     is_open = native.word_at(native.word_at(permit)) == native.word_at(permit + 8)
     return native.word_at(permit + 16) if is_open else 0
 
@@ -184,7 +185,7 @@ def _pair(answer: int, asks: bool) -> int:
     return pair
 
 
-def _predict_dict(permit: int, x: Any, domain: int, time: Any, probabilities: Any) -> Any:
+def _predict_dict(permit: Any, x: Any, domain: int, time: Any, probabilities: Any) -> Any:
     """Give the answer to a row, or else the row itself to leave it to Python."""
     answer, cells, sink = 0, native.address_of(x), native.address_of(probabilities)
     address = _context_at(permit)
@@ -205,7 +206,7 @@ def _predict_dict(permit: int, x: Any, domain: int, time: Any, probabilities: An
 
 
 def _learn_dict(
-    permit: int, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any
+    permit: Any, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any
 ) -> int:
     """Learn a row, or change nothing and leave it to Python."""
     address = _context_at(permit)
@@ -228,17 +229,21 @@ def _learn_dict(
     return ALERTED if context.alert[0] else LEARNT
 
 
+# Until they are compiled, they leave every row to Python.
+predict_dict: Callable[..., Any] = lambda permit, x, *_: x  # noqa: E731
+learn_dict: Callable[..., int] = lambda *_: DECLINED  # noqa: E731
+
+
 @functools.cache
-def dict_drivers() -> tuple[Callable[..., Any], Callable[..., int]]:
+def compile_for_dicts() -> None:
     """Compile both, and skip Numba's dispatch: it would cost more than a small model's event."""
+    global predict_dict, learn_dict
     word, anything = numba.int64, native.BORROWED
     options: dict[str, Any] = {"no_cfunc_wrapper": True, **jit.BARE}
-    predicting = word, anything, word, anything, anything
-    learning = word, anything, anything, anything, word, word, word, anything
-    return (
-        jit.compiled(_predict_dict, **options).compile(predicting),
-        jit.compiled(_learn_dict, **options).compile(learning),
-    )
+    predicting = anything, anything, word, anything, anything
+    learning = anything, anything, anything, anything, word, word, word, anything
+    predict_dict = jit.compiled(_predict_dict, **options).compile(predicting)
+    learn_dict = jit.compiled(_learn_dict, **options).compile(learning)
 
 
 class Strings(NamedTuple):
@@ -289,7 +294,7 @@ class Program(NamedTuple):
     made: np.ndarray  # how many of the calls
 
 
-@jit.kernel
+@jit.bare_kernel
 def run_program(
     address: int, program: Program, stop: int, is_ready: bool, answers: np.ndarray
 ) -> bool:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine.compiler import native
+from streamshift._engine.compiler import dicts, native
+from streamshift._engine.compiler.indices import indices
 from streamshift._engine.compiler.jit import state
 from streamshift._engine.features import SHORT_TEXT, FeatureSlots
 from streamshift._engine.row import MAX_TEXT, Row
@@ -34,7 +35,7 @@ class Types(NamedTuple):
 
 @state
 class Reader(NamedTuple):
-    """Walks a dict through CPython's own functions, so its callers must hold the GIL."""
+    """Walks a dict and calls CPython's own functions, so its callers must hold the GIL."""
 
     types: Types
     numbers: int  # the addresses of the dicts of a `FeatureSlots`
@@ -72,11 +73,14 @@ class Reader(NamedTuple):
             return UNUSUAL
         self.cursor[0] = 0
         cursor = np.int64(self.cursor.ctypes.data)
-        position = unknown = 0
-        has_coded = native.dict_size(self.coded) != 0
+        unknown, has_coded = 0, native.dict_size(self.coded) != 0
         row.clear_texts()
-        while unknown >= 0 and native.dict_next(x, cursor, cursor + 8, cursor + 16):
-            key, item = self.cursor[1], self.cursor[2]
+        while unknown >= 0:
+            if not has_coded:
+                self.read_familiar(x, row)
+            if not native.dict_next(x, cursor, cursor + 8, cursor + 16):
+                break
+            position, key, item = self.cursor[0] - 1, self.cursor[1], self.cursor[2]
             if native.type_of(item) == self.types.of_str:
                 unknown += self.read_string(key, item, row, has_coded)
             else:
@@ -92,9 +96,24 @@ class Reader(NamedTuple):
                         unknown += 1 if is_new and not self.has(self.declared, key) else UNUSUAL
                 elif not math.isnan(value):
                     unknown = UNUSUAL
-            position += 1
         row.seal()
         return unknown
+
+    def read_familiar(self, x: int, row: Row) -> None:
+        """Go on for as long as the dict has numbers under the keys that the last one had there."""
+        entries, size, count = dicts.entries(x)
+        start = position = self.cursor[0]
+        for at in indices(start, min(count, len(self.keys)), 1):
+            entry = entries + at * size
+            if native.word_at(entry) != self.keys[at]:
+                break
+            value, slot = self.number(native.word_at(entry + 8)), self.slots[at]
+            if not (abs(value) <= MAX_MAGNITUDE and slot < len(row.values)):
+                break
+            row.values[np.uint32(slot)], position = value, at + 1
+        if position > start:
+            row.mark_all(self.slots[start:position])
+            self.cursor[0] = position
 
     def read_string(self, key: int, item: int, row: Row, has_coded: bool) -> int:
         """Follow `FeatureSlots.read`, and give 1 if the value lacks a slot."""

@@ -124,19 +124,33 @@ class Row(NamedTuple):
 
     def put_all(self, slots: np.ndarray, values: np.ndarray) -> int:
         """Put the values that are not NaN, and count those that had no slot."""
-        word, bits, left_out = 0, 0, 0  # a word's marks gather in a register
+        is_full, left_out = True, 0
         for i in range(len(slots)):
-            slot, value = slots[i], values[i]
-            if slot < 0 or math.isnan(value):
-                left_out += not math.isnan(value)
-                continue
-            if slot >> 5 != word:
-                self.mark(word, bits)
-                word, bits = slot >> 5, 0
-            self.values[np.uint32(slot)] = value
-            bits |= 1 << (slot & 31)
-        self.mark(word, bits)
+            is_full &= (slots[i] >= 0) & (values[i] == values[i])
+        if is_full:
+            for i in range(len(slots)):
+                self.values[np.uint32(slots[i])] = values[i]
+            self.mark_all(slots)
+            return 0
+        for i in range(len(slots)):
+            if slots[i] < 0 or math.isnan(values[i]):
+                left_out += not math.isnan(values[i])
+            else:
+                self.put(slots[i], values[i])
         return left_out
+
+    def mark_all(self, slots: np.ndarray) -> None:
+        """Add distinct slots whose values are in place. Without gaps, that goes word by word."""
+        first, last = len(self.values), -1
+        for i in range(len(slots)):
+            first, last = min(first, slots[i]), max(last, slots[i])
+        if last - first + 1 != len(slots):
+            for slot in slots:
+                self.mark(slot >> 5, 1 << (slot & 31))
+            return
+        for word in range(first >> 5, (last >> 5) + 1):
+            start, stop = max(first - 32 * word, 0), min(last + 1 - 32 * word, 32)
+            self.mark(word, (1 << stop) - (1 << start))
 
     def clear_texts(self) -> None:
         for index in range(len(self.text_lengths)):

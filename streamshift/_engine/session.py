@@ -101,11 +101,6 @@ class Session:
 
     """
 
-    # The drivers take their place once compiled. They are on the class, or River's count of a
-    # model's memory would walk through all of Numba.
-    _predict_dict: Any = staticmethod(lambda permit, x, *_: x)
-    _learn_dict: Any = staticmethod(lambda *_: drivers.DECLINED)
-
     def __init__(self, owner: Owner, space: Workspace, bases: Sequence[Session] = ()) -> None:
         self.owner, self.space, self.bases = owner, space, bases
         sharing = [base for base in bases if base.space is space]
@@ -134,7 +129,7 @@ class Session:
 
     def predict(self, x: Any, domain: int, time: Any, probabilities: Any = None) -> Any:
         """Give the prediction or, if there is a dict to fill, the probabilities."""
-        answer = self._predict_dict(self._address, x, domain, time, probabilities)
+        answer = drivers.predict_dict(self._address, x, domain, time, probabilities)
         if answer is not x:
             return answer
         targets = self.space.targets
@@ -150,7 +145,7 @@ class Session:
 
     def learn(self, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any) -> None:
         """Take some steps of learning on a row whose line is settled."""
-        outcome = self._learn_dict(self._address, x, y, w, steps, line, domain, time)
+        outcome = drivers.learn_dict(self._address, x, y, w, steps, line, domain, time)
         if outcome != LEARNT:
             with self.turn():
                 if outcome != ALERTED:
@@ -316,7 +311,7 @@ class Session:
         if not built.is_prepared:
             self.check_classes(self.space.targets.labels)
             if can_compile(built.state):
-                Session._predict_dict, Session._learn_dict = drivers.dict_drivers()
+                drivers.compile_for_dicts()
                 built.stack = CompiledStack(built.state, built.row, built.out)
                 built.context = Handle(self._context(built, built.stack))
             built.is_prepared = True

@@ -161,7 +161,11 @@ def factorize(
     y: np.ndarray, clean: Callable[[Any], Hashable] = clean_class
 ) -> tuple[list[Any], np.ndarray]:
     """Give the distinct clean classes of a column, and each row's index there, or -1."""
-    if y.dtype.kind in "biuf":
+    if y.dtype.kind in "biu" and len(y) and y.min() >= 0 and y.max() < MAX_CLASSES:
+        codes = y.astype(np.int64)  # counting is several times as fast as sorting
+        occurs = np.bincount(codes) > 0
+        distinct, rows = np.flatnonzero(occurs).astype(y.dtype), (occurs.cumsum() - 1)[codes]
+    elif y.dtype.kind in "biuf":
         distinct = np.unique(y)
         rows = np.searchsorted(distinct, y)
     else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Scratch, indices, state
+from streamshift._engine import Row, Scratch, indices, lanes, state
 
 VALUE, PRESENCE = 0, 1
 
@@ -63,17 +63,13 @@ class Inputs(NamedTuple):
             self.include(VALUE, row.slots(run))
 
     def dot(self, weights: np.ndarray) -> float:
-        """Multiply by weights of the inputs' shape. Four partial sums hide the adder's delay."""
-        x = self.values
-        a = b = c = d = 0.0
+        """Multiply by weights of the inputs' shape."""
+        x, sums, total = self.values, lanes.full(0.0), 0.0
         for run in self.runs():
             plane, columns = self.run(run)
-            rest = columns.stop - (columns.stop - columns.start & 3)
-            for j in indices(columns.start, rest, 4):
-                a += weights[plane, j] * x[plane, j]
-                b += weights[plane, j + 1] * x[plane, j + 1]
-                c += weights[plane, j + 2] * x[plane, j + 2]
-                d += weights[plane, j + 3] * x[plane, j + 3]
+            rest = columns.stop - (columns.stop - columns.start & lanes.WIDTH - 1)
+            for j in indices(columns.start, rest, lanes.WIDTH):
+                sums += lanes.load(weights[plane], j) * lanes.load(x[plane], j)
             for j in indices(rest, columns.stop, 1):
-                a += weights[plane, j] * x[plane, j]
-        return (a + b) + (c + d)
+                total += weights[plane, j] * x[plane, j]
+        return lanes.total(sums) + total

@@ -66,6 +66,7 @@ class AutostepState(NamedTuple):
     def update(
         self, weights: np.ndarray, output: int, inputs: Inputs, error: float, curvature: float
     ) -> None:
+        meta_step = self.meta_step  # read under a condition, it would be a slow gather
         for run in inputs.runs():
             plane, columns = inputs.run(run)
             for j in columns:
@@ -74,7 +75,7 @@ class AutostepState(NamedTuple):
                 rate = min(self.step(output, plane, j) * curvature * x * x * _NORMALIZER_RATE, 1.0)
                 normalizer = max(abs(gradient), normalizer + rate * (abs(gradient) - normalizer))
                 self.normalizers[output, plane, j] = normalizer
-                change = self.meta_step * gradient / normalizer if normalizer else 0.0
+                change = meta_step * gradient / normalizer if normalizer else 0.0
                 self.steps.multiply(output, plane, j, x, _small_exp(change))
         brake = self.steps.brake(inputs, curvature)
         self.steps.descend(weights, output, inputs, error, curvature, brake)

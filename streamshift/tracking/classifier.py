@@ -29,7 +29,7 @@ _BALANCED = Recipe(
     neighbor_window=300,
     neighbor_sample=1000,
     neighbor_smoothing=0.05,
-    forest=TreeRecipe(smallest_split=2, sample=48, tries=1, leaf_memory=4.0),
+    forest=TreeRecipe(smallest_split=2, sample=24, tries=1, leaf_memory=4.0, lifetime=2.5),
     boosting=Boosting(16_000, trees=100, doublings=1, depth=6, rate=0.1, sample=4096, budget=5e3),
 )
 _RECIPES = {

@@ -20,7 +20,7 @@ _WINDOWS = 250, 500, 1000, 2000, 4000  # the trees are shared equally among them
 _EXPERTS = (0, 20), (0, 8), (12, 20)
 _CAPACITY = 4096  # above the longest window, so that a tree's rows outlast its growth
 _FIRST_BUILD = 4
-_YOUNG_LIFETIME = 0.5  # until its window is full, a tree gains most from being rebuilt
+_FIRST_LIFETIME = 0.5  # while rows are few, a tree gains most from being rebuilt
 _GROUP = _TREES // len(_WINDOWS)
 _LOSS_MEMORY, _CLEARLY = 300.0, 0.92
 _EFFORT = 3000  # about how many rows one label may sort into nodes, so that no call stalls
@@ -31,6 +31,7 @@ class TreeRecipe(NamedTuple):
     sample: int  # a split is judged on this many rows, or up to twice as many
     tries: int  # thresholds for each column
     leaf_memory: float  # labels
+    lifetime: float  # of a tree, in windows
     is_on: bool = True
 
 
@@ -38,13 +39,14 @@ class TreeRecipe(NamedTuple):
 class Forest(NamedTuple):
     """Each expert is the mean of a range of trees.
 
-    A tree on n rows is rebuilt after about n more labels, so rebuilds are staggered and their
+    A tree on n rows is rebuilt after a multiple of n labels, so rebuilds are staggered and their
     cost for each row does not grow with the window. One tree at a time grows over several labels,
     and has no vote until it is whole. While the longest windows clearly beat the shortest, the
     data holds still, and all trees between them take the longest too.
     """
 
     leaf_memory: float
+    lifetime: float
     windows: Fixed  # by tree
     experts: Fixed  # the start and stop of each range
     due: np.ndarray  # the label at which each tree is rebuilt
@@ -64,6 +66,7 @@ class Forest(NamedTuple):
         windows, count = _WINDOWS if forgets else (_CAPACITY,), _TREES * recipe.is_on
         return cls(
             leaf_memory=recipe.leaf_memory if forgets else math.inf,
+            lifetime=recipe.lifetime,
             windows=np.repeat(windows, count // len(windows)),
             experts=np.array(_EXPERTS[: (3 if forgets else 1) * recipe.is_on], int).reshape(-1, 2),
             due=np.arange(count, dtype=float) + _FIRST_BUILD,
@@ -139,7 +142,8 @@ class Forest(NamedTuple):
             return False
         window = self.windows[-1 if self.is_still() and tree >= _GROUP else tree]
         rows = min(window, memory.size())
-        lifetime = 1.0 if rows == window else _YOUNG_LIFETIME
+        maturity = 1.0 if rows == window else rows / _CAPACITY
+        lifetime = _FIRST_LIFETIME + maturity * (self.lifetime - _FIRST_LIFETIME)
         self.due[tree] = memory.added[0] + lifetime * rows * (0.5 + self.random.uniform())
         self.planted[0] = tree
         self.trees.plant(rows)

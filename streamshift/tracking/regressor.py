@@ -31,7 +31,7 @@ _BALANCED = Recipe(
     neighbor_window=1000,
     neighbor_sample=1000,
     neighbor_smoothing=0.0,
-    forest=TreeRecipe(smallest_split=5, sample=128, tries=4, leaf_memory=8.0),
+    forest=TreeRecipe(smallest_split=5, sample=128, tries=4, leaf_memory=8.0, lifetime=1.0),
     boosting=Boosting(32_000, trees=100, doublings=2, depth=6, rate=0.25, sample=4096, budget=15e3),
 )
 _RECIPES = {

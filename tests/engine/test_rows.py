@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamshift import tracking
-from streamshift._engine import Random, Row, kernel, session
+from streamshift._engine import Random, Row, drivers, kernel, session
 from streamshift._engine.cells import clean_row
 from streamshift._engine.compiler import jit
 from streamshift._engine.row import UNKNOWN, fill
@@ -51,6 +51,28 @@ values = numbers | st.floats().map(np.float64) | st.sampled_from([None, True, "p
 
 
 @compiled
+@pytest.mark.parametrize("width", [3, 200, 900])  # a dict's indices widen with its size
+@pytest.mark.parametrize("name", [lambda j: j, "f{}".format], ids=["integers", "strings"])
+def test_familiar_keys_are_read_from_any_kind_of_dict(width, name):
+    class Record:
+        pass
+
+    model, keys = tracking.LinearClassifier(), [name(j) for j in range(width)]
+    model.learn_one(dict.fromkeys(keys, 1.0), True)
+    fast, plain = model._session, Row.build(1000)
+    full = dict(zip(keys, np.random.default_rng(0).normal(size=width).tolist(), strict=True))
+    with_holes, record = dict(full), Record()
+    del with_holes[keys[1]]
+    for key in keys[:20]:
+        setattr(record, str(key), -full[key])  # its dict shares its keys with those of its class
+    gaps = full | {keys[1]: math.nan, keys[-1]: 7}
+    for x in full, full, with_holes, gaps, vars(record), dict(reversed(full.items())), full, {}:
+        assert drivers.predict_dict(fast._address, x, UNKNOWN, None, None) is not x
+        fill(plain, fast.space.features.locate(clean_row(x))[0])
+        assert contents(fast.space.row) == contents(plain)
+
+
+@compiled
 @settings(max_examples=300)
 @given(st.lists(st.dictionaries(names, values), min_size=1, max_size=3))
 def test_the_compiled_reader_agrees_with_the_plain_one_or_declines(xs):
@@ -59,7 +81,7 @@ def test_the_compiled_reader_agrees_with_the_plain_one_or_declines(xs):
         model.learn_one(dict.fromkeys(["a", "b", "c", 0, 1, (1, 2), 2.5], value), True)
     fast, plain = model._session, Row.build(100)
     for x in xs:
-        if fast._predict_dict(fast._address, x, UNKNOWN, None, None) is not x:
+        if drivers.predict_dict(fast._address, x, UNKNOWN, None, None) is not x:
             fill(plain, fast.space.features.locate(clean_row(x))[0])
             assert contents(fast.space.row) == contents(plain)
         else:

@@ -42,10 +42,13 @@ class OddsHistogram:
 
     def compact(self) -> None:
         """Keep only the bins in use. Nothing can be added afterwards."""
-        self._counts = self._counts[self._counts.any(axis=1)]
+        self._counts = self._used()
+
+    def _used(self) -> np.ndarray:
+        return self._counts[np.flatnonzero(self._counts[:, 0] | self._counts[:, 1])]
 
     def _ranked(self, reverse: bool) -> np.ndarray:
-        counts = self._counts[np.unique(np.flatnonzero(self._counts) // 2)].astype(float)
+        counts = self._used().astype(float)
         return counts.T[::-1] if reverse else counts[::-1].T
 
     def areas(self, *, reverse: bool = False) -> tuple[float, float]:

@@ -46,6 +46,7 @@ class BoostedTrees(NamedTuple):
     typical_error: np.ndarray
     scores: Scratch
     uses: Scratch  # by input
+    found_for: Scratch  # the point whose leaves the answering trees have found
 
     @classmethod
     def build(
@@ -80,6 +81,7 @@ class BoostedTrees(NamedTuple):
             typical_error=np.zeros(1),
             scores=np.zeros(outputs),
             uses=np.zeros(len(inputs.point)),
+            found_for=np.full(len(inputs.point), np.nan, np.float32),
         )
 
     def is_on(self) -> bool:
@@ -95,8 +97,18 @@ class BoostedTrees(NamedTuple):
             self.inputs.means.note(row)
         if self.is_ready() and is_awake:
             self.inputs.read(row)
-            self.answering.find(self.inputs.point)
-            self.answering.score(self.answering.size[0], self.grower.first, scores)
+            self.score(scores)
+
+    @kernel
+    def score(self, scores: np.ndarray) -> None:
+        """Score the point. A label mostly follows its prediction, whose leaves are then known."""
+        point, trees, is_same = self.inputs.point, self.answering, True
+        for place in range(len(point)):
+            is_same &= self.found_for[place] == point[place]
+            self.found_for[place] = point[place]
+        if not is_same:
+            trees.find(point)
+        trees.score(trees.size[0], self.grower.first, scores)
 
     def observe(self, row: Row) -> None:
         if self.is_on():
@@ -129,8 +141,7 @@ class BoostedTrees(NamedTuple):
 
     def nudge(self, output: int, value: float, w: float) -> None:
         trees, scores, settings = self.answering, self.scores, self.grower.settings
-        trees.find(self.inputs.point)
-        trees.score(trees.size[0], self.grower.first, scores)
+        self.score(scores)
         if self.classifies():
             softmax(scores)
             for k in range(self.grower.first, len(scores)):
@@ -176,6 +187,7 @@ class BoostedTrees(NamedTuple):
         count = grower.trees.size[0]
         if count > before and count == self.goal(count):
             self.answering.take(grower.trees)
+            self.found_for[0] = math.nan
             pays = self.losses[_ALL] < _PAYS * self.losses[_HALF]
             self.losses[_ALL] = self.losses[_HALF] = 0.0
             if not pays or count >= grower.settings.most_trees(rows):
