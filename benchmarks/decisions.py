@@ -3,6 +3,7 @@
 FOLDER has the subfolders `tables` and `streams`, with the data that docs/benchmarks.md lists.
 """
 
+import copy
 import functools
 import itertools
 import time
@@ -20,6 +21,8 @@ from tables import load as load_table
 
 from streamshift import adapt, compat, conformal, delayed, evaluate, imbalance, monitor, tracking
 from streamshift.evaluate.old_model import OldClassifier, OldRegressor
+
+RULES = {"faint": (1, -5.9), "sharp": (3, -12.4)}  # the slope and offset of the log odds of fraud
 
 
 def table(folder, name):
@@ -53,7 +56,7 @@ def deadline(folder):
             show(name, way, *(f"{each:.3f}" for each in (*figures, truth.mean())))
 
 
-def payments(seed, days=240, daily=500):
+def payments(rule, seed, days=240, daily=500):
     """About 1 % are fraud, reported after about 9 days. The rule changes halfway."""
     random, rows = np.random.default_rng(seed), days * daily
     day = np.sort(random.uniform(0, days, rows))
@@ -62,15 +65,16 @@ def payments(seed, days=240, daily=500):
     X["shop"] = pd.Categorical(np.char.add("shop ", shop.astype(str)))
     old = 1.2 * X["amount"] + 2 * X["abroad"] * (X["age"] < 0) + 1.5 * (shop < 2)
     new = 1.2 * X["pace"] + 2 * X["abroad"] * (X["amount"] > 0) + 1.5 * (shop > 17)
-    y = random.random(rows) < expit(np.where(day < days / 2, old, new) - 5.9)
+    slope, offset = RULES[rule]
+    y = random.random(rows) < expit(slope * np.where(day < days / 2, old, new) + offset)
     return X, y, day, np.where(y, day + random.gamma(2, 4.5, rows), np.nan)
 
 
 def fraud(folder):
     """Average precision from day 60, against the best of three LightGBMs refitted each week."""
-    show("seed", "positives", "LightGBM", "Deadline", "overdue")
-    for seed in range(3):
-        X, y, day, reported = payments(seed)
+    show("rule", "seed", "positives", "LightGBM", "Deadline", "overdue")
+    for rule, seed in itertools.product(RULES, range(3)):
+        X, y, day, reported = payments(rule, seed)
         known, scored, peers = reported <= day + 30, day >= 60, []
         for arguments, window in set_ups(True):
             p = np.zeros(len(y))
@@ -83,7 +87,7 @@ def fraud(folder):
         model = delayed.Deadline(default_for(y), 30, False)
         p = answers_of(X.assign(day=day, reported=reported), y, model, time="day", delay="reported")
         ours = average_precision_score(y[scored], p[scored])
-        show(seed, f"{y.mean():.2%}", f"{max(peers):.3f}", f"{ours:.3f}", model.overdue)
+        show(rule, seed, f"{y.mean():.2%}", f"{max(peers):.3f}", f"{ours:.3f}", model.overdue)
 
 
 def budget(folder):
@@ -156,18 +160,24 @@ def frozen(folder, name):
 def correction(folder, delay=1):
     """The loss of the correction, against the old model at first, and then the better of the two.
 
-    The default alone has learnt the first quarter as well.
+    The learners start after the first quarter or, with a head start, have learnt that as well.
     """
-    show("table", "first 200 rows", "then: old", "default alone", "corrected", "against the better")
+    titles = "default alone", "corrected", "against the better"
+    show("table", "first 200 rows", "then: old", *titles, "with a head start: alone", *titles[1:])
     for name in *TABLES, "elec2", "weather":
         _, X, y, old = frozen(folder, name)
-        alone = answers_of(*table(folder, name), default_for(y), delay=delay)[-len(y) :]
-        model = adapt.OnlineCorrection(default_for(y), "old")
-        new = answers_of(X.assign(old=old), y, model, delay=delay)
-        each = np.array([losses(y, answers) for answers in (old, alone, new)])
-        first, rest = each[:, :200].mean(axis=1), each[:, 200:].mean(axis=1)
-        gaps = first[2] / first[0] - 1, rest[2] / rest[:2].min() - 1
-        show(name, f"{gaps[0]:+.1%}", *(f"{loss:.4f}" for loss in rest), f"{gaps[1]:+.1%}")
+        veteran, cells = default_for(y), []
+        veteran.learn_many(*(each[: -len(y)] for each in table(folder, name)))
+        for learner in default_for(y), veteran:
+            model = adapt.OnlineCorrection(copy.deepcopy(learner), "old")
+            new = answers_of(X.assign(old=old), y, model, delay=delay)
+            each = np.array(
+                [losses(y, p) for p in (old, answers_of(X, y, learner, delay=delay), new)]
+            )
+            first, rest = each[:, :200].mean(axis=1), each[:, 200:].mean(axis=1)
+            cells = cells or [f"{first[2] / first[0] - 1:+.1%}", f"{rest[0]:.4f}"]
+            cells += f"{rest[1]:.4f}", f"{rest[2]:.4f}", f"{rest[2] / rest[:2].min() - 1:+.1%}"
+        show(name, *cells)
 
 
 def late_correction(folder):

@@ -111,6 +111,7 @@ class Session:
         self._owners: list[Owner] = [owner, *(each for base in sharing for each in base._owners)]
         narrow = [each for each in self._owners if each._traits.width]
         self.narrowest = min(narrow, key=lambda each: each._traits.width or 0, default=None)
+        self.warns_if_full = not self.narrowest
         self._replays = any(each._traits.replays for each in self._owners)
         self._reads_text = any(each._traits.reads_text for each in self._owners)
         self.probabilities = [name for each in self._owners for name in each._probability_features]
@@ -251,7 +252,7 @@ class Session:
             self._advance(x, steps & (LEARN | DONE), space.targets.encode(label), w, *event)
         if steps & LEARN_UNLABELED:
             self._advance(x, LEARN_UNLABELED, 0.0, w, *event)
-        if was_whole and space.features.overflow and not self.narrowest:
+        if was_whole and space.features.overflow and self.warns_if_full:
             warnings.warn(_FULL.format(space.features.limit), stacklevel=5)
 
     def clean_row(self, x: Any) -> dict[Hashable, float | str]:

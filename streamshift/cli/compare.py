@@ -241,12 +241,13 @@ def compare(
         raise ValueError(
             "--probabilities needs classes. Leave it out, or pass --task classification."
         )
+    settings = Settings.checked(label_rate, warmup, seed, predictions is not None, share)
     with progress_bar("Learning") as progress:
         duel = compare_on(
             feed,
             models,
             task_of(models.values(), label, False, seed),
-            Settings.checked(label_rate, warmup, seed, predictions is not None, share),
+            settings._replace(explains=report is not None),
             "balanced_accuracy" if balanced else None,
             report is not None or json,
             progress,

@@ -15,6 +15,7 @@ def watch_for_shifts(
 ) -> Iterator[Chunk]:
     """Pass chunks on, and add the alarms that their rows raise to a list."""
     detector, start = monitor.ShiftDetector(), 0
+    detector._session.warns_if_full = False  # users would take that to be about their models
     for chunk in chunks:
         if chunk.is_table():
             x = _without_calendar(chunk.x) if isinstance(chunk.x, dict) else chunk.x

@@ -131,7 +131,7 @@ class Comparison:
         return f"{format_table(self._table())}\n\n{self.verdict}"
 
     def plot(self) -> Figure:
-        """Draw the rolling scores, the first model's running gain, and its experts' weights."""
+        """Draw the rolling scores, the first model's running gain, and what it leant on."""
         from streamshift._plotting import stack
 
         return stack(self._panels())
@@ -247,6 +247,7 @@ def compare(
     if not isinstance(models, Mapping | None) or NO_CHANGE in (models or ()):
         raise TypeError(f"models must be a dict from names, other than {NO_CHANGE!r}, to models.")
     settings = Settings.checked(label_rate, warmup, seed, keep_predictions, share)
+    settings = settings._replace(explains=True)
     check_deadline(deadline, default_label)
     others = models, positive, discount, episode, done, single_positive or None
     if (effort, baseline) != (None, None) and any(each is not None for each in others):

@@ -154,6 +154,7 @@ class Settings(NamedTuple):
     seed: int
     keep_predictions: bool
     share: float | None
+    explains: bool = False  # whether to note the first model's importances
 
     @classmethod
     def checked(
@@ -203,7 +204,10 @@ def run(
     _check_there_is_something_to_score(feed, settings.warmup)
     _check_episodes(feed, task)
     is_keyed, length = feed.roles.key is not None, feed.data.length
-    runners = [ModelRunner(model, is_keyed, settings.seed) for model in [*models, *baselines]]
+    runners = [
+        ModelRunner(model, is_keyed, settings.seed, settings.explains and not place)
+        for place, model in enumerate([*models, *baselines])
+    ]
     if settings.share and not isinstance(task, Classification):
         raise ValueError("share= / --share is for two classes. Leave it out.")
     if (back_test := BackTest.of(models, feed, task)) and isinstance(task, Classification):
@@ -338,6 +342,7 @@ def _result(
         findings=list(feed.findings),
         curve=scorer.curve,
         expert_weights=runner.expert_weights,
+        feature_importances=runner.importances.shares if runner.importances else {},
         spending=runner.spending,
         models=runner.models,
         seconds=runner.seconds,

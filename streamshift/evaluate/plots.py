@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from streamshift.monitor import Alarm
 
 _WINDOWS = 20  # in a stream
+_DRAWN_FEATURES = 6
 # Of the score, and of what the running gain adds up.
 _TITLES = {
     "accuracy": ("Accuracy", "extra right answers"),
@@ -53,7 +54,8 @@ class History(NamedTuple):
     curve: Curve
     spending: Curve | None
     expert_weights: dict[int, dict[str, float]]
-    coverage: Coverage | None = None
+    coverage: Coverage | None
+    importances: dict[int, dict[Hashable, float]]
 
 
 def panels(
@@ -117,6 +119,15 @@ def panels(
                 f"The answer of {name} blends those of its experts. Each band is one family's "
                 "share of the blend.",
                 functools.partial(_draw_experts, first),
+            )
+        )
+    if len(first.importances) > 1:
+        chosen.append(
+            Panel(
+                "Which features mattered",
+                f"Each line is one feature's share of the contributions to the answers of {name}. "
+                f"At most {_DRAWN_FEATURES} are drawn. A crossing may mark a new rule.",
+                functools.partial(_draw_importances, first),
             )
         )
     return chosen
@@ -243,3 +254,18 @@ def _draw_experts(result: History, canvas: SubFigure) -> None:
     axes.grid(visible=False)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     add_legend(axes, dict(zip(families, bands, strict=True)))
+
+
+def _draw_importances(result: History, canvas: SubFigure) -> None:
+    axes, moments = _row_axes(canvas, result.rows, "importance"), result.importances
+    names = dict.fromkeys(name for shares in moments.values() for name in shares)
+    series = {name: [shares.get(name, 0.0) for shares in moments.values()] for name in names}
+    # By their squares, so that one that led for a while comes before one that always trailed.
+    leading = sorted(series, key=lambda name: -np.square(series[name]).sum())[:_DRAWN_FEATURES]
+    lines = {
+        str(name): axes.plot(list(moments), series[name], color=color)[0]
+        for name, color in zip(leading, COLORS, strict=False)
+    }
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    add_legend(axes, lines)

@@ -65,6 +65,8 @@ class Result:
         The accuracy, sample F1 or absolute error over time.
     expert_weights
         For a mixture, its experts' weights after some numbers of rows.
+    feature_importances
+        For the first model of a comparison, its features' shares after some numbers of rows.
     spending
         For a sampler, the labels that it asked for over time.
     models
@@ -94,6 +96,7 @@ class Result:
     findings: list[Finding]
     curve: Curve
     expert_weights: dict[int, dict[str, float]]
+    feature_importances: dict[int, dict[Hashable, float]]
     spending: Curve | None
     models: dict[Hashable, Any]
     seconds: float
@@ -178,6 +181,7 @@ class Result:
             self.spending,
             self.expert_weights,
             self._coverage,
+            self.feature_importances,
         )
 
     def _rare_classes(self) -> list[Any]:

@@ -26,6 +26,7 @@ from streamshift._engine import (
 from streamshift.conformal import Intervals
 from streamshift.evaluate.baselines import Baseline
 from streamshift.evaluate.curve import Curve
+from streamshift.evaluate.importances import ImportanceLog
 from streamshift.evaluate.memory import MemoryGuard
 from streamshift.evaluate.pipelines import PipelineTrainer
 from streamshift.imbalance import AlertBudget
@@ -48,11 +49,12 @@ class Answers(NamedTuple):
 class ModelRunner:
     """Runs our models on tables in the compiled loop, and everything else call by call."""
 
-    def __init__(self, model: Any, is_keyed: bool, seed: int) -> None:
+    def __init__(self, model: Any, is_keyed: bool, seed: int, explains: bool) -> None:
         self.model = model
         self.models: dict[Hashable, Any] = {}
         self.seconds = 0.0
         self.expert_weights: dict[int, dict[str, float]] = {}
+        self.importances = ImportanceLog.of(model) if explains and not is_keyed else None
         self.spending = Curve() if asks(model) else None
         self._is_keyed = is_keyed
         self._has_details = type(last_step(model)) in (AlertBudget, Intervals)
@@ -85,13 +87,14 @@ class ModelRunner:
         declined = self._recall_refusals(calls, len(rows))
 
         def run_job(job: Iterable[tuple[Any, Any]]) -> tuple[list[Answers], float]:
-            start, answers = time.thread_time(), []
+            seconds, answers = 0.0, []
             for model, part in job:
-                own = calls.take(part)
+                start, own = time.thread_time(), calls.take(part)
                 own = last_step(model)._with_details(own) if self._has_details else own
                 answers.append(Answers(part, *self._run(model, rows, own, declined), own.details))
                 self._memory.check(model)
-            return answers, time.thread_time() - start
+                seconds += time.thread_time() - start
+            return answers, seconds
 
         jobs = self._keyed_jobs(keys[calls.rows]) if self._is_keyed else [self._job(calls, total)]
         # Only the compiled loop lets go of the GIL, so only it gains from a thread.
@@ -135,16 +138,19 @@ class ModelRunner:
         return list(jobs.values())
 
     def _job(self, calls: Calls, total: int | None) -> Iterator[tuple[Any, Any]]:
-        if issubclass(type(last_step(self.model)), MixtureOfExperts):
-            # Stop now and then to note the weights: about 200 times, whatever the length.
-            size = max(50, (total or self._rows) // 200)
-            for start in range(0, len(calls.rows), size):
-                yield self.model, slice(start, start + size)
-                self._rows += int(calls.predicts[start : start + size].sum())
-                if self._rows >= next(reversed(self.expert_weights), -size) + size // 2:
-                    self.expert_weights[self._rows] = last_step(self.model).expert_weights
-        else:
+        is_mixture = issubclass(type(last_step(self.model)), MixtureOfExperts)
+        if not (is_mixture or self.importances):
             yield self.model, slice(None)
+            return
+        # Stop now and then to look inside: about 200 times, whatever the length.
+        size = max(50, (total or self._rows) // 200)
+        for start in range(0, len(calls.rows), size):
+            yield self.model, slice(start, start + size)
+            self._rows += int(calls.predicts[start : start + size].sum())
+            if is_mixture and self._rows >= next(reversed(self.expert_weights), -size) + size // 2:
+                self.expert_weights[self._rows] = last_step(self.model).expert_weights
+            if self.importances:
+                self.importances.offer(self._rows, total)
 
     def _model_for(self, key: Hashable) -> Any:
         if key not in self.models:

@@ -131,4 +131,23 @@ def test_intervals_come_back_in_the_order_of_the_input_and_are_drawn():
         result = evaluate.prequential(frame[::-1], conformal.Intervals(model, 0.8), target="fee")
     assert (result.intervals[::-1] == duel["mine"].intervals).all()
     assert "coverage" in str(duel)
-    assert [axes.get_ylabel() for axes in duel.plot().axes][-2:] == ["coverage", "width"]
+    assert [axes.get_ylabel() for axes in duel.plot().axes][2:4] == ["coverage", "width"]
+
+
+def test_importances_over_time_follow_the_cause_and_change_no_answer():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 3)), columns=["a", "$b$", "c"])
+    y = np.where(X.index < 1500, X["a"], X["$b$"]) > 0
+    model = conformal.Intervals(delayed.Deadline(LinearClassifier(), 20, False))
+    duel = evaluate.compare((X, y), {"mine": model}, alarms=False)
+    leaders = {row: next(iter(shares)) for row, shares in duel["mine"].feature_importances.items()}
+    assert {name for row, name in leaders.items() if row < 1500} == {"a"}
+    assert {name for row, name in leaders.items() if row > 2200} == {"$b$"}
+    assert {text.get_text() for text in duel.plot().axes[-1].get_legend().texts} == set(X)
+    plain = evaluate.prequential((X, y), model)
+    assert (plain.metrics, plain.feature_importances) == (duel["mine"].metrics, {})
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_comparison_is_silent_about_the_room_of_its_own_detector():
+    frame = pd.DataFrame({"shop": [f"shop{n % 1200}" for n in range(2400)], "y": [0, 1, 1] * 800})
+    assert evaluate.compare(frame, {"mine": LinearClassifier()}, target="y").findings == []

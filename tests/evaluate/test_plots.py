@@ -14,7 +14,7 @@ def duel():
 
 
 def test_a_comparison_shows_scores_gain_and_experts(duel):
-    rolling, gain, experts = duel.plot().axes
+    rolling, gain, experts, _ = duel.plot().axes
     assert [text.get_text() for text in rolling.get_legend().texts] == list(duel.results)
     for line, result in zip(rolling.lines, duel.results.values(), strict=True):
         assert line.get_ydata()[-1] == (result.predictions == result.labels)[-100:].mean()
@@ -34,7 +34,7 @@ def test_less_error_is_a_gain():
 
 
 def test_a_lone_result_has_no_gain(duel):
-    assert [len(duel[name].plot().axes) for name in ("tracking", "no-change")] == [2, 1]
+    assert [len(duel[name].plot().axes) for name in ("tracking", "no-change")] == [3, 1]
 
 
 def test_a_notebook_can_show_names_that_look_like_mathematics():

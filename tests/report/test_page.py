@@ -46,7 +46,7 @@ def pictures(page):
 @pytest.mark.parametrize(
     ("name", "labels"),
     [
-        ("Drift", ["no-change", "right answers", "neighbors"]),
+        ("Drift", ["no-change", "right answers", "neighbors", "importance"]),
         ("Ring", ["Autostep", "probability of black"]),
         ("Board", ["published", "E"]),
     ],
