@@ -87,7 +87,8 @@ class ErrorMonitor(Wrapper):
 
     Its answers are the model's. The loss is the absolute error or, for classes, half the squared
     distance of the probabilities from the truth, which for two classes is the Brier score. Each
-    label is held against what the model said when its row came. After an alarm it starts afresh.
+    label is held against what the model said when its row came. It starts afresh after an alarm,
+    and when the loss has halved.
 
     Parameters
     ----------
@@ -159,7 +160,7 @@ class ErrorMonitor(Wrapper):
 
     @property
     def loss(self) -> float | None:
-        """The mean loss since the last alarm, or None before any label."""
+        """The mean loss since it last started afresh, or None before any label."""
         return self._state.tests._mean(_ALL)
 
     def _build(self, sizes: Sizes) -> Monitored:
@@ -286,6 +287,8 @@ class Monitored(NamedTuple):
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
         answers = self.answers[row.line()]
+        if self.tests.is_empty() and not answers.any():
+            return  # the model had learnt nothing when this row came
         loss = 0.0 if self.classifies else abs(answers[0] - y)
         for k in range(len(answers) if self.classifies else 0):
             loss += (answers[k] - (k == y)) ** 2 / 2

@@ -1,10 +1,10 @@
-import math
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 from river import dummy, stats
+from scipy.signal import lfilter
 
 from streamshift import evaluate, monitor
 from streamshift.monitor.cusum import BETS, LossTests
@@ -21,10 +21,13 @@ def table(seed=0, rows=5000):
 def test_the_evidence_is_that_of_a_plain_cusum():
     losses = np.random.default_rng(0).exponential(np.repeat([1.0, 2.0], 100))
     tests, evidence = LossTests.build(1, False), np.zeros(len(BETS))
+    spells = np.ones(len(BETS))
     for t, loss in enumerate(losses):
-        past = losses[:t]
-        ratio = loss / (past.mean() + 2 * past.std() / math.sqrt(t)) if t >= 30 else 0
-        evidence = np.maximum(evidence + np.log1p(np.array(BETS) * (ratio - 1)), 0)
+        if len(past := losses[:t]) >= 30:
+            r = 1 - (np.diff(past) ** 2).sum() / (2 * t * past.var())
+            spells[evidence == 0] = max((1 + r) / (1 - r), 1)
+            ratios = loss / (past.mean() + 2 * np.sqrt(past.var() * spells / t))
+            evidence = np.maximum(evidence + np.log1p(np.array(BETS) * (ratios - 1)) / spells, 0)
         assert tests.add(0, loss, 1.0) == pytest.approx(evidence.max(), abs=1e-6)
     assert evidence.max() > 3
 
@@ -63,6 +66,24 @@ def test_steady_streams_raise_no_alarm_with_heavy_tails_or_a_rare_class():
             watched = monitor.ErrorMonitor(model, by=["town", "zone"])
             watched.learn_many(frame, y)
             assert watched.alarms == []
+
+
+def test_spells_of_errors_raise_no_alarm_and_a_breakdown_among_them_does():
+    frame, noise = table()
+    y = lfilter([1], [1, -0.9], noise) + 50 * (frame.index >= 4000)
+    model = monitor.ErrorMonitor(dummy.StatisticRegressor(stats.Quantile(0.5)))
+    model.learn_many(frame, y)
+    assert 4000 <= model.alarms[0].row < 4100
+
+
+@pytest.mark.parametrize(("delay", "wild"), [(None, 0), (500, 0), (None, 1e6)])
+def test_a_poor_start_or_a_wild_label_hides_no_later_rise(delay, wild):
+    frame, noise = table(rows=7000)
+    y = 1000 + 50 * frame["kg"] + noise * np.where(frame.index < 6000, 1, 3)
+    y[20] += wild
+    model = monitor.ErrorMonitor(LinearRegressor())
+    evaluate.prequential((frame, y), model, delay=delay)
+    assert 6000 < model.last_alarm.row - (delay or 0) < 6200
 
 
 def test_a_feature_that_never_comes_gives_a_warning():
