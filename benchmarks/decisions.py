@@ -198,17 +198,17 @@ def errors(folder):
     model, X, y, _ = frozen(folder, "elec2")
     watched = monitor.ErrorMonitor(compat.Frozen(model))
     watched.learn_many(X, y)
-    print(f"elec2: {len(watched.alarms)} alarms in {len(y):,} rows. {watched.alarms[0]}")
-    show("table", "by", "false alarms, of 300", "planted: named first, of 100", "its median labels")
+    print(f"elec2: {len(watched.alarms)} alarms in {len(y):,} rows.", *watched.alarms)
+    show("table", "by", "false alarms, of 150", "planted: named first, of 50", "its median labels")
     segments = {"elec2": None, "adult": "occupation", "amazon": None, "houses": "grade"}
     for name, by in segments.items():
         _, X, y, old = frozen(folder, name)
         random, false, named, waits = np.random.default_rng(0), 0, 0, []
-        for run in range(300):
+        for run in range(150):
             rows = random.permutation(len(y))[:5000]
             part, truth = X.iloc[rows][[by] if by else []], y[rows]
             false += bool(replayed(part, truth, old[rows], by))
-            if by and run < 100:
+            if by and run < 50:
                 value = part[by].value_counts().index[2]
                 is_hit = (part[by] == value).to_numpy() & (np.arange(5000) >= 3000)
                 bent = truth ^ (random.random(5000) < 0.3) if y.dtype == bool else truth + 0.3

@@ -16,7 +16,6 @@ from streamshift.evaluate.baselines import BASE_RATE, NO_CHANGE, BaseRate
 from streamshift.evaluate.curve import FEWEST_ROWS, Difference
 from streamshift.evaluate.deadlines import check_deadline, deadline_in
 from streamshift.evaluate.default_models import (
-    CORRECTED,
     OLD,
     TASKS,
     Lineup,
@@ -26,7 +25,7 @@ from streamshift.evaluate.default_models import (
 )
 from streamshift.evaluate.loop import Progress, Settings, run, task_of
 from streamshift.evaluate.metrics import BALANCED, LOG_LOSS, METRIC_NAMES, format_table
-from streamshift.evaluate.old_model import baseline_names, find_baseline
+from streamshift.evaluate.old_model import baseline_names, find_baseline, gives_probabilities
 from streamshift.evaluate.result import Result
 from streamshift.evaluate.scoring.base import Task
 from streamshift.evaluate.scoring.classification import Classification
@@ -152,7 +151,7 @@ class Comparison:
             cells = ["" if count is None else f"{count:,}" for count in counts]
             if any(cells):
                 table = [[*row, cell] for row, cell in zip(table, [title, *cells], strict=True)]
-        return table
+        return [row for row in table if any(row[1:])]
 
     def _columns(self) -> list[str]:
         """Choose as many metrics as fit on a line."""
@@ -214,8 +213,8 @@ def compare(
         true and false, and up to 50 whole numbers that keep coming back are classes.
     metric
         For classes, "accuracy", "balanced_accuracy" or "log_loss": what the verdict is about. By
-        default it is the third with a baseline or a deadline, and else the second if a class is
-        rare, or with `positive`.
+        default it is the third with an old model's probabilities or a deadline, and else the
+        second if a class is rare, or with `positive`.
     effort
         That of the default models: "fast", "balanced" or "best".
     baseline
@@ -304,12 +303,11 @@ def compare_on(
     deadline = next(filter(None, map(deadline_in, models.values())), None)
     if isinstance(task, Classification):
         # Those who wait for reports, or hold an old model's scores, act on probabilities.
-        metric = metric or (LOG_LOSS if deadline or names[:2] == [CORRECTED, OLD] else None)
+        if metric is None and (deadline or gives_probabilities(models.get(OLD), feed)):
+            metric = LOG_LOSS
         if metric == LOG_LOSS:
-            task.follows_log_loss, plain = (
-                True,
-                {NO_CHANGE: plain[NO_CHANGE], BASE_RATE: BaseRate()},
-            )
+            task.follows_log_loss = True
+            plain = {NO_CHANGE: plain[NO_CHANGE], BASE_RATE: BaseRate()}
     # A model of the user's may well be called "majority".
     baselines = {f"{n} (baseline)" if n in names else n: b for n, b in plain.items()}
     alarms: list[Alarm] = []

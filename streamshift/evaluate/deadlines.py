@@ -105,6 +105,11 @@ class BackTest:
     def _check_clock(self, deadline: Deadline, feed: Feed) -> None:
         if feed.order == "shuffle" and not self.counts_rows(deadline):
             raise ValueError("Shuffled rows have no time to wait for. Give the deadline in rows.")
+        if self.counts_rows(deadline) and self._has_dates and feed.roles.label_time is not None:
+            raise ValueError(
+                f"The reports come by date, so the deadline {deadline.after} needs a unit. Write "
+                f"it like {deadline.after}d or {deadline.after}h."
+            )
         if isinstance(deadline.after, str) and not self._has_time:
             raise ValueError(
                 f"The deadline {deadline.after} needs each row's time. Name it in time= / --time."

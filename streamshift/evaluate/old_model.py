@@ -51,6 +51,12 @@ def baseline_names(baseline: Any) -> list[Hashable]:
     return [name for name in names if name is not None]
 
 
+def gives_probabilities(model: Any, feed: Feed) -> bool:
+    """Tell an old classifier that left more than 0 and 1, which log loss could not judge fairly."""
+    names = baseline_names(model.columns) if isinstance(model, OldClassifier) else []
+    return any((as_numbers(column) % 1 > 0).any() for n in names for column in feed.column(n))
+
+
 def find_baseline(feed: Feed, baseline: Any, task: str, default_label: Any) -> Any:
     """Give the column of a number, or the column of each class with None for the rest."""
     columns = {name: _numeric_column(feed, name) for name in baseline_names(baseline)}

@@ -82,12 +82,14 @@ def test_a_comparison_under_a_deadline_is_about_the_probabilities():
     gap = duel["waits"].metrics["log_loss"] - duel["naive"].metrics["log_loss"]
     assert duel.difference.mean == pytest.approx(gap)
     assert "overdue" in str(duel)
+    assert "no-change" not in str(duel)  # it has no probabilities to score
 
 
 @pytest.mark.parametrize(
     ("arguments", "problem"),
     [
         ({"deadline": "3d"}, "go together"),
+        ({"deadline": 3, "default_label": 0}, "needs a unit"),
         ({"deadline": "3d", "default_label": "no"}, "No row has the default label 'no'"),
         (
             {
@@ -121,6 +123,14 @@ def test_the_old_model_is_scored_beside_its_correction(labels):
     assert duel["old"].metrics["log_loss"] == pytest.approx(log_loss(FRAME["fraud"], old))
     assert "Switching pays: corrected beats old" in duel.verdict
     assert duel["tracking"].model.effort == "fast"
+
+
+def test_an_old_models_plain_decisions_are_not_judged_by_log_loss():
+    frame = FRAME[["amount", "fraud"]].assign(old=1 * (FRAME["amount"] > 1))
+    duel = evaluate.compare(frame, target="fraud", baseline="old", effort="fast", alarms=False)
+    assert duel.metric == "accuracy"
+    assert duel["old"].metrics["accuracy"] == (frame["old"] == frame["fraud"]).mean()
+    assert "Switching pays" not in duel.verdict
 
 
 def test_intervals_come_back_in_the_order_of_the_input_and_are_drawn():

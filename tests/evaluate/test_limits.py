@@ -70,11 +70,12 @@ def test_models_and_keys_learn_at_the_same_time_with_the_same_result(frame, monk
     models = MODELS if key else MODELS | {"twin": tracking.LinearClassifier()}
     monkeypatch.setattr(loop.os, "cpu_count", lambda: 1)
     serial = evaluate.compare(frame, models, target="y", key=key, alarms=False)
-    both, run = threading.Barrier(2, timeout=30), bulk.run
+    both, has_met, run = threading.Barrier(2, timeout=30), threading.Event(), bulk.run
 
     def meet(session, table, *arguments):
-        if len(table):
+        if len(table) and not has_met.is_set():
             both.wait()
+            has_met.set()
         return run(session, table, *arguments)
 
     monkeypatch.setattr(loop.os, "cpu_count", lambda: 2)

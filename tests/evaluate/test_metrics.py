@@ -92,7 +92,7 @@ def test_a_rare_class_makes_balanced_accuracy_lead():
     assert "points of balanced accuracy" in rare.verdict
     first, second = (rare[name].metrics["balanced_accuracy"] for name in models)
     assert rare.difference.mean == pytest.approx(first - second)
-    rolling, gain = rare.plot().axes
+    rolling, gain, *_ = rare.plot().axes
     assert rolling.get_ylabel() == "balanced accuracy"
     assert gain.lines[-1].get_ydata()[-1] == pytest.approx(600 * (first - second))
     chosen = evaluate.compare((X, X[:, 0] > 1.5), models, metric="accuracy", alarms=False)

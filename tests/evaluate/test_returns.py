@@ -89,7 +89,7 @@ def test_a_model_that_learns_nothing_loses_even_where_rewards_are_rare():
     models = {"idle": TD(tracking.Constant(1e-12), discount=0.8), "learning": TD(discount=0.8)}
     duel = evaluate.compare(log, models, target="reward", done="done", ignore="episode")
     assert "learning beats idle" in duel.verdict
-    assert (duel.beats_baselines, duel.metric, len(duel.plot().axes)) == (True, "mse", 2)
+    assert (duel.beats_baselines, duel.metric, len(duel.plot().axes)) == (True, "mse", 3)
 
 
 def test_the_default_models_track_and_converge():

@@ -107,4 +107,4 @@ def test_a_browser_shows_it_on_a_desk_and_on_a_phone(results, written, browse):
             assert text in view["text"]
         assert "script" not in view["tags"]
         assert view["overflow"] == 0
-        assert view["zooms"] == pytest.approx([1] * 7, abs=0.15)  # loaded, and of readable size
+        assert view["zooms"] == pytest.approx([1] * 8, abs=0.15)  # loaded, and of readable size
