@@ -1,6 +1,7 @@
 """For when the inputs moved: a model learns in a source domain, and is used in a target."""
 
 from streamshift.adapt.as_target import AsTarget
+from streamshift.adapt.auto import AutoAdapt
 from streamshift.adapt.coral import CORAL
 from streamshift.adapt.correction import OnlineCorrection
 from streamshift.adapt.importance import ImportanceWeighted
@@ -21,6 +22,7 @@ __all__ = [
     "KLIEP",
     "AlignedNetwork",
     "AsTarget",
+    "AutoAdapt",
     "DomainScaler",
     "ImportanceWeighted",
     "KernelMeanMatching",

@@ -56,6 +56,8 @@ MODELS = {
     "weighted-auto": lambda: adapt.ImportanceWeighted(LinearRegressor(), flattening="auto"),
     "weighted-kliep": lambda: adapt.ImportanceWeighted(LinearRegressor(), adapt.KLIEP()),
     "as-target": lambda: adapt.AsTarget(trained(adapt.DomainScaler(LinearClassifier()))),
+    "auto": lambda: adapt.AutoAdapt(LinearClassifier()),
+    "auto-moved": lambda: adapt.AsTarget(trained(adapt.AutoAdapt(LinearRegressor()))),
     "kliep": adapt.KLIEP,
     "rulsif": adapt.RuLSIF,
     "mean-matching": adapt.KernelMeanMatching,

@@ -1,0 +1,1 @@
+"""What `AutoAdapt` works out from its stored rows now and then, in NumPy."""
