@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift import adapt, tracking
-from streamshift._engine import SOURCE, TARGET, Calls, Table, show
+from streamshift import adapt
+from streamshift._engine import clean_class, show
 from streamshift._parts import sample
-from streamshift._parts.seeds import Draws
 from streamshift._studies.domains import Pair
 from streamshift._studies.movements import Movement, movements
-from streamshift.adapt import lda
-from streamshift.adapt._weighting.ratio import WARM_UP
+from streamshift._studies.training import MAX_ROWS, make_learner, predict, teach, teach_labeled
+from streamshift.adapt import auto, lda
 from streamshift.adapt.importance import LITTLE_OVERLAP
 from streamshift.evaluate.comparison import infer_task, tiny_classes
 from streamshift.evaluate.metrics import format_table
@@ -26,14 +25,17 @@ from streamshift.stream.chunk import Columns
 from streamshift.stream.feeds import Finding
 from streamshift.stream.messages import listing
 
-MAX_ROWS = 50_000
-"""The rows of each file to learn from. A larger one is sampled, and predicted in full."""
-
-_MAX_SHUFFLES, _ROWS_WORTH_SHUFFLING = 8, 10_000
 _MAX_WORK = 2_000_000_000  # rows times the square of the features, which is what most methods cost
 _MAX_WEIGHTS = 10_000_000  # classes times features, which take about 1 GB
 _MUCH_OVERLAP = 0.9
 _SHOWN_FEATURES = 10
+_SOURCE_ONLY = "source-only"  # what "none" would be without the labeled target rows
+_CORRECTIONS = {
+    "scaling": "Some features were put back in the source's units.",
+    "label-shift": "Probabilities were corrected for the target's mix of classes.",
+    "weighting": "The model's errors were corrected on source rows that are like the target.",
+    "labels": "The model's errors were corrected on the labeled target rows.",
+}
 
 
 class AdaptationMethod(NamedTuple):
@@ -47,11 +49,15 @@ METHODS = {
     "none": AdaptationMethod(
         lambda model, seed: model, "The model learnt the source as it is.", True, math.inf
     ),
+    "auto": AdaptationMethod(adapt.AutoAdapt, "It found nothing to correct.", True, math.inf),
     "scaling": AdaptationMethod(
         adapt.DomainScaler, "Each file was standardized by its own statistics.", True, math.inf
     ),
     "weighting": AdaptationMethod(
-        adapt.ImportanceWeighted, "Source rows were weighted by how like the target they are."
+        adapt.ImportanceWeighted,
+        "Source rows were weighted by how like the target they are.",
+        True,
+        math.inf,
     ),
     "subspace": AdaptationMethod(
         adapt.SubspaceAlignment, "The files' principal subspaces were aligned."
@@ -71,9 +77,7 @@ METHODS = {
     "self-labeling": AdaptationMethod(
         adapt.SelfLabeling, "The model also learnt its surest guesses on the target.", False
     ),
-    "label-shift": AdaptationMethod(
-        adapt.LabelShift, "Probabilities were corrected for the target's mix of classes.", False
-    ),
+    "label-shift": AdaptationMethod(adapt.LabelShift, _CORRECTIONS["label-shift"], False),
 }
 
 
@@ -93,6 +97,8 @@ class Adaptation:
     overlap: float | None
     method: str
     reason: str
+    corrections: list[str]  # those that "auto" made
+    model: Any
     notes: list[str]
     findings: list[Finding]
     predictions: dict[str, np.ndarray]  # by method
@@ -108,11 +114,15 @@ class Adaptation:
         sentences = [f"{moved} of {len(self.movements)} features moved."]
         if self.overlap is not None:
             sentences.append(f"The domains overlap by {self.overlap:.0%}.")
-        if self.overlap is not None and self.overlap < LITTLE_OVERLAP:
+        if self.overlap is not None and self.overlap < LITTLE_OVERLAP and not self.pair.labeled:
             sentences.append("That is so little that no method can be trusted without labels.")
-        sentences += [f"The method is {self.method}, {self.reason}.", METHODS[self.method].deed]
+        sentences.append(f"The method is {self.method}, {self.reason}.")
+        sentences += [_CORRECTIONS[name] for name in self.corrections] or [METHODS[self.method].deed]
+        if self.pair.labeled:
+            count = _present(self.pair.labeled[1]).sum()
+            sentences.append(f"It also learnt {count:,} labeled target rows.")
         if not self.scores:
-            sentences.append("The target has no labels, so nothing here shows whether that helps.")
+            sentences.append("The target has no labels to score by, so nothing here shows whether that helps.")
         return " ".join(sentences)
 
     def feature_table(self, count: int = _SHOWN_FEATURES) -> list[list[str]]:
@@ -130,7 +140,8 @@ class Adaptation:
                 cells = [f"{value:.1%}", f"{100 * change:+.1f} ± {100 * margin:.1f}"]
             else:
                 cells = [f"{value:.4g}", f"{change:+.3g} ± {margin:.2g}"]
-            rows.append(["no adaptation", cells[0], ""] if name == "none" else [name, *cells])
+            title = "labels alone" if name == "none" else name
+            rows.append([title, *cells] if rows else ["no adaptation", cells[0], ""])
         return [["method", self.metric, "change"], *rows] if rows else []
 
     def __repr__(self) -> str:
@@ -142,49 +153,77 @@ def study(
     pair: Pair,
     method: str | None = None,
     task: str | None = None,
+    learner: str = "converging",
     seed: int = 0,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Adaptation:
-    """Adapt a linear model. The target's labels are only ever used to score.
+    """Adapt a model. The target file's labels are only ever used to score.
 
-    With no method, the overlap picks one, and a target with labels gets a score for every one.
+    With no method, `AutoAdapt` chooses, and a target with labels gets a score for every one.
     """
-    labels = pair.source_labels
-    task = task or infer_task([labels])
-    width = sum(map(_width, pair.source.values(), pair.target.values()))
-    _check_task(pair, task, width)
+    labels, task, width = pair.source_labels, task_for(pair, task), _total_width(pair)
     findings = list(pair.findings)
     if task == "classification":
         findings += tiny_classes(Counter(labels[_present(labels)]), pair.label, is_balanced=False)
     obstacles = {name: _obstacle(name, task, width, pair) for name in METHODS}
     if method and obstacles[method]:
         raise ValueError(obstacles[method])
-    affordable = min(MAX_ROWS, _MAX_WORK // max(width, 1) ** 2)
-    overlap = None if obstacles["weighting"] else _Trainer(pair, affordable, seed).overlap()
-    chosen, reason = (method, "as asked") if method else _choose(overlap)
-    has_labels = _present(pair.target_labels).any()
-    names = ["none", chosen] if has_labels else [chosen]
-    if has_labels and not method:
-        names = [name for name in METHODS if not obstacles[name]]
-    is_cheap = all(METHODS[name].max_features == math.inf for name in names)
-    rows = _Trainer(pair, MAX_ROWS if is_cheap else affordable, seed)
+    names = [name for name in _names(pair, method) if not obstacles[name]]
+    affordable, chosen = min(MAX_ROWS, _MAX_WORK // max(width, 1) ** 2), method or "auto"
     predictions: dict[str, np.ndarray] = {}
-    for name in dict.fromkeys(names):
-        progress(len(predictions), len(names))
-        predictions[name] = rows.predict(METHODS[name], task)
-    notes = [*_notes(pair, task, rows.limit), *filter(None, [obstacles["weighting"]])]
-    scores = _scores(pair.target_labels, predictions, task) if has_labels else {}
+    for done, name in enumerate(names):
+        progress(done, len(names))
+        model = METHODS[name].make(make_learner(learner, task, seed), seed=seed)
+        teach(model, pair, seed, MAX_ROWS if _is_cheap(name) else affordable)
+        if name == "none" and pair.labeled:
+            predictions[_SOURCE_ONLY] = predict(model, pair)
+        teach_labeled(model, pair, seed)
+        predictions[name] = predict(model, pair)
+        if name == chosen:
+            kept = model
+    overlap = _overlap(kept if chosen == "auto" else None, pair, task, seed)
+    corrections = [n for n in kept.method.split(" + ") if n != "none"] if chosen == "auto" else []
+    reason = "as asked" if method else _reason(corrections, overlap)
+    if not method and not corrections:
+        chosen = "none"
+        predictions.setdefault("none", predictions["auto"])
+    notes = list(notes_on(pair, task))
+    if (costly := [n for n in names if not _is_cheap(n)]) and _most_rows(pair) > affordable:
+        notes.append(f"These learn a random {affordable:,} rows of a file: {listing(costly)}.")
+    scores = _scores(pair, predictions, task) if _present(pair.target_labels).any() else {}
     found = movements(pair)
-    return Adaptation(
-        pair, task, found, overlap, chosen, reason, notes, findings, predictions, scores
-    )
+    outcome = chosen, reason, corrections, kept, notes, findings, predictions, scores
+    return Adaptation(pair, task, found, overlap, *outcome)
 
 
-def likely_models(pair: Pair, method: str | None) -> list[Any]:
+def likely_models(pair: Pair, method: str | None, task: str | None, learner: str) -> list[Any]:
     """List the stacks that a study is likely to run, in its order, to compile them ahead."""
-    is_scored = method is None and _present(pair.target_labels).any()
-    names = METHODS if is_scored else ["none", method or "weighting"]
-    return [METHODS[name].make(tracking.LinearClassifier(), seed=0) for name in names]
+    task = task_for(pair, task)
+    methods = (METHODS[name] for name in _names(pair, method))
+    suited = (each for each in methods if each.regresses or task == "classification")
+    return [each.make(make_learner(learner, task, 0), seed=0) for each in suited]
+
+
+def _names(pair: Pair, method: str | None) -> list[str]:
+    if not _present(pair.target_labels).any():
+        return [method or "auto"]
+    return list(dict.fromkeys(["none", method]) if method else METHODS)
+
+
+def _is_cheap(name: str) -> bool:
+    return METHODS[name].max_features == math.inf
+
+
+def _most_rows(pair: Pair) -> int:
+    return max(len(pair.source_labels), len(pair.target_labels))
+
+
+def _overlap(judge: Any, pair: Pair, task: str, seed: int) -> float | None:
+    if min(len(pair.source_labels), len(pair.target_labels)) < auto.FEWEST_ROWS:
+        return None
+    if judge is None:
+        judge = teach(adapt.AutoAdapt(make_learner("linear", task, seed), seed=seed), pair, seed)
+    return judge.overlap
 
 
 def _present(labels: np.ndarray) -> np.ndarray:
@@ -195,7 +234,13 @@ def _width(source: np.ndarray, target: np.ndarray) -> int:
     return len({*source.tolist(), *target.tolist()} - {None}) if source.dtype == object else 1
 
 
-def _check_task(pair: Pair, task: str, width: int) -> None:
+def _total_width(pair: Pair) -> int:
+    return sum(map(_width, pair.source.values(), pair.target.values()))
+
+
+def task_for(pair: Pair, task: str | None) -> str:
+    """Check the task or, if none is given, infer it from the source's labels."""
+    task, width = task or infer_task([pair.source_labels]), _total_width(pair)
     labels = pair.source_labels[_present(pair.source_labels)]
     if task == "regression" and isinstance(labels[0], str):
         raise ValueError(
@@ -207,6 +252,7 @@ def _check_task(pair: Pair, task: str, width: int) -> None:
             f"{classes:,} classes with {width:,} features and categories take too much memory. "
             + _narrowing(pair)
         )
+    return task
 
 
 def _obstacle(name: str, task: str, width: int, pair: Pair) -> str | None:
@@ -226,32 +272,43 @@ def _narrowing(pair: Pair) -> str:
     return f"Leave out columns such as {show(widest)} with --ignore."
 
 
-def _choose(overlap: float | None) -> tuple[str, str]:
+def _reason(corrections: list[str], overlap: float | None) -> str:
+    if corrections:
+        return f"which chose {' + '.join(corrections)}"
     if overlap is None:
-        return "none", "since there are too few rows or too many features to judge the overlap"
+        return "since there are too few rows to judge what has changed"
     if overlap >= _MUCH_OVERLAP:
-        return "none", "since the domains hardly differ"
-    if overlap < LITTLE_OVERLAP:
-        return "scaling", "since weighting needs more overlap"
-    return "weighting", "since the source covers part of the target"
+        return "since the domains hardly differ"
+    return "since no correction is likely to help"
 
 
-def _notes(pair: Pair, task: str, limit: int) -> Iterator[str]:
+def notes_on(pair: Pair, task: str) -> Iterator[str]:
     for role, names in ("source", pair.source_only), ("target", pair.target_only):
         if names:
             yield f"Columns with values only in the {role} are left out: {listing(names)}."
-    if max(len(pair.source_labels), len(pair.target_labels)) > limit:
-        yield f"Models learn from a random {limit:,} rows of a file that has more."
-    strangers = {*pair.target_labels} - {*pair.source_labels, None}
+    if _most_rows(pair) > MAX_ROWS:
+        yield f"Models learn from a random {MAX_ROWS:,} rows of a file that has more."
+    taught = pair.labeled[1] if pair.labeled else ()
+    strangers = {*pair.target_labels} - {*pair.source_labels, *taught, None}
     if task == "classification" and strangers:
         named = listing(sorted(map(str, strangers)))
         yield f"The source lacks these classes of the target, so they count as errors: {named}."
 
 
-def _scores(
-    labels: np.ndarray, predictions: dict[str, np.ndarray], task: str
-) -> dict[str, TargetScore]:
+def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
+    return zip(*(map(clean_class, column.tolist()) for column in columns.values()), strict=True)
+
+
+def _scores(pair: Pair, predictions: dict[str, np.ndarray], task: str) -> dict[str, TargetScore]:
+    """Score against the first method, on the rows whose labels no model has had."""
+    labels = pair.target_labels
     known = _present(labels)
+    if pair.labeled:
+        columns, y = pair.labeled
+        learnt = set(itertools.compress(_rows(columns), _present(y)))
+        known &= np.array([row not in learnt for row in _rows(pair.target)])
+    if not known.any():
+        return {}
     compare = np.equal if task == "classification" else lambda a, b: np.abs(a - b)
     by_row = {
         name: compare(each[known], labels[known]).astype(float)
@@ -259,54 +316,7 @@ def _scores(
     }
     scores = {}
     for name, values in by_row.items():
-        changes = values - by_row["none"]
+        changes = values - next(iter(by_row.values()))
         margin = 1.96 * changes.std() / math.sqrt(len(changes))
         scores[name] = TargetScore(float(values.mean()), float(changes.mean()), float(margin))
     return scores
-
-
-class _Trainer:
-    """Feeds models both files, shuffled together. It never sees the target's labels."""
-
-    def __init__(self, pair: Pair, limit: int, seed: int) -> None:
-        self.limit, self.seed, self.labels = limit, seed, pair.source_labels
-        self.source, self.target, self.codes = pair.source, pair.target, pair.codes
-        self.counts = len(pair.source_labels), len(pair.target_labels)
-
-    def teach(self, model: Any, shuffle: int) -> None:
-        random, (sources, targets) = Draws.STUDY_ORDER.generator(self.seed, shuffle), self.counts
-        chosen = [random.permutation(count)[: self.limit] for count in self.counts]
-        rows = random.permutation(np.r_[chosen[0], sources + chosen[1]])
-        columns = {name: np.r_[self.source[name], self.target[name]][rows] for name in self.source}
-        y, tags = np.r_[self.labels, [None] * targets], np.where(rows < sources, SOURCE, TARGET)
-        lessons = model._lessons(len(rows), y[rows])._replace(domains=tags)
-        with warnings.catch_warnings():  # the verdict has its own word on the overlap
-            warnings.filterwarnings("ignore", "The source and the target hardly overlap")
-            model._run(Table(columns, len(rows), self.codes), lessons)
-
-    def overlap(self) -> float | None:
-        if min(self.counts) < WARM_UP:
-            return None
-        ratio = adapt.LogisticRatio(seed=self.seed)
-        self.teach(ratio, 0)
-        return float(np.minimum(_outputs(ratio, self.source, self.counts[0]), 1).mean())
-
-    def predict(self, method: AdaptationMethod, task: str) -> np.ndarray:
-        """Average over some shuffles, since one pass over few rows depends on their order."""
-        shuffles = min(_MAX_SHUFFLES, math.ceil(_ROWS_WORTH_SHUFFLING / self.counts[0]))
-        plain = tracking.LinearClassifier if task == "classification" else tracking.LinearRegressor
-        totals: dict[Any, np.ndarray] = {}
-        for shuffle in range(shuffles):
-            model = method.make(plain(), seed=self.seed)
-            self.teach(model, shuffle)
-            outputs = _outputs(model, self.target, self.counts[1]) / shuffles
-            labels = model._space.targets.labels or [None]
-            for label, column in zip(labels, outputs.T, strict=True):
-                totals[label] = totals.get(label, 0) + column
-        if task == "regression":
-            return totals[None]
-        return np.fromiter(totals, object)[np.argmax(list(totals.values()), axis=0)]
-
-
-def _outputs(model: Any, columns: Columns, count: int) -> np.ndarray:
-    return model._run(Table(columns, count), Calls.predicting(np.arange(count)))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import clean_class, show
+from streamshift._engine import clean_class, dates, show
 from streamshift._spelling import spellings
 from streamshift.stream.checks import screen
 from streamshift.stream.checks.sentinels import find_sentinel, sentinel_finding
@@ -24,10 +24,15 @@ from streamshift.stream.source import Source, as_source
 from streamshift.stream.survey import FEW_VALUES, Scan
 
 _KINDS = {"number": "numbers", "text": "categories", "date": "dates"}
+_BLANKS: dict[str, Any] = {"number": np.nan, "text": None, "date": np.datetime64("NaT", "us")}
+_FEWEST_ROWS, _MOST_NAMES, _MOST_YEARS = 30, 20, 5  # for a column to be seen to name its file
 
 
 class Pair(NamedTuple):
-    """The features that two files share, under the source's names, and their labels."""
+    """The features that two files share, under the source's names, and their labels.
+
+    Categories and classes are spelled as in the target, which is where a model will go on.
+    """
 
     label: str
     source: Columns
@@ -39,6 +44,8 @@ class Pair(NamedTuple):
     findings: Sequence[Finding] = ()
     notes: Sequence[str] = ()
     codes: Sequence[Hashable] = ()  # categories that may look like numbers
+    target_names: Mapping[Hashable, Hashable] = {}  # by the source's
+    labeled: tuple[Columns, np.ndarray] | None = None  # target rows whose labels may be learnt
 
 
 def read_pair(
@@ -49,6 +56,7 @@ def read_pair(
     ignore: list[str],
     categorical: list[str],
     trust: list[str],
+    labeled: Path | None = None,
 ) -> Pair:
     """Read both files. Columns match in any order and letter case; the target may lack labels."""
     source, target = _read_both(paths, label, options, ignore, categorical)
@@ -74,18 +82,33 @@ def read_pair(
         shared | ({label: str(target.target)} if _has_values(labels) else {})
     ).items():
         _check_kinds(name, source.columns[name], target.columns[match])
-    new = {name: _spelled_as(old[name], column) for name, column in (new | {label: labels}).items()}
+    new[label] = labels
+    few = None if labeled is None else _read_labeled(labeled, label, options, source, [*shared])
+    for name in old:
+        old[name] = _spelled_as(new[name], old[name])
+        if few:
+            few[name] = _spelled_as(old[name], _spelled_as(new[name], few[name]))
     trusted = [find_column(name, source.columns, "trust") for name in trust]
     roles, findings = _screen(old, new, label, [name for name in trusted if name in old])
     before, after = roles.split(old), roles.split(new)
     if not before.x:
         raise ValueError(f"The files share only ids: {listing(roles.ignore)}. Add some features.")
+    names = [n for n in before.x if n not in trusted and _names_its_file(before.x[n], after.x[n])]
+    if names and len(names) < len(before.x):
+        message = (
+            f"These columns only tell which file a row is from, so they are left out: "
+            f"{listing(names)}. --trust keeps them."
+        )
+        findings.append(Finding("file_name", names, message).announced())
+        for name in names:
+            del before.x[name], after.x[name]
+    given = roles.split(few) if few else None
     return Pair(
         label,
         before.x,
         after.x,
-        np.fromiter(map(clean_class, before.y.tolist()), object),
-        np.fromiter(map(clean_class, after.y.tolist()), object),
+        _cleaned(before.y),
+        _cleaned(after.y),
         source_only=[name for name in features if name not in shared],
         target_only=[name for name in others if name not in shared.values()],
         findings=findings,
@@ -94,7 +117,56 @@ def read_pair(
             for role, file in (("source", source), ("target", target))
         ],
         codes=list(source._conversion.codes),
+        target_names={
+            own: theirs
+            for name, match in shared.items()
+            for own, theirs in zip(_features_of(name), _features_of(match), strict=True)
+        },
+        labeled=given and ({name: given.x[name] for name in before.x}, _cleaned(given.y)),
     )
+
+
+def _cleaned(labels: np.ndarray) -> np.ndarray:
+    return np.fromiter(map(clean_class, labels.tolist()), object)
+
+
+def _features_of(column: str) -> list[str]:
+    return [column, *dates.feature_names(column)]
+
+
+def _names_its_file(source: np.ndarray, target: np.ndarray) -> bool:
+    """Tell a column such as a site or a year, whose few values are each in one file alone."""
+    if min(len(source), len(target)) < _FEWEST_ROWS:
+        return False
+    old, new = ({*_cleaned(column)} - {None} for column in (source, target))
+    if not old or not new or old & new:
+        return False
+    if source.dtype == object:
+        return max(len(old), len(new)) <= _MOST_NAMES
+    are_whole = all(isinstance(value, int) for value in old | new)
+    return min(len(old), len(new)) == 1 or (are_whole and max(len(old), len(new)) <= _MOST_YEARS)
+
+
+def _read_labeled(
+    path: Path, label: str, options: ReadOptions, source: Source, features: list[str]
+) -> Columns:
+    """Read some labeled target rows, with each column of the kind that it has in the source."""
+    with _naming(path):
+        scan = Scan(path, label, options).run()
+        own = {name: find_column(name, scan.table.names, "feature") for name in features}
+        texts = [own[name] for name in features if source.columns[name] == "text"]
+        file = as_source(scan, label, [], texts)
+        own[label] = str(file.target)
+        columns = {}
+        for name, match in own.items():
+            if match in file.columns:
+                _check_kinds(name, source.columns[name], file.columns[match])
+                columns |= _load(file, {name: match})
+            else:  # a column with no values
+                columns[name] = np.full(len(file), _BLANKS[source.columns[name]])
+        if not _has_values(columns[label]):
+            raise ValueError(f"{show(label)} has no values. --labeled needs rows with labels.")
+    return columns
 
 
 def _read_both(
@@ -149,16 +221,16 @@ def _check_kinds(name: str, source: str, target: str) -> None:
         )
 
 
-def _spelled_as(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    if source.dtype != object or target.dtype != object:
-        return target
+def _spelled_as(model: np.ndarray, column: np.ndarray) -> np.ndarray:
+    if model.dtype != object or column.dtype != object:
+        return column
     known, texts = (
-        [v for v in dict.fromkeys(each) if isinstance(v, str)] for each in (source, target)
+        [v for v in dict.fromkeys(each) if isinstance(v, str)] for each in (model, column)
     )
     if len(known) + len(texts) > 2 * FEW_VALUES:
-        return target
+        return column
     usual = spellings(known + texts) | {text: text for text in known}
-    return np.fromiter(map(usual.get, target, target), object, len(target))
+    return np.fromiter(map(usual.get, column, column), object, len(column))
 
 
 def _screen(

@@ -29,7 +29,10 @@ from streamshift.adapt._review.corrections import LinearCorrection, Rescaling
 from streamshift.adapt._review.review import fit_to_labels, review
 from streamshift.tracking import LinearClassifier, LinearRegressor
 
-_ROWS, _FEWEST_ROWS, _GROWTH = 1000, 30, 1.25
+FEWEST_ROWS = 30
+"""The rows of each domain that a review needs."""
+
+_ROWS, _GROWTH = 1000, 1.25
 _FEWEST_LABELS, _NEW_SHARE, _MOST_NEW_LABELS = 5, 0.05, 500
 _NOTHING, _REVIEW, _LABELS = range(3)
 
@@ -243,7 +246,7 @@ class AutoAdapted(NamedTuple):
         source, target = self.samples.source.added[0], self.samples.target.added[0]
         labels = self.labeled.added[0]
         has_grown = source >= self.due[SOURCE] or target >= self.due[TARGET]
-        if has_grown and min(source, target) >= _FEWEST_ROWS:
+        if has_grown and min(source, target) >= FEWEST_ROWS:
             self.due[SOURCE], self.due[TARGET] = _GROWTH * source, _GROWTH * target
             self.survey()
             self.task[0] = _REVIEW

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import streamshift
 from streamshift.cli import options
 from streamshift.cli.compare import TaskName
 from streamshift.cli.console import progress_bar, say, show, show_json
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 class MethodName(enum.StrEnum):
     NONE = "none"
+    AUTO = "auto"
     SCALING = "scaling"
     WEIGHTING = "weighting"
     SUBSPACE = "subspace"
@@ -37,7 +39,11 @@ def adapt(
     target: options.Target,
     method: Annotated[
         MethodName | None,
-        Option(case_sensitive=False, help="By default the overlap decides, and all are scored."),
+        Option(case_sensitive=False, help="By default it is chosen, and all are scored."),
+    ] = None,
+    learner: options.Learner = None,
+    labeled: Annotated[
+        Path | None, Option(metavar="FILE", help="Some target rows with labels, to learn from.")
     ] = None,
     task: Annotated[
         TaskName | None, Option(case_sensitive=False, help="By default the source's labels decide.")
@@ -53,6 +59,9 @@ def adapt(
     sheet: options.Sheet = None,
     encoding: options.Encoding = "utf-8",
     predictions: options.Predictions = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the adapted model, for run or predict.")
+    ] = None,
     report: options.Report = None,
     seed: options.Seed = 0,
     json: options.Json = False,
@@ -60,10 +69,12 @@ def adapt(
     """Say what moved between two files, and adapt a model from the first to the second."""
     from streamshift._studies.adaptation import likely_models, study
     from streamshift._studies.domains import read_pair
+    from streamshift._studies.new_site import for_a_feed
     from streamshift._warm import with_second_core
     from streamshift.stream.formats.table import ReadOptions
 
-    check_outputs({"--predictions": predictions, "--report": report}, [source_file, target_file])
+    outputs = {"--predictions": predictions, "--save": save, "--report": report}
+    check_outputs(outputs, filter(None, [source_file, target_file, labeled]))
     pair = read_pair(
         (source_file, target_file),
         target,
@@ -71,11 +82,13 @@ def adapt(
         ignore=options.column_names(ignore),
         categorical=options.column_names(categorical),
         trust=options.column_names(trust),
+        labeled=labeled,
     )
     say(*pair.notes)
 
-    with progress_bar("Adapting") as progress, with_second_core(likely_models(pair, method)):
-        result = study(pair, method and method.value, task and task.value, seed, progress)
+    choices = method and method.value, task and task.value, str(learner or "converging")
+    with progress_bar("Adapting") as progress, with_second_core(likely_models(pair, *choices)):
+        result = study(pair, *choices, seed, progress)
     if task is None:
         say(f"The task is {result.task}, going by {pair.label!r}. --task changes that.")
     for note in result.notes:
@@ -83,6 +96,8 @@ def adapt(
     if predictions:
         answers = result.predictions[result.method]
         write_csv(predictions, ["row", "prediction"], enumerate(answers.tolist(), 1))
+    if save:
+        streamshift.save(for_a_feed(result.model, seed), save)
     if report:
         from streamshift.report.adaptation import write
 
@@ -105,6 +120,7 @@ def _summarize(result: Adaptation) -> dict[str, Any]:
         "features": [movement._asdict() for movement in result.movements],
         "overlap": result.overlap,
         "method": result.method,
+        "corrections": result.corrections,
         "metric": result.metric.lower(),
         "scores": {name: score._asdict() for name, score in result.scores.items()},
         "verdict": result.verdict,

@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import csv
+import enum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+
+class LearnerName(enum.StrEnum):
+    CONVERGING = "converging"
+    TRACKING = "tracking"
+    LINEAR = "linear"
+
+
+Learner = Annotated[
+    LearnerName | None,
+    Option(case_sensitive=False, help="The model that learns the source. By default, converging."),
+]
 Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
 Ignore = Annotated[
     list[str] | None, Option(metavar="COLUMNS", help="Columns to leave out, with commas between.")

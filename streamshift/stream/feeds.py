@@ -27,7 +27,7 @@ class Finding(NamedTuple):
     Attributes
     ----------
     kind
-        "time_order", "id", "sentinel" or "tiny_class".
+        "time_order", "id", "sentinel", "tiny_class" or, between two files, "file_name".
     columns
         The columns that it is about.
     message
