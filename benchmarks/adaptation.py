@@ -4,6 +4,7 @@ import argparse
 import warnings
 from pathlib import Path
 
+import adaptation_choice as choice
 import adaptation_spaces as spaces
 import adaptation_weighting as weighting
 
@@ -16,7 +17,9 @@ PARTS = {
         weighting.speed,
         weighting.tables,
         spaces.heart,
-        spaces.hospitals,
+        choice.hospitals,
+        choice.own_choice,
+        choice.hotels,
         spaces.office,
         spaces.office_stream,
         spaces.gas,
@@ -32,6 +35,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "The source and the target hardly overlap")
+    warnings.filterwarnings("ignore", "These classes have under")
     for name in arguments.only:
         print(f"\n{PARTS[name].__doc__}\n")
         PARTS[name](arguments.folder)

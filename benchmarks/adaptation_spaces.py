@@ -1,6 +1,5 @@
 """Safe adaptation, common spaces, the network and label shift, beside the published figures."""
 
-import collections
 import itertools
 
 import adaptation_data as data
@@ -10,8 +9,6 @@ from sklearn import svm
 from streams import load, show
 
 from streamshift import adapt, tracking
-from streamshift._studies.adaptation import study
-from streamshift._studies.domains import Pair
 
 # Kouw and Loog: the source's and the adapted log-likelihood, then the two errors.
 HEART = {
@@ -52,34 +49,6 @@ def heart(folder):
             errors.append(f"{np.mean(guesses != truth):.3f}")
         cells = (f"{a} ({b:g})" for a, b in zip(totals + errors, published, strict=True))
         show(" to ".join(pair), *cells, f"{model.gain:.3f}")
-
-
-def hospitals(folder):
-    """Points gained by each method of `streamshift adapt`, over the 12 pairs of hospitals."""
-    gains = collections.defaultdict(dict)
-    for pair in HEART:
-        (source, y), (target, truth) = (data.hospital(folder, letter, np.nan) for letter in pair)
-        columns = dict(enumerate(source.T)), dict(enumerate(target.T))
-        result = study(Pair("ill", *columns, y.astype(object), truth.astype(object)))
-        result.scores["the default"] = result.scores[result.method]
-        for method, score in result.scores.items():
-            gains[method][pair] = 100 * score.change
-        corrections = []
-        for random in map(np.random.default_rng, range(10)):
-            old, (X, labels) = tracking.LinearClassifier(), shuffled(random, target, truth)
-            old.learn_many(*shuffled(random, source, y))
-            new = adapt.SourceFree(old)
-            new.learn_many(X[:20], labels[:20])
-            before, after = (accuracy(model, X[20:], labels[20:]) for model in (old, new))
-            corrections.append(after - before)
-        gains["SourceFree, 20 labels"][pair] = np.mean(corrections)
-    del gains["none"]
-    show("method", "mean", "pairs that lost", "worst", "best")
-    for method, by_pair in gains.items():
-        extremes = (pick(by_pair, key=by_pair.get) for pick in (min, max))
-        cells = (f"{by_pair[pair]:+.1f} ({' to '.join(pair)})" for pair in extremes)
-        values = np.array([*by_pair.values()])
-        show(method, f"{values.mean():+.1f}", np.sum(values < 0), *cells)
 
 
 def transformed(model, X, domain):

@@ -117,12 +117,16 @@ class Adaptation:
         if self.overlap is not None and self.overlap < LITTLE_OVERLAP and not self.pair.labeled:
             sentences.append("That is so little that no method can be trusted without labels.")
         sentences.append(f"The method is {self.method}, {self.reason}.")
-        sentences += [_CORRECTIONS[name] for name in self.corrections] or [METHODS[self.method].deed]
+        sentences += [_CORRECTIONS[name] for name in self.corrections] or [
+            METHODS[self.method].deed
+        ]
         if self.pair.labeled:
             count = _present(self.pair.labeled[1]).sum()
             sentences.append(f"It also learnt {count:,} labeled target rows.")
         if not self.scores:
-            sentences.append("The target has no labels to score by, so nothing here shows whether that helps.")
+            sentences.append(
+                "The target has no labels to score by, so nothing here shows whether that helps."
+            )
         return " ".join(sentences)
 
     def feature_table(self, count: int = _SHOWN_FEATURES) -> list[list[str]]:

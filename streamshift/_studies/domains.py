@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +46,13 @@ class Pair(NamedTuple):
     codes: Sequence[Hashable] = ()  # categories that may look like numbers
     target_names: Mapping[Hashable, Hashable] = {}  # by the source's
     labeled: tuple[Columns, np.ndarray] | None = None  # target rows whose labels may be learnt
+
+    def without(self, columns: Iterable[Hashable], time: Hashable) -> Pair:
+        """Leave out some of the target's columns. The time still gives its weekday and hour."""
+        gone = {time} | {n for each in columns if each != time for n in _features_of(str(each))}
+        kept = [name for name in self.source if self.target_names.get(name) not in gone]
+        source, target = ({n: each[n] for n in kept} for each in (self.source, self.target))
+        return self._replace(source=source, target=target)
 
 
 def read_pair(

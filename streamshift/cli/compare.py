@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import streamshift
-from streamshift.cli import options
+from streamshift.cli import new_site, options
 from streamshift.cli.console import progress_bar, say, show, show_json
 from streamshift.cli.files import check_outputs, describe, write_csv
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from streamshift.evaluate import Comparison, Result
     from streamshift.stream.feeds import Feed
 
-_SAVED_FIRST = "positive-only", "corrected", "balanced", "tracking"
+_SAVED_FIRST = new_site.MAIN, "positive-only", "corrected", "balanced", "tracking"
 
 
 class TaskName(enum.StrEnum):
@@ -99,6 +99,8 @@ def compare(
         float | None,
         Option(metavar="SHARE", help="Add models that ask for this share of the labels."),
     ] = None,
+    source_file: new_site.SourceFile = None,
+    learner: options.Learner = None,
     self_training: Annotated[
         bool, Option("--self-training", help="Add a model that learns on when labels stop.")
     ] = False,
@@ -159,6 +161,7 @@ def compare(
     from streamshift.evaluate.loop import Settings, task_of
     from streamshift.evaluate.old_model import baseline_names, find_baseline
     from streamshift.stream.checks import open_feed, screen
+    from streamshift.stream.formats.table import ReadOptions
     from streamshift.stream.roles import Roles
 
     for flag, value in ("--budget", budget), ("--share", share):
@@ -192,16 +195,31 @@ def compare(
             "--reward has models of its own. Leave out --target, --task, --budget, "
             "--self-training, --balanced, --positive and --probabilities."
         )
-    check_outputs({"--predictions": predictions, "--save": save, "--report": report}, [file])
+    if learner and not source_file:
+        raise ValueError("--learner goes with --source. Name the old site's file there.")
+    outputs = {"--predictions": predictions, "--save": save, "--report": report}
+    check_outputs(outputs, filter(None, [file, source_file]))
     if probabilities and not predictions:
         raise ValueError("--probabilities adds columns to a file. Name that in --predictions.")
     if save and key:
         raise ValueError("--save writes one model, but --key makes many. Leave one of them out.")
+    site = source_file and new_site.NewSite.read(
+        (source_file, file),
+        target,
+        {"--self-training": self_training, "--balanced": balanced, "--positive": positive}
+        | {"--reward": reward, "--key": key, "--deadline": deadline, "--baseline": baseline}
+        | {"--effort": effort, "--level": level, "--save": save},
+        options=ReadOptions(tuple(na or ()), decimal, dates, skip, no_header, sheet, encoding),
+        ignore=options.column_names(ignore),
+        categorical=options.column_names(categorical),
+        trust=options.column_names(trust),
+    )
+    codes = site.codes() if site else [name for name in (key, episode) if name]
     source = streamshift.stream.read(
         file,
         reward or target,
         ignore=options.column_names(ignore),
-        categorical=options.column_names(categorical) + [name for name in (key, episode) if name],
+        categorical=options.column_names(categorical) + codes,
         na=na or (),
         decimal=decimal,
         dates=dates,
@@ -217,7 +235,9 @@ def compare(
     old = _old_columns(baseline, feed)
     trusted = [*options.column_names(trust), *baseline_names(old)]
     feed = screen(feed, trusted, has_rewards=reward is not None)
-    if reward is not None:
+    if site:
+        models, label = site.models(feed, str(learner or "converging"), task, budget, seed), None
+    elif reward is not None:
         models, label = value_models(1.0 if discount is None else discount), None
         if episode and not done:
             say("Each episode is taken to end at its last row. --done names a column of ends.")
@@ -256,13 +276,13 @@ def compare(
     _say_what_was_left_out(main)
     if deadline:
         _say_what_the_deadline_did(duel["tracking"], has_report_times=delay is not None)
-    if budget:
+    if budget and not site:
         say(
             f"Each model with labels spent may ask for {100 * budget:g}% of them: querying chooses "
             "which, and random does not. The other models have no budget."
         )
     if positive is None:
-        _say_what_is_rare(duel, suggests=not balanced)
+        _say_what_is_rare(duel, suggests=not balanced and not site)
     else:
         _say_what_was_reported(main)
     if predictions:

@@ -11,6 +11,7 @@ from streamshift.cli.console import say
 
 if TYPE_CHECKING:
     from streamshift._studies.domains import Pair
+    from streamshift.stream.feeds import Feed
 
 MAIN = "adapted + budget"
 SourceFile = Annotated[
@@ -51,13 +52,13 @@ class NewSite(NamedTuple):
         return [str(names[name]) for name in self.pair.codes if name in names]
 
     def models(
-        self, learner: str, task: str | None, budget: float | None, seed: int
+        self, feed: Feed, learner: str, task: str | None, budget: float | None, seed: int
     ) -> dict[str, Any]:
         from streamshift._studies.adaptation import notes_on, task_for
         from streamshift._studies.new_site import lineup
 
-        pair, budget = self.pair, budget or _BUDGET
-        task = task_for(pair, task)
+        pair = self.pair.without(feed.roles.not_features(), feed.roles.time)
+        task, budget = task_for(pair, task and str(task)), budget or _BUDGET
         say(pair.notes[0], f"The task is {task}.", *notes_on(pair, task))
         say(
             f"All models first learn the source. Those with a budget may then ask for "

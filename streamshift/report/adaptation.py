@@ -25,7 +25,7 @@ def _adaptation(result: Adaptation) -> Section:
         TextTable(
             "Scores on the target",
             result.score_table(),
-            "No model learnt the labels that it is scored on. The margin is 95%, for the choice of rows.",
+            "No model learnt these labels. The margin is 95%, for the choice of rows.",
         ),
         TextTable(
             "Features that moved",

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import streamshift
 from streamshift._studies import adaptation
 from streamshift._studies.adaptation import METHODS
 from streamshift.cli.adapt import MethodName
@@ -44,7 +45,8 @@ def test_it_says_what_moved_and_scores_every_method(adapt):
     summary = json.loads(adapt("--json").stdout)
     assert [each["feature"] for each in summary["features"] if each["moved"]] == ["fever"]
     assert summary["overlap"] < 0.1
-    assert summary["method"] == "scaling"
+    assert (summary["method"], summary["corrections"]) == ("auto", ["scaling"])
+    assert summary["scores"]["auto"]["value"] > 0.88
     assert [*summary["scores"]] == [*METHODS]
     assert summary["scores"]["none"]["value"] < 0.6
     assert summary["scores"]["scaling"]["value"] > 0.88
@@ -110,7 +112,7 @@ def test_many_classes_with_many_categories_are_refused(adapt):
 
 def test_a_costly_method_learns_fewer_rows_of_a_wide_file(adapt, monkeypatch):
     monkeypatch.setattr(adaptation, "_MAX_WORK", 100 * 4**2)
-    assert "a random 100 rows" in adapt("--method", "weighting").stderr
+    assert "a random 100 rows" in adapt("--method", "coral").stderr
     assert "a random" not in adapt("--method", "scaling").stderr
 
 
@@ -191,9 +193,70 @@ def test_the_report_keeps_a_columns_name_as_text(adapt):
             "such as 'ward' with --ignore",
         ),
         (["--predictions", "new.csv"], {}, "would overwrite the input"),
+        (["--labeled", "few.csv", "--save", "few.csv"], {}, "would overwrite the input"),
+        (
+            ["--labeled", "new.csv"],
+            {"change": lambda frame: frame.drop(columns="ill")},
+            "new.csv: There is no column 'ill'",
+        ),
     ],
 )
 def test_a_mistake_is_explained(adapt, words, keywords, message):
     result = adapt(*words, **keywords)
     assert result.exit_code == 1
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("names", [("old", "new"), (2016, 2017), ([2014, 2015] * 150, 2016)])
+def test_a_column_that_only_names_the_file_is_left_out(adapt, names):
+    def unlabeled(frame):
+        return clinic(1).drop(columns="ill")
+
+    result = adapt(
+        source=lambda frame: frame.assign(site=names[0]),
+        change=lambda frame: unlabeled(frame).assign(site=names[1]),
+    )
+    assert "only tell which file a row is from, so they are left out: 'site'" in result.stderr
+    assert result.stdout == adapt(change=unlabeled).stdout
+
+
+def test_the_saved_model_answers_rows_as_the_target_spells_them(adapt):
+    def respell(frame):
+        return (
+            frame.assign(ward=frame.ward.str.upper()).drop(columns="ill").rename(columns=str.title)
+        )
+
+    def by_ward(frame):
+        return frame.assign(ward=frame.ward.mask(frame.index < 150, frame.ill + " ward"))
+
+    adapt(
+        *("--save", "new.ssm", "--predictions", "out.csv"),
+        source=by_ward,
+        change=lambda frame: respell(by_ward(frame)),
+    )
+    model, rows = streamshift.load("new.ssm"), pd.read_csv("new.csv")
+    assert model.predict_many(rows).tolist() == pd.read_csv("out.csv").prediction.tolist()
+    assert {*rows.Ward} == {category for _, category in model._space.features.keys} - {None}
+
+
+def test_a_few_labels_teach_what_no_method_can_see_and_are_not_scored(adapt):
+    def reversed_rule(frame):
+        return clinic(1).replace({"yes": "no", "no": "yes"})
+
+    reversed_rule(None)[:40].rename(columns=str.upper).iloc[:, ::-1].to_csv("few.csv", index=False)
+    words = "--method", "auto", "--labeled", "few.csv", "--predictions", "out.csv", "--json"
+    scores = json.loads(adapt(*words, change=reversed_rule).stdout)["scores"]
+    assert scores["source-only"]["value"] < 0.2 < 0.8 < scores["auto"]["value"]
+    right = pd.read_csv("out.csv").prediction == reversed_rule(None).ill
+    assert scores["auto"]["value"] == pytest.approx(right[40:].mean())
+
+
+def test_compare_replays_the_move_with_no_labels_and_with_a_budget(adapt, run):
+    adapt("--method", "none", change=lambda frame: frame.assign(ill=frame.ill.str.upper()))
+    words = "compare", "new.csv", "--source", "old.csv", "--target", "ill"
+    models = json.loads(run(*words, "--budget", 0.1, "--json").stdout)["models"]
+    accuracy = {name: each["metrics"]["accuracy"] for name, each in models.items()}
+    assert accuracy["frozen"] < 0.6 < 0.8 < min(accuracy["adapted"], accuracy["adapted + budget"])
+    assert models["frozen"]["labels_spent"] == models["adapted"]["labels_spent"] == 0
+    assert 20 < models["unadapted + budget"]["labels_spent"] <= 40
+    assert "Leave out --balanced" in run(*words, "--balanced").stderr

@@ -7,7 +7,8 @@ import numpy as np
 from streamshift.adapt._review.ridge import product
 
 _PRIOR_SPREAD = 0.3  # the variance of the target's shares, as a part of the most that it can be
-_TRUST = 2 / 3
+_DOUBT = 0.7  # the standard errors that are taken off a change
+_TRUST = 2 / 3  # the power of the factors
 _LEAST_SHARE = 0.01
 
 
@@ -22,7 +23,7 @@ def log_factors(
     """
     shares = classes.mean(axis=0)
     by_means, error = _change_by_means(source, classes, target)
-    by_means = np.sign(by_means) * np.maximum(abs(by_means) - error, 0)
+    by_means = np.sign(by_means) * np.maximum(abs(by_means) - _DOUBT * error, 0)
     change = np.median([by_means, 2 * answers_moved, np.zeros(len(shares))], axis=0)
     floor = np.maximum(shares, _LEAST_SHARE)
     return _TRUST * np.log(np.maximum(floor + change, _LEAST_SHARE) / floor)

@@ -13,7 +13,7 @@ from streamshift.adapt._alignment.mapping import finish_like
 from streamshift.adapt._review.ridge import fit_ridge
 from streamshift.adapt._review.tables import FARTHEST, Spread, are_flags
 
-_LEAST_PROBABILITY = 1e-3
+_LEAST_KEPT = 0.3  # of a probability, since a line takes small ones below 0
 
 
 @state
@@ -77,10 +77,9 @@ class LinearCorrection(NamedTuple):
                     error += self.weights[k, slot] * clip(z, -FARTHEST, FARTHEST)
             self.errors[k] = error
         for k in range(len(out)):
-            out[k] += self.errors[k]
+            corrected = out[k] + self.errors[k]
+            out[k] = max(corrected, _LEAST_KEPT * out[k]) if self.classifies else corrected
         if self.classifies:
-            for k in range(len(out)):
-                out[k] = max(out[k], _LEAST_PROBABILITY / len(out))
             normalize(out)
 
     def _fit(

@@ -11,7 +11,8 @@ from streamshift.adapt._review.tables import FEWEST_VALUES, Spread
 
 _OUTSIDE = 0.1  # the share of a feature's values beyond the source's range that makes it suspect
 _NEARLY_ALL, _MANY_OUTSIDE, _WIDER = 0.9, 1 / 3, 1.5
-_OFF = 1.5  # times the distance that is usual there
+_ROWS_FOR_A_RANGE = 100
+_OFF, _CLOSE = 1.5, 0.1  # times the distance that is usual there, and in deviations
 _LEAST_EXCESS = 1.1  # times the source's own distance
 _RESTORED = 0.85  # of the excess distance
 _FEW_INSIDE, _FAR, _ROWS_TO_BE_FAR = 0.1, 3.0, 100
@@ -68,9 +69,9 @@ def find_units(source: np.ndarray, target: np.ndarray, is_flag: np.ndarray) -> U
     # Within the source's range, chosen rows lie as near to source rows as those do to each other.
     is_inside = ~((target < old.low) | (target > old.high))[:, varies & ~is_apart].any(axis=1)
     gaps, usual = now[is_inside], own[neighbors[is_inside]]
-    is_off = len(gaps) >= 3 * FEWEST_VALUES and gaps.mean() > _OFF * usual.mean()
+    is_off = len(gaps) >= 3 * FEWEST_VALUES and gaps.mean() > _OFF * usual.mean() + _CLOSE
     is_wider = (outside > _MANY_OUTSIDE) & (new.deviation > _WIDER * old.deviation)
-    is_beyond = varies & ((outside > _NEARLY_ALL) | is_wider)
+    is_beyond = varies & (old.counts >= _ROWS_FOR_A_RANGE) & ((outside > _NEARLY_ALL) | is_wider)
     if is_off or is_beyond.any():
         for columns in is_beyond, varies & (outside > _OUTSIDE), varies:
             left = distances(is_apart | columns)[0].mean() - own.mean()
@@ -78,4 +79,5 @@ def find_units(source: np.ndarray, target: np.ndarray, is_flag: np.ndarray) -> U
                 return rescaling(is_apart | columns)
     # With hardly a row near the source, the model has nothing to lose.
     is_lost = np.mean(now <= np.quantile(own, 0.9)) < _FEW_INSIDE and now.mean() > _FAR * own.mean()
+    is_lost &= is_off or is_beyond.any()
     return rescaling(is_apart | (varies & is_lost & (len(target) >= _ROWS_TO_BE_FAR)))
