@@ -55,6 +55,7 @@ nav:
       - saving.md
   - In production:
       - production.md
+      - production/new-site.md
       - production/serving.md
       - production/kafka.md
       - production/rollback.md

@@ -151,7 +151,7 @@ def _names_its_file(source: np.ndarray, target: np.ndarray) -> bool:
     if source.dtype == object:
         return max(len(old), len(new)) <= _MOST_NAMES
     are_whole = all(isinstance(value, int) for value in old | new)
-    return min(len(old), len(new)) == 1 or (are_whole and max(len(old), len(new)) <= _MOST_YEARS)
+    return len(old) == 1 or (are_whole and max(len(old), len(new)) <= _MOST_YEARS)
 
 
 def _read_labeled(

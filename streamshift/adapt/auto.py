@@ -44,7 +44,7 @@ class AutoAdapt(Wrapper):
     target, unless `domain` says otherwise. The model learns each label once, as it would alone.
     From samples of 1,000 rows, which it reviews whenever a domain has grown by a quarter, it may:
 
-    - put features back in the source's units, if that brings the target's rows among the source's;
+    - put features back in the source's units, if no choice of source rows looks like the target;
     - correct for a new mix of classes, if the features' means and the answers agree on one;
     - or else correct the model's errors where the target lies, if importance-weighted validation
       shows a gain.

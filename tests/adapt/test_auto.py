@@ -49,6 +49,15 @@ def test_a_new_mix_of_classes_is_not_taken_for_new_units():
     assert gain(model, target, truth) > 0.08
 
 
+@pytest.mark.parametrize(("width", "distance"), [(1, 2), (2, 1), (2, 3), (10, 2)])
+def test_a_population_that_moved_is_not_taken_for_new_units(width, distance):
+    source, target = np.random.default_rng(0).normal(size=(2, 500, width))
+    target[:, 0] += distance
+    model = adapted(source, source[:, :2].sum(axis=1) > 0, target)
+    assert model.rescaled == []
+    assert gain(model, target, target[:, :2].sum(axis=1) > 0) > -0.02
+
+
 def test_a_model_that_is_too_simple_is_corrected_where_the_target_lies():
     source, y, target = sinc(np.random.default_rng(0), 500)
     model = adapted(source, y, target, plain=tracking.LinearRegressor)
