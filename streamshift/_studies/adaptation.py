@@ -138,7 +138,7 @@ class Adaptation:
         return [["moved most", "distance", "source", "target"], *rows] if rows else []
 
     def score_table(self) -> list[list[str]]:
-        rows = []
+        rows: list[list[str]] = []
         for name, (value, change, margin) in self.scores.items():
             if self.task == "classification":
                 cells = [f"{value:.1%}", f"{100 * change:+.1f} ± {100 * margin:.1f}"]

@@ -91,7 +91,7 @@ def read_pair(
         _check_kinds(name, source.columns[name], target.columns[match])
     new[label] = labels
     few = None if labeled is None else _read_labeled(labeled, label, options, source, [*shared])
-    for name in old:
+    for name in *shared, label:
         old[name] = _spelled_as(new[name], old[name])
         if few:
             few[name] = _spelled_as(old[name], _spelled_as(new[name], few[name]))
@@ -107,8 +107,8 @@ def read_pair(
             f"{listing(names)}. --trust keeps them."
         )
         findings.append(Finding("file_name", names, message).announced())
-        for name in names:
-            del before.x[name], after.x[name]
+        for feature in names:
+            del before.x[feature], after.x[feature]
     given = roles.split(few) if few else None
     return Pair(
         label,
@@ -164,7 +164,7 @@ def _read_labeled(
         texts = [own[name] for name in features if source.columns[name] == "text"]
         file = as_source(scan, label, [], texts)
         own[label] = str(file.target)
-        columns = {}
+        columns: Columns = {}
         for name, match in own.items():
             if match in file.columns:
                 _check_kinds(name, source.columns[name], file.columns[match])

@@ -60,7 +60,7 @@ def _narrow_ratio(prefix: str) -> Upgrade:
         if arrays[used][0] > dense:
             arrays[used], arrays[f"{prefix}targets_at_start"] = np.full(1, dense), np.zeros(1)
         snapshot["resized"] = True
-        added(f"{prefix}sparse")(snapshot, arguments)
+        added(f"{prefix}long_tail")(snapshot, arguments)
 
     return step
 

@@ -59,7 +59,7 @@ def test_a_population_that_moved_is_not_taken_for_new_units(width, distance):
 
 
 def test_a_model_that_is_too_simple_is_corrected_where_the_target_lies():
-    source, y, target = sinc(np.random.default_rng(0), 500)
+    source, y, target = sinc(np.random.default_rng(0), 1000)
     model = adapted(source, y, target, plain=tracking.LinearRegressor)
     errors = [
         np.mean((each.predict_many(target) - np.sinc(target[:, 0])) ** 2)

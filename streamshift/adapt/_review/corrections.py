@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,8 +59,9 @@ class LinearCorrection(NamedTuple):
     @classmethod
     def build(cls, sizes: Sizes, classifies: bool) -> LinearCorrection:
         outputs, features = sizes.outputs, sizes.features
+        shapes: tuple[Any, ...]
         shapes = features, features, (outputs, features), (outputs, outputs), outputs, outputs
-        return cls(classifies, np.zeros(1, np.int8), *map(np.zeros, shapes))
+        return cls(classifies, np.zeros(1, np.int8), *(np.zeros(each) for each in shapes))
 
     @kernel
     def apply(self, row: Row, out: np.ndarray) -> None:

@@ -20,7 +20,7 @@ from streamshift.adapt._review.tables import (
 from streamshift.adapt._review.units import find_units
 
 _NO_OVERLAP, _MUCH_OVERLAP = 0.02, 0.9
-_MAX_WEIGHT, _FEWEST_EFFECTIVE_ROWS = 20.0, 30
+_MAX_WEIGHT, _FEWEST_EFFECTIVE_ROWS = 10.0, 30
 _SURE_BY_WEIGHTS, _SURE_BY_LABELS = 2.0, 1.0  # standard errors of a correction's gain
 _FEWEST_RECENT = 100
 
@@ -93,7 +93,7 @@ def _relative(weights: np.ndarray) -> np.ndarray:
 def _fit_weighted(state: Any, slots: np.ndarray, errors: np.ndarray, ratios: np.ndarray) -> None:
     """Fit the errors on the source rows that look like the target."""
     sample = state.samples.source
-    weights = np.minimum(ratios / ratios.mean(), _MAX_WEIGHT)
+    weights = np.minimum(ratios, _MAX_WEIGHT)
     weights *= _relative(sample.weights[: sample.size()])
     if weights.sum() ** 2 < _FEWEST_EFFECTIVE_ROWS * (weights**2).sum():
         return

@@ -101,7 +101,7 @@ class Ratio(NamedTuple):
     samples: Domains
     coordinates: Coordinates
     method: Any
-    sparse: SparseOdds
+    long_tail: SparseOdds
     row: Row  # the one that was last replayed
     taught: np.ndarray  # by domain
     lead: np.ndarray  # of the source over the target, in rows that were tests
@@ -127,14 +127,14 @@ class Ratio(NamedTuple):
             return 1.0
         self.coordinates.read(row)
         ratio = self.method.evaluate(self.coordinates)
-        return ratio * self.sparse.factor(row) if self.sparse.is_needed(row) else ratio
+        return ratio * self.long_tail.factor(row) if self.long_tail.is_needed(row) else ratio
 
     @kernel
     def add(self, row: Row, w: float) -> None:
         """Store a row and teach it. If its domain is ahead, replay a row of the other one."""
         domain, source, target = row.domain(), self.samples.source, self.samples.target
         self.samples[domain].add(row, 0.0, w)
-        self.sparse.observe(row)
+        self.long_tail.observe(row)
         if min(source.size(), target.size()) < WARM_UP:
             return
         self.age[0] += 1
@@ -187,6 +187,6 @@ class Ratio(NamedTuple):
         is_test = self.memory < math.inf or (is_new and self.lead[0] * (2 * domain - 1) < _SLACK)
         self.lead[0] += is_test * (2 * domain - 1)
         w = min(w, _MAX_WEIGHT)
-        if is_test and self.sparse.is_needed(row):
-            self.sparse.learn(row, self.method.evaluate(self.coordinates), domain == TARGET, w)
+        if is_test and self.long_tail.is_needed(row):
+            self.long_tail.learn(row, self.method.evaluate(self.coordinates), domain == TARGET, w)
         self.method.teach(self.coordinates, domain, novelty * w, is_test * w)
