@@ -70,4 +70,5 @@ nav:
       - reference.md
       - benchmarks.md
       - adaptation-figures.md
+      - custom.md
       - internals.md

@@ -82,9 +82,21 @@ class Traits:
 
 
 def layer(cls: Class) -> Class:
-    """Make a NamedTuple a `@state` that is a whole `Layer`.
+    """Make a NamedTuple of arrays the state of an estimator, and have its methods compiled.
 
     A method that it leaves out is passed on to its field `base` or, without one, does nothing.
+
+    Examples
+    --------
+    >>> from typing import NamedTuple
+    >>> from streamshift import custom
+    >>> @custom.layer
+    ... class Fare(NamedTuple):
+    ...     price: float
+    ...     def predict(self, row, out):
+    ...         out[0] = self.price
+    >>> Fare(4.0).learn(None, 5.0, 1.0)  # it has nothing to learn
+
     """
     defaults = _PassingOn if "base" in cls._fields else _Idle  # type: ignore[attr-defined]
     for name in "predict", "observe", "learn", "learn_unlabeled", "decide", "alerts":

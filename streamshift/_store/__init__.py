@@ -1,5 +1,6 @@
 """Model files, and the table of the classes that they may hold."""
 
+from streamshift._store.classes import stored_name
 from streamshift._store.models import (
     FORMAT,
     compress,
@@ -21,6 +22,7 @@ __all__ = [
     "refuse",
     "replacing",
     "save",
+    "stored_name",
     "sync",
     "sync_folder",
     "to_bytes",

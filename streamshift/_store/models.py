@@ -14,7 +14,6 @@ from streamshift._engine import (
     describe,
     from_archive,
     is_ours,
-    public_name,
     show,
     to_archive,
 )
@@ -91,13 +90,14 @@ def decompress(frame: bytes) -> bytes:
 def refuse(value: Any) -> NoReturn:
     raise TypeError(
         f"streamshift.save cannot store a {type(value).__name__}. A model file holds only "
-        "streamshift's own estimators, whose feature names, labels and event ids are strings, "
-        "numbers or tuples. Use pickle for this model."
+        "streamshift's own estimators and custom ones at the top of a module, whose feature names, "
+        "labels and event ids are strings, numbers or tuples. Use pickle for this model."
     )
 
 
 def _describe(value: Any) -> list[Any]:
-    return describe(value) if classes.loadable(public_name(type(value)) or "") else refuse(value)
+    name = classes.stored_name(type(value))
+    return [name, *describe(value)[1:]] if name else refuse(value)
 
 
 def _read(file: IO[bytes], name: str, size: int) -> Any:
@@ -115,7 +115,7 @@ def _read(file: IO[bytes], name: str, size: int) -> Any:
             model = migrations.READERS[version](file.read(), MAX_BYTES)
         if not is_ours(model):
             raise ValueError("its content is no model")
-    except NewerVersionError as error:
+    except (NewerVersionError, classes.NotImportedError) as error:
         raise ValueError(f"{name} cannot be read. {error}") from None
     except Exception as error:  # a forged file may be wrong in any way
         problem = f"{name} is cut off or altered ({error}). Restore it from a copy."

@@ -41,11 +41,10 @@ def friendly(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from streamshift._engine import on_first_compile
+        from streamshift._engine import cache, on_first_compile
 
-        notice = "Compiling for this machine. It takes up to half a minute, the first time only."
         try:
-            with warnings.catch_warnings(), on_first_compile(lambda: say(notice)):
+            with warnings.catch_warnings(), on_first_compile(cache.explain_wait):
                 warnings.showwarning = lambda message, *_, **__: say("Warning:", message)
                 command(**arguments)
         except BrokenPipeError:

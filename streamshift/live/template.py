@@ -148,7 +148,7 @@ def _is_trained(model: Any) -> bool:
 
 def _outline(value: Any) -> Any:
     """Give a model's classes, its arguments, and what it was trained on."""
-    if not (name := public_name(type(value))):
+    if not (name := _store.stored_name(type(value))):
         return value
     outline = [name, {name: _outline(each) for name, each in arguments_of(value).items()}]
     if is_ours(value):

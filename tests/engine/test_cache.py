@@ -33,6 +33,15 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "cache" / "streamshift"
 
 
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_terminal_is_told_once_why_it_waits(folder, monkeypatch, capsys, is_terminal):
+    monkeypatch.setattr(os, "isatty", lambda _: is_terminal)
+    cache.explain_wait.cache_clear()
+    assert not is_hit()
+    assert jit.compiled(lambda: 2)() == 2
+    assert capsys.readouterr().err.count("is compiling") == is_terminal
+
+
 @pytest.mark.parametrize(
     "damage", [lambda _: b"", lambda old: old[:-9], lambda old: old[:99] + b"\0\0" + old[101:]]
 )

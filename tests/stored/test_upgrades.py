@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import gzip
+import hashlib
 import pickle
 import shutil
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import streamshift
-from streamshift import live, tracking
+from streamshift import _store, live, tracking
 from streamshift._engine import added, layer, renamed
 from streamshift._parts.numerics import softmax
 from streamshift.tracking.classifier import ClassMixture
@@ -22,6 +26,7 @@ from tests.live.feeds import read
 from tests.stored.cases import KEYED, LATER, feed, length, play
 from tests.stored.test_formats import check_is_near
 from tests.stored.write import KEYED_ROWS
+from tests.support import answers, messy_rows
 
 OLD = Path(__file__).with_name("format-1")
 NAME = "tracking-classifier"
@@ -121,3 +126,22 @@ def test_a_later_version_of_a_class_is_refused_as_such(monkeypatch, tmp_path):
         streamshift.save(tracking.LinearRegressor(), tmp_path / "model.ssm")
     with pytest.raises(ValueError, match=r"version 9 of LinearRegressor.*Upgrade"):
         streamshift.load(tmp_path / "model.ssm")
+
+
+@settings(max_examples=120)
+@given(
+    name=st.sampled_from(["tracking-classifier", "tracking-regressor"]),
+    place=st.floats(0, 1, exclude_max=True),
+    byte=st.sampled_from(b"\x00\x7f\xff0129-"),
+)
+def test_a_forged_file_of_format_1_is_refused_or_runs(name, place, byte):
+    content = (Path(__file__).parent / "format-1" / "models" / f"{name}.ssm").read_bytes()
+    signature, rest = content.split(b"\n", 1)
+    body = bytearray(zlib.decompress(rest[32:]))
+    body[int(place**3 * len(body))] = byte  # mostly among the names and the shapes
+    packed = zlib.compress(body, 1)
+    try:
+        model = _store.from_bytes(signature + b"\n" + hashlib.sha256(packed).digest() + packed)
+    except ValueError:
+        return
+    assert len(answers(model, messy_rows(model, 40))) == 40

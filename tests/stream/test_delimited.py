@@ -168,3 +168,14 @@ def test_values_of_several_lines_across_batches(read, separator, monkeypatch):
 def test_a_total_and_notes_under_a_table_of_any_length(read, rows):
     text = "Title\n\ntown,kg\n" + "Bo,2.5\n" * rows + "Total,99\n\nkg: net weight\n"
     assert len(read(text, "kg")) == rows
+
+
+@pytest.mark.parametrize("separator", ["\t", ", ", "; "])
+def test_a_title_with_as_many_words_as_there_are_columns(read, separator):
+    lines = ["Parcels of May", *(separator.join(row) for row in ["abc", "123", "456", "789"])]
+    assert next(iter(read("\n".join(lines))))[0] == {"a": 1, "b": 2, "c": 3}
+
+
+def test_decimal_commas_do_not_separate_aligned_columns(read):
+    text = "km   kg\n" + "".join(f"{row}    {row},5\n" for row in range(1, 7))
+    assert next(iter(read(text)))[0] == {"km": 1, "kg": 1.5}

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import os
 import pickle
 import sys
 import tempfile
@@ -66,6 +67,8 @@ class DiskCache(caching.NullCache):
                 with contextlib.suppress(OSError, zlib.error):
                     content = zlib.decompress((folder / _file_name(key, processor)).read_bytes())
                     return self.rebuild(context, *pickle.loads(content))
+        if "ipykernel" in sys.modules or os.isatty(2):
+            explain_wait()
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -88,6 +91,13 @@ class DiskCache(caching.NullCache):
 
     def rebuild(self, context: Any, *parts: Any) -> Any:
         return compiler.CompileResult._rebuild(context, *parts)
+
+
+@functools.cache
+def explain_wait() -> None:
+    """Say, once, why nothing seems to happen."""
+    notice = "streamshift is compiling for this machine. That takes about half a minute, once."
+    print(notice, file=sys.stderr, flush=True)
 
 
 def folders() -> list[Path]:

@@ -83,10 +83,17 @@ def _find_dialect(head: list[str]) -> Dialect:
         for start in range(min(max(len(head) - 1, len(head[:1])), _TITLE_LINES)):
             lines = head[start:]
             guesses.append(_sniff(database, lines[:_SNIFFED_LINES]))
-            candidates: list[Dialect] = [guesses[-1], *_ALIGNED]
-            for dialect in candidates:
-                if _fits(lines, dialect):
-                    return dialect
+            if _width(lines, guesses[-1]):
+                return guesses[-1]
+            for aligned in _ALIGNED:
+                if width := _width(lines, aligned):
+                    # A title may have as many words as the table below it has columns.
+                    below = lines[min(len(lines) - 1, 3) :]
+                    separated = _sniff(database, below[:_SNIFFED_LINES])
+                    is_inside = any(
+                        separated["delimiter"] in c[:-1] for c in aligned.findall(below[0])
+                    )
+                    return aligned if is_inside or _width(below, separated) != width else separated
     return guesses[0] if guesses else {"delimiter": ","}
 
 
@@ -111,13 +118,14 @@ def _sniff(database: Any, lines: list[str]) -> dict[str, Any]:
     return {"delimiter": ","}
 
 
-def _fits(lines: list[str], dialect: Dialect) -> bool:
+def _width(lines: list[str], dialect: Dialect) -> int:
+    """Give the fields of the first line if most lines split alike, and else 0."""
     rows: list[list[str]] = []
     if isinstance(dialect, re.Pattern):
         rows = list(_split(lines, dialect))
         # Sentences have spaces too.
         if not any(is_figure(cell) for cell in rows[len(rows) // 2]):
-            return False
+            return 0
     else:
         by_line: dict[str, Any] = (
             {"quoting": csv.QUOTE_NONE} if dialect["delimiter"] == "\t" else {}
@@ -126,8 +134,8 @@ def _fits(lines: list[str], dialect: Dialect) -> bool:
             rows.extend(csv.reader(lines, skipinitialspace=True, **dialect | by_line))
     widths = [len(row) for row in rows]
     if not widths or widths[0] < 2:
-        return False
-    return len({*widths[:3]}) == 1 and 2 * widths.count(widths[0]) >= len(widths)
+        return 0
+    return widths[0] * (len({*widths[:3]}) == 1 and 2 * widths.count(widths[0]) >= len(widths))
 
 
 def _usual_width(rows: list[list[str]]) -> int:
