@@ -10,6 +10,7 @@ from jiter import from_json
 
 from streamshift import _store
 from streamshift._engine import MultiLabelClassifier, check_choice, show
+from streamshift.conformal import Intervals
 from streamshift.live import KeyedStep
 from streamshift.live.events import to_lines
 from streamshift.live.template import Template
@@ -39,7 +40,8 @@ def answer(
     events
         A streaming DataFrame with the columns `id`, `x` (a struct or a map) and, if you have
         them, `key`, `y`, `w` and `domain`. A row with a null `x` is a late label, and a row with
-        a null `y` waits for one. A `TD` model also takes the columns `done` and `episode`.
+        a null `y` waits for one. A `TD` model also takes the columns `done` and `episode`,
+        and a `Deadline` the column `time`.
     template
         A stack of streamshift's estimators, trained or not. Each key starts from a copy.
     order
@@ -53,6 +55,7 @@ def answer(
     A streaming DataFrame, for the output mode "append", with the columns `id`, `key`,
     `prediction`, `probabilities`, `ask`, `error` and `out_of_order`. Each event has one row, and so
     has each late label that is refused. `error` is null unless the row was refused.
+    Under `Intervals` there is also `interval` for a regressor, or `prediction_set`.
 
     Examples
     --------
@@ -72,7 +75,7 @@ def answer(
     check_choice("out_of_order", out_of_order, ["accept", "refuse"])
     frozen = Template(template)
     types = {field.name: field.dataType for field in events.schema}
-    _check_columns(events, types, order)
+    _check_columns(events, types, order, frozen)
     known = "id", "key", "x", "y", "w", "domain", *frozen.fields
     fields = [name for name in known if name in types]
     values = [_plain(name, events[name], types[name]).alias(name) for name in fields]
@@ -96,7 +99,9 @@ def answer(
     )
 
 
-def _check_columns(events: DataFrame, types: dict[str, DataType], order: str) -> None:
+def _check_columns(
+    events: DataFrame, types: dict[str, DataType], order: str, template: Template
+) -> None:
     if not events.isStreaming:
         raise ValueError("events must be a streaming DataFrame. Read it with spark.readStream.")
     names = ("string", *_WHOLE)
@@ -116,8 +121,10 @@ def _check_columns(events: DataFrame, types: dict[str, DataType], order: str) ->
                 f"The column {show(name)} is a {kind}. Cast it to {' or '.join(kinds)}."
             )
     for name in types:
-        if name.lower() in ("y", "w", "domain") and name != name.lower():
+        if name.lower() in ("y", "w", "domain", *template.fields) and name != name.lower():
             raise ValueError(f"The column {show(name)} must be named {name.lower()!r}.")
+    if template.has_clock and template.model._scheduler.is_duration and "time" not in types:
+        raise ValueError("The deadline is a duration, so events needs a column 'time'.")
 
 
 def _place(order: Column, kind: str) -> Column:
@@ -159,10 +166,11 @@ def _schema(types: dict[str, DataType], template: Template) -> str:
         label = "double"
     elif isinstance(template.model, MultiLabelClassifier):
         label = "array<string>"
+    more = ", interval array<double>" if template.regresses else f", prediction_set array<{label}>"
     return (
         f"id {id_}, key {key}, prediction {label}, probabilities map<string, double>, "
         "ask boolean, error string, out_of_order boolean"
-    )
+    ) + more * isinstance(template.model, Intervals)
 
 
 def _quoted(name: str) -> str:

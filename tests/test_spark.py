@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 import streamshift
-from streamshift import active, live, tracking
+from streamshift import active, conformal, live, tracking
 from tests.live.feeds import KEYS, events, plain_loop
+from tests.live.test_deadlines import fraud_model, payments
 from tests.tracking.test_episodes import interleaved, trips
 
 pyspark = pytest.importorskip("pyspark", reason="the extra spark is not installed")
@@ -105,6 +106,23 @@ def test_td_is_told_of_episodes_and_their_ends_across_a_restart(feed):
     assert {row["id"]: row["prediction"] for row in answers} == pytest.approx(expected)
 
 
+def test_a_deadline_reads_the_time_and_intervals_reach_the_answers(feed):
+    columns = "id long, key string, x struct<amount double>, y boolean, time timestamp, n long"
+    template, rows = conformal.Intervals(fraud_model()), payments(200)
+    rows = [row | {"n": n} for n, row in enumerate(rows) if row["key"] == "a"]
+    for row in rows:
+        if type(row.get("time")) is float:
+            row["time"] = datetime.datetime.fromtimestamp(row["time"], datetime.UTC).isoformat()
+    for part in rows[:70], rows[70:]:
+        answers = feed(part, columns, template, order="n")
+    _, expected = live.KeyedStep(template)(None, rows)
+    unused = {"ask": None, "error": None, "out_of_order": False}
+    assert sorted(answers, key=lambda row: row["id"]) == [row | unused for row in expected]
+    assert expected[-1]["prediction_set"] in ([True], [False])
+    with pytest.raises(ValueError, match="needs a column 'time'"):
+        feed([], "id long, x struct<a double>", template, order="id")
+
+
 def test_maps_timestamps_large_ids_and_rows_out_of_order_are_learnt_and_flagged(feed):
     columns = "id long, x map<string, double>, y double, `seen.at` timestamp"
     options = {"order": "seen.at"}
@@ -152,7 +170,7 @@ def test_dates_and_an_order_with_no_zone_follow_their_own_clock(spark, feed):
 
 
 def test_the_manuals_query_runs(spark, tmp_path):
-    page = (Path(__file__).parents[1] / "docs" / "production.md").read_text("utf-8")
+    page = (Path(__file__).parents[1] / "docs" / "production" / "spark.md").read_text("utf-8")
     row = {"key": "a", "x": {"heat": 96, "site": "north"}, "y": "trips"}
     rows = (row | {"id": day, "at": f"2024-05-0{day}T12:00:00Z"} for day in (2, 1))
     (tmp_path / "feed").mkdir()

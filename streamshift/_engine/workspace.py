@@ -22,6 +22,7 @@ MAX_FEATURES = 100_000
 MAX_PENDING = 5_000
 ALL_ROWS = 2**63 - 1
 _ROW_SIZES = 16, 64, 256, 1024, 4096, 16_384, 65_536, ALL_ROWS
+_FIRST_LINES = 32  # of notes, once any event waits
 _PATIENCE = 64  # the rows between two searches for idle keys
 
 
@@ -64,7 +65,7 @@ class Workspace:
                 features=_grown(old.features, features, slots.limit),
                 outputs=outputs,
                 rows=old.rows if rows <= old.rows else next(n for n in _ROW_SIZES if n >= rows),
-                lines=_grown(old.lines, lines, self.pending.limit + 2),
+                lines=_grown(old.lines, lines, self.pending.limit + 2, _FIRST_LINES),
                 names=_doubled(old.names, names),
                 columns=_doubled(old.columns, columns),
                 texts=len(slots.texts),
@@ -202,8 +203,9 @@ def _doubled(size: int, needed: int) -> int:
     return max(size, min(1 << (needed - 1).bit_length(), 1024) if needed else 0)
 
 
-def _grown(size: int, needed: int, usual_limit: int) -> int:
+def _grown(size: int, needed: int, usual_limit: int, least: int = 0) -> int:
     """Double a size, but stop at its usual limit unless more is needed."""
     if needed <= size:
         return size
-    return max(int(needed), min(2 * size, usual_limit if needed <= usual_limit else ALL_ROWS))
+    limit = usual_limit if needed <= usual_limit else ALL_ROWS
+    return max(int(needed), min(max(2 * size, least), limit))

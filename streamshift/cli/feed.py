@@ -62,6 +62,9 @@ Budget = Annotated[
     float | None,
     Option(metavar="SHARE", help="Ask for the labels of only this share of the rows, like 0.02."),
 ]
+Shared = Annotated[
+    bool, Option("--shared", help="Teach one model by all keys, each with a small correction.")
+]
 MaxPending = Annotated[
     int | None,
     Option(
@@ -85,6 +88,7 @@ def template(
     max_pending: int | None,
     seed: int | None,
     budget: float | None,
+    is_shared: bool,
 ) -> Template:
     from river import base
 
@@ -92,18 +96,22 @@ def template(
 
     settings = {"effort": effort and effort.value, "max_pending": max_pending, "seed": seed}
     given: dict[str, Any] = {name: each for name, each in settings.items() if each is not None}
+    if is_shared and budget is not None:
+        raise ValueError("Keys that share a model cannot have a budget. Leave out one of the two.")
     regresses = task is TaskName.REGRESSION
     if path is None:
         tracking = streamshift.tracking
         kind = tracking.TrackingRegressor if regresses else tracking.TrackingClassifier
-        return Template(_within(budget, kind(**given), seed), is_guess=not task)
+        return Template(
+            _within(budget, kind(**given), seed), is_guess=not task, is_shared=is_shared
+        )
     if given:
         flag = next(iter(given)).replace("_", "-")
         raise ValueError(f"--model brings its own settings. Leave out --{flag}.")
     model = streamshift.load(path)
     if task and regresses != isinstance(model, base.Regressor):
         raise ValueError(f"{path} holds a {model}, which is not for {task}. Leave out --task.")
-    return Template(_within(budget, model, seed))
+    return Template(_within(budget, model, seed), is_shared=is_shared)
 
 
 def _within(budget: float | None, model: Any, seed: int | None) -> Any:

@@ -38,6 +38,7 @@ def run(
     effort: feed.Effort = None,
     model: feed.Model = None,
     budget: feed.Budget = None,
+    shared: feed.Shared = False,
     max_pending: feed.MaxPending = None,
     seed: feed.Seed = None,
     memory: feed.Memory = 256,
@@ -47,7 +48,7 @@ def run(
         feed.limit_warnings()
         summary = streamshift.live.run(
             file,
-            feed.template(model, task, effort, max_pending, seed, budget),
+            feed.template(model, task, effort, max_pending, seed, budget, shared),
             state=state,
             output=None if output == "-" else output,
             dead_letters=dead_letters,

@@ -27,6 +27,7 @@ def serve(
     effort: feed.Effort = None,
     model: feed.Model = None,
     budget: feed.Budget = None,
+    shared: feed.Shared = False,
     max_pending: feed.MaxPending = None,
     seed: feed.Seed = None,
     memory: feed.Memory = 256,
@@ -51,6 +52,6 @@ def serve(
             progress=status.update,
             stop=is_stopped,
         )
-        template = feed.template(model, task, effort, max_pending, seed, budget)
+        template = feed.template(model, task, effort, max_pending, seed, budget, shared)
         summary = server.serve(template, settings, host, port, lambda url: say("Ready at", url))
     status.sum_up(summary, True, state, dead_letters)

@@ -48,7 +48,7 @@ class DeadlineScheduler:
     def __init__(
         self, pending: PendingEvents, after: float, is_duration: bool, default: Any, limit: int
     ) -> None:
-        self._pending, self.after, self._is_duration = pending, after, is_duration
+        self._pending, self.after, self.is_duration = pending, after, is_duration
         self._default, self._limit = default, limit
         self.on_label: Callable[[PendingEvent, Any], None] | None = None
         self.restore({"clock": [math.nan, False], "counts": [0, 0], "reports": [], "past": []})
@@ -98,6 +98,23 @@ class DeadlineScheduler:
         """Tell whether a row's deadline has lately passed."""
         return event_id in self._past
 
+    def take_over(self, other: DeadlineScheduler) -> None:
+        """Go on from the clock of another, with its rows and its reports.
+
+        Announcing a row would teach its inputs. So one that is new here waits with a weight of 0,
+        which makes its label a new row, and its true weight waits with its report.
+        """
+        pending, reports = self._pending, self._reports | other._reports
+        pending.expires = False
+        for event_id, event in other._pending.events.items():
+            if event_id not in pending.events:
+                fields = event.row(), 0.0, event.domain, event.time, event.memo
+                pending.add(event_id, PendingEvent(pending.free_line(), *fields))
+                y, w, domain = other._reports.get(event_id, (self._default, None, UNKNOWN))
+                reports[event_id] = y, event.w if w is None else w, domain
+        kept = [[key, *each] for key, each in reports.items() if key in pending.events]
+        self.restore(other.snapshot() | {"reports": kept})
+
     def snapshot(self) -> dict[str, Any]:
         events = self._pending.events
         return {
@@ -132,7 +149,8 @@ class DeadlineScheduler:
         elif math.isnan(event.time):  # it was announced to the model itself, with no deadline
             session.learn_event(x, y, w, 0, event_id, domain, time)
         else:
-            self._reports[event_id] = y, None if w is UNSET else w, domain
+            earlier = self._reports.get(event_id, (None, None))[1]
+            self._reports[event_id] = y, earlier if w is UNSET else w, domain
 
     def _add_row(
         self, session: Session, x: Any, y: Any, w: Any, event_id: Hashable, domain: int, time: float
@@ -175,7 +193,7 @@ class DeadlineScheduler:
                 )
             is_wild = not counts_rows and time - clock > _WILD_LEAP * self.after
             return time, clock if is_wild else time, False  # a leap waits for a second row
-        if math.isnan(clock) and self._is_duration:
+        if math.isnan(clock) and self.is_duration:
             raise ValueError(
                 "The deadline is a duration, so a row needs its time. Give time=, or make after= "
                 "a number of rows."

@@ -10,10 +10,11 @@ import warnings
 from collections import OrderedDict
 
 from streamshift._engine import show
-from streamshift.live.answers import Answerer
-from streamshift.live.events import Key
-from streamshift.live.model import KeyModel
+from streamshift.live.events import Event, Key
+from streamshift.live.model import KeyCounts, KeyModel
+from streamshift.live.newcomer import Newcomer
 from streamshift.live.overflow import DiskOverflow
+from streamshift.live.shared import SHARED, SharedKey
 from streamshift.live.store import CheckpointStore
 from streamshift.live.summary import Summary
 from streamshift.live.template import Template
@@ -63,19 +64,16 @@ class ModelCache:
 
     def peek(self, key: Key) -> KeyModel:
         """Give a model to predict with. A key that has had no event gets none of its own."""
-        return self.find(key) or self.blank
+        return self.find(key) or self._blank
+
+    def compile(self) -> None:
+        self._blank.compile()
 
     @functools.cached_property
-    def blank(self) -> KeyModel:
+    def _blank(self) -> KeyModel:
         """What every key starts with."""
-        model, counts, _ = self._template.unpack(None)
-        return KeyModel(model, counts, None, self._overflow, Summary())
-
-    @functools.cached_property
-    def _frozen(self) -> Answerer | None:
-        """An untrained template would be no rival."""
-        is_rival = self._template.is_trained and self._template.metric
-        return self.blank.answerer.without_budget() if is_rival else None
+        states = self._template.states
+        return states.keyed(*states.unpack(None)[:2], None, self._overflow, Summary())
 
     def trim(self) -> None:
         """Send away pending events, and then the keys that are idle longest, until all fit."""
@@ -89,15 +87,17 @@ class ModelCache:
         left = self._limit - self._model_bytes - self._index_bytes
         most = _LEAST_PENDING if self._overflow.count else _MOST_PENDING
         room = min(max(left, _LEAST_PENDING * self._limit), most * self._limit)
-        if self._pending_bytes > room:
+        if self._pending_bytes > room and not self._template.has_clock:  # a deadline needs its rows
             self._spill(1 - 0.9 * room / self._pending_bytes)
-        while self._excess() > 0 and len(self._entries) > 1:
+        if is_shared := SHARED in self._entries:  # it stays, since every event needs it
+            self._entries.move_to_end(SHARED)
+        while self._excess() > 0 and len(self._entries) > 1 + is_shared:
             key, entry = self._entries.popitem(last=False)
             self._save(key, entry.model)
             self._model_bytes -= entry.model_bytes
             self._pending_bytes -= entry.pending_bytes
             size = entry.model_bytes + entry.pending_bytes
-            self._garbage += self._template.recycle(entry.model.model, size)
+            self._garbage += self._template.states.recycle(entry.model.model, size)
         if self._garbage > _GARBAGE_BYTES:  # a model has cycles, and Python counts no bytes
             gc.collect()
             self._garbage = 0
@@ -116,16 +116,29 @@ class ModelCache:
         if key in self._entries:
             self._entries.move_to_end(key)
         else:
+            states, packed = self._template.states_of(key), self._store.get(key)
+            if packed is None and states.can_put_off and key != SHARED:
+                return self._newcomer(key)
             self.trim()
             try:
-                model, counts, _ = self._template.unpack(self._store.get(key))
+                model, counts, _ = states.unpack(packed)
             except ValueError as error:
                 self._set_aside(key, f"{error} Restore the folder from a copy.")
                 raise ValueError(self._broken[key]) from error
-            owners = self._overflow, self._summary, self._frozen
-            self._entries[key] = _Entry(KeyModel(model, counts, key, *owners))
+            # The keys' own models count each event, so the shared one must not.
+            summary = Summary(metric=self._summary.metric) if key == SHARED else self._summary
+            self._entries[key] = _Entry(states.keyed(model, counts, key, self._overflow, summary))
         model = self._used[key] = self._entries[key].model
         return model
+
+    def _newcomer(self, key: Key) -> Newcomer:
+        states = self._template.states
+
+        def put_off(event: Event) -> None:
+            self._store.put(key, states.pack_first(event))
+
+        owners = self._overflow, self._summary, states.frozen
+        return Newcomer(put_off, self._blank.model, KeyCounts(), key, *owners)
 
     def _measure(self, key: Key, entry: _Entry) -> None:
         model = entry.model
@@ -148,7 +161,7 @@ class ModelCache:
     def _save(self, key: Key, model: KeyModel) -> None:
         if model.has_changed and key not in self._broken:
             try:
-                self._store.put(key, self._template.pack(model.model, model.counts))
+                self._store.put(key, self._template.states_of(key).pack(model.model, model.counts))
             except ValueError as error:
                 self._set_aside(key, f"{error} The key stays as it was last saved.")
             model.has_changed = False
@@ -156,4 +169,27 @@ class ModelCache:
     def _set_aside(self, key: Key, reason: str) -> None:
         """Refuse a key's events for the rest of the run, so that the other keys go on."""
         self._broken[key] = reason
-        warnings.warn(f"The events of the key {show(key)} are dead letters. {reason}", stacklevel=1)
+        whose = "all keys" if key == SHARED else f"the key {show(key)}"
+        warnings.warn(f"The events of {whose} are dead letters. {reason}", stacklevel=1)
+
+
+class SharedModels:
+    """Gives each key's correction together with the model that all share."""
+
+    def __init__(self, cache: ModelCache) -> None:
+        self._cache, self.fields = cache, cache.fields
+
+    def get(self, key: Key) -> SharedKey:
+        shared = self._cache.get(SHARED)
+        return SharedKey(self._cache.get(key), shared)
+
+    def find(self, key: Key) -> SharedKey | None:
+        return self.get(key) if self._cache.find(key) else None
+
+    def peek(self, key: Key) -> SharedKey:
+        shared = self._cache.get(SHARED)
+        return SharedKey(self._cache.peek(key), shared)
+
+    def compile(self) -> None:
+        self._cache.compile()
+        self._cache.get(SHARED).compile()

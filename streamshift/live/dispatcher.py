@@ -8,19 +8,29 @@ from typing import Any, Protocol
 
 from streamshift._engine import show
 from streamshift.live.events import Event, Id, Key, one_spelling, other_spelling, parse
-from streamshift.live.model import KeyModel
 from streamshift.live.summary import Summary
 
 _MAX_EARLY_BYTES = 2**24
 
 
+class Model(Protocol):
+    @property
+    def key(self) -> Key: ...
+
+    def answer(self, event: Event) -> dict[str, Any] | None:
+        """Answer and learn a row."""
+
+    def join(self, event: Event) -> bool:
+        """Learn a late label, and tell whether its event was there."""
+
+
 class Models(Protocol):
     fields: tuple[str, ...]  # that their events have, beyond those of any event
 
-    def get(self, key: Key) -> KeyModel:
+    def get(self, key: Key) -> Model:
         """Give a key's model."""
 
-    def find(self, key: Key) -> KeyModel | None:
+    def find(self, key: Key) -> Model | None:
         """Give it only if the key has had an event."""
 
 
@@ -68,7 +78,7 @@ class Dispatcher:
             self._refuse(event, error)
             return None
         if self._early and answer:
-            self._join_early(model, event.id)
+            self._join_early(model.key, event.id)
         return answer
 
     def saved(self) -> list[list[Any]]:
@@ -87,11 +97,11 @@ class Dispatcher:
         self._hold(key, label, self._summary.answers + self._patience)
         self._expire()
 
-    def _join_early(self, model: KeyModel, event_id: Id) -> None:
-        if (place := _place(model.key, event_id)) in self._early:
+    def _join_early(self, key: Key, event_id: Id) -> None:
+        if (place := _place(key, event_id)) in self._early:
             label = self._release(place)
             try:
-                if not model.join(label):
+                if not self._model_of(key).join(label):
                     raise _no_event(label)
             except (TypeError, ValueError) as error:
                 self._refuse(label, error)

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from jiter import from_json
 
-from streamshift._engine import dates, show
+from streamshift._engine import clean_time, dates, show
 
 MAX_LINE_BYTES = 2**20
 ABSENT: Any = msgspec.UNSET
@@ -23,7 +23,7 @@ Id = str | int
 """An id in its one spelling."""
 
 BOM = codecs.BOM_UTF8
-FIELDS = frozenset({"id", "key", "x", "y", "w", "domain"})
+FIELDS = frozenset({"id", "key", "x", "y", "w", "domain", "time"})
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.{2,30})?")
 may_hold_a_date = re.compile(rb"-\d\d-\d\d").search
@@ -45,6 +45,7 @@ class Event(msgspec.Struct, gc=False):
     line: bytes
     number: int  # of that line
     ignored: tuple[str, ...] = ()
+    baseline: Any = None  # what a shared model has said of it
 
 
 class _Usual(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -54,6 +55,7 @@ class _Usual(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     key: int | str | None = None
     x: dict[str, bool | int | float | str | None] | None = None
     y: bool | int | float | str | msgspec.UnsetType | None = msgspec.UNSET
+    time: int | float | str | None = None
 
 
 _decode_usual = msgspec.json.Decoder(_Usual).decode
@@ -68,7 +70,7 @@ def parse(
         if len(line) <= MAX_LINE_BYTES:
             usual = _decode_usual(line)
             given, x, y = usual.id, usual.x, usual.y
-            if x is not None or y is not ABSENT:
+            if (x is not None or y is not ABSENT) and (usual.time is None or not extras):
                 spelled = given if type(given) is int else one_spelling(given)
                 return Event(spelled, given, usual.key, x, y, _NO_KEYWORDS, line, number)
     except ValueError:
@@ -102,12 +104,25 @@ def _parse_any(line: bytes, number: int, extras: Collection[str], needs_id: bool
 def _read_keywords(event: Event, record: dict[str, Any], extras: Collection[str]) -> None:
     event.ignored = tuple(name for name in record if name not in FIELDS and name not in extras)
     for name in event.ignored:
-        if (meant := name.strip().lower()) in FIELDS or meant in extras:
+        if ((meant := name.strip().lower()) in FIELDS and meant != "time") or meant in extras:
             raise ValueError(f'The field {show(name)} must be spelled "{meant}".')
     keywords = {n: record[n] for n in ("w", "domain", *extras) if record.get(n) is not None}
     if "episode" in keywords:
         keywords["episode"] = one_spelling(clean_name("episode", keywords["episode"]))
+    if "time" in keywords:
+        keywords["time"] = _as_seconds(keywords["time"])
     event.keywords = keywords
+
+
+def _as_seconds(time: Any) -> float | None:
+    if date := _as_date(time):
+        return clean_time(date)
+    with contextlib.suppress(ValueError, OverflowError):
+        if type(time) in (int, float, str) and not math.isinf(seconds := float(time)):
+            return None if math.isnan(seconds) else clean_time(seconds)
+    raise ValueError(
+        f'"time" must be a number, or a date like "2024-05-01T09:30:00Z", not {show(time)}.'
+    )
 
 
 def refusal(line: bytes, error: Exception) -> dict[str, Any]:

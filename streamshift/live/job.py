@@ -14,7 +14,7 @@ from typing import Any
 
 from streamshift import tracking
 from streamshift._engine import show
-from streamshift.live.cache import ModelCache
+from streamshift.live.cache import ModelCache, SharedModels
 from streamshift.live.dispatcher import Dispatcher
 from streamshift.live.events import MAX_LINE_BYTES, Event, is_blank, parse, refusal
 from streamshift.live.files import Offset, Output, Sink
@@ -65,8 +65,9 @@ class Job:
         self.checkpoint_time = time.time()
         memory = settings.memory * 10**6
         self._cache = ModelCache(template, store, self.overflow, self.summary, memory)
+        self._models = SharedModels(self._cache) if template.is_shared else self._cache
         self._dispatcher = Dispatcher(
-            self._cache, self._refuse, self.summary, _EARLY_LABELS, saved.get("early", ())
+            self._models, self._refuse, self.summary, _EARLY_LABELS, saved.get("early", ())
         )
         self._was_new = not self.summary.lines
         doubts = {"doubts_shape": True, "doubts_task": True}
@@ -120,7 +121,7 @@ class Job:
 
     def compile(self) -> None:
         """Spare the first answer and the first explanation that wait."""
-        self._cache.blank.compile()
+        self._models.compile()
         tracking.LinearRegressor().explain_one({})  # which compiles it for all stacks
 
     def recover(self) -> bool:
@@ -160,7 +161,7 @@ class Job:
         for index, line in enumerate(lines):
             try:
                 event = parse(line, 0, self.template.fields, needs_id=False)
-                outcomes.append(self._cache.peek(event.key).predict(event, explain))
+                outcomes.append(self._models.peek(event.key).predict(event, explain))
             except (TypeError, ValueError) as error:
                 outcomes.append(refusal(line, error) | {"index": index})
         return Reply.of(outcomes)

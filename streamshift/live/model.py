@@ -76,6 +76,10 @@ class KeyModel:
         for model in self.model, self.answerer.without_budget().model:
             model._is_compiled  # noqa: B018
 
+    def clean(self, y: Any) -> Any:
+        """Give a label as this model spells it, and refuse one that it could not learn."""
+        return self._labels.clean(y, self.counts.is_full)
+
     def answer(self, event: Event) -> dict[str, Any] | None:
         """Answer and learn a row. One that brings the label of a waiting event has no answer."""
         model, counts, summary = self.model, self.counts, self._summary
@@ -104,14 +108,14 @@ class KeyModel:
             memo += self._frozen.answer(event)["prediction"], chance
         if counts.is_full:
             event.x = self._known_part(event.x)
-        self._learn(event, y if is_asked else None, memo)
+        is_settled = self._learn(event, y if is_asked else None, memo)
         if self._frozen:
             gap = self._labels.gap(memo[0], memo[2])
             summary._difference.add_row(gap, chance, is_asked or is_labeled)
         if self._asks:
             summary.asked += is_asked
             summary._is_sampled |= not (is_asked or is_labeled)
-        if is_labeled:
+        if is_labeled and is_settled:
             self._score(memo, y)
         summary.answers += 1
         if counts.is_new:
@@ -182,7 +186,7 @@ class KeyModel:
         for event_id, event in list(self.pending.events.items()):
             if event.memo:
                 packed = overflow.get(self.key, event_id)
-                if packed and _is_same(EventPacker.peek(packed), event):
+                if packed and is_same_event(EventPacker.peek(packed), event):
                     overflow.remove_last()
                 else:
                     self.pending.remove(event_id)
@@ -228,13 +232,15 @@ class KeyModel:
             + sum(len(str(name if category is None else category)) for name, category in features)
         )
 
-    def _learn(self, event: Event, y: Any, memo: list[Any]) -> None:
+    def _learn(self, event: Event, y: Any, memo: list[Any]) -> bool:
+        """Learn or announce a row. Tell whether its label, if it has one, is to be scored now."""
         if y is ABSENT:
             self._announce(event, memo)
         elif event.keywords:
             self.model.learn_one(event.x, y, **event.keywords)
         else:
             self.model.learn_one(event.x, y)
+        return True
 
     def _score(self, memo: list[Any], y: Any) -> None:
         if self._is_episodic:
@@ -317,7 +323,7 @@ def _exchanged(totals: list[float], old: Sequence[float], new: Sequence[float]) 
     return [total + now - then for total, then, now in zip(totals, old, new, strict=True)]
 
 
-def _is_same(one: PendingEvent, other: PendingEvent) -> bool:
+def is_same_event(one: PendingEvent, other: PendingEvent) -> bool:
     """An id may have come again, with another row."""
     return one.memo == other.memo and clean_row(one.x) == clean_row(other.x)
 

@@ -6,6 +6,7 @@ The place in the input and the outputs stay as they are, and events that wait go
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from streamshift._engine import show
 from streamshift.live.events import Key
 from streamshift.live.job import Job, Settings
 from streamshift.live.journal import JOURNAL, Journal
-from streamshift.live.model import KeyCounts, KeyModel
+from streamshift.live.model import KeyCounts
+from streamshift.live.shared import SHARED
 from streamshift.live.store import CheckpointStore
 
 
@@ -25,7 +27,7 @@ def roll_back(folder: Path, number: int, keys: list[Key] | None = None) -> tuple
         changed = [key for key in history.changed_since(number) if keys is None or key in keys]
         undoing = history.keep(job.summary, before=f"the rollback to {number}")
         for key in changed:
-            model, counts, _ = job.template.unpack(history.state_at(number, key))
+            model, counts, _ = job.template.states_of(key).unpack(history.state_at(number, key))
             _replace(job, key, model, counts)
         job.commit()
     return len(changed), undoing
@@ -34,7 +36,7 @@ def roll_back(folder: Path, number: int, keys: list[Key] | None = None) -> tuple
 def import_model(folder: Path, key: Key, model: Any) -> int:
     """Give a key a model, and give the checkpoint that undoes that."""
     with _at_rest(folder) as job:
-        job.template.check_fits(model)
+        model = job.template.adopt(model)
         undoing = job.store.history.keep(job.summary, before="an import")
         _drop_waiting(model)
         _replace(job, key, model, KeyCounts(is_new=False))
@@ -45,14 +47,17 @@ def import_model(folder: Path, key: Key, model: Any) -> int:
 def export_model(folder: Path, key: Key, number: int | None = None) -> Any:
     """Give a key's model without the events that wait, which are the key's and not the model's."""
     with CheckpointStore.reading(folder) as store:
-        packed = store.get(key) if number is None else store.history.state_at(number, key)
-        if packed is None:
+        get = store.get if number is None else functools.partial(store.history.state_at, number)
+        if (packed := get(key)) is None:
             raise ValueError(
                 f"The key {show(key)} has no model. `streamshift state list --keys` shows those "
                 "that do."
             )
-        model = store.template().unpack(packed)[0]
+        template = store.template()
+        model = template.standalone(packed, get(SHARED))
     _drop_waiting(model)
+    if template.is_shared:
+        _drop_waiting(model._layers()[1].baseline)
     return model
 
 
@@ -63,10 +68,11 @@ def _drop_waiting(model: Any) -> None:
 
 
 def _replace(job: Job, key: Key, model: Any, counts: KeyCounts) -> None:
+    states = job.template.states_of(key)
     try:
-        present, now, _ = job.template.unpack(job.store.get(key))
+        present, now, _ = states.unpack(job.store.get(key))
     except ValueError:  # it is damaged, and this is the remedy
-        present, now, _ = job.template.unpack(None)
+        present, now, _ = states.unpack(None)
         now.is_new = False
     job.summary.keys += now.is_new and not counts.is_new
     counts.is_new, counts.estimate, counts.signs = (
@@ -74,10 +80,10 @@ def _replace(job: Job, key: Key, model: Any, counts: KeyCounts) -> None:
         now.estimate,
         now.signs,
     )
-    successor = KeyModel(model, counts, key, job.overflow, job.summary)
-    successor.take_over(KeyModel(present, now, key, job.overflow, job.summary))
+    successor = states.keyed(model, counts, key, job.overflow, job.summary)
+    successor.take_over(states.keyed(present, now, key, job.overflow, job.summary))
     job.summary._losses.forget_key(key)
-    job.store.put(key, job.template.pack(model, counts))
+    job.store.put(key, states.pack(model, counts))
 
 
 @contextlib.contextmanager

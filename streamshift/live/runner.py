@@ -36,6 +36,7 @@ def run(
     next_file: bool = False,
     skip_unread: bool = False,
     kafka_settings: Place | None = None,
+    shared: bool = False,
     memory: int = 256,
     progress: Callable[[Summary], None] | None = None,
     stop: Callable[[], bool] | None = None,
@@ -68,6 +69,8 @@ def run(
         Whether to go on even though some lines before the next file, or of the topic, are gone.
     kafka_settings
         A file of settings for Kafka's client, such as those of TLS and SASL.
+    shared
+        Whether all keys teach one copy of the template, and each keeps only a correction of it.
     memory
         The megabytes of models and pending events to keep in memory. The rest wait on disk.
     progress
@@ -91,9 +94,10 @@ def run(
     check_integer("memory", memory)
     for name, flag in ("follow", follow), ("next_file", next_file), ("skip_unread", skip_unread):
         check_flag(name, flag)
+    check_flag("shared", shared)
     if keep_checkpoints is not None:
         check_integer("keep_checkpoints", keep_checkpoints)
-    frozen = template if isinstance(template, Template) else Template(template)
+    frozen = template if isinstance(template, Template) else Template(template, is_shared=shared)
     topic, answers = (_topic(each, kafka_settings) for each in (source, output))
     if kafka_settings and not (topic or answers):
         raise ValueError("Kafka's settings need a topic. Write it as kafka://BROKERS/TOPIC.")

@@ -12,6 +12,7 @@ from streamshift.live.dispatcher import Dispatcher
 from streamshift.live.events import Event, Key, parse
 from streamshift.live.model import KeyModel
 from streamshift.live.overflow import StateOverflow
+from streamshift.live.states import States
 from streamshift.live.summary import Summary
 from streamshift.live.template import Template
 
@@ -42,7 +43,7 @@ class KeyedStep(Saved):
 
     def __init__(self, template: Any) -> None:
         self._template = Template(template)
-        self.template = self._template.model
+        self.template, self._states = self._template.model, States(self._template.model)
 
     def __call__(
         self, state: bytes | None, events: Iterable[Mapping[str, Any] | str | bytes]
@@ -59,11 +60,11 @@ class KeyedStep(Saved):
             waited in vain for its event is refused by a later call.
 
         """
-        model, counts, more = self._template.unpack(state)
+        model, counts, more = self._states.unpack(state)
         metric = self._template.metric
         summary, answers = Summary(answers=more.get("answers", 0), metric=metric), []
         overflow = StateOverflow(*more.get("overflow", ([], [])))
-        keyed = KeyModel(model, counts, None, overflow, summary)
+        keyed = self._states.keyed(model, counts, None, overflow, summary)
 
         def refuse(event: Event, error: Exception) -> None:
             answers.append({"id": event.given_id, "key": event.key, "error": str(error)})
@@ -83,13 +84,13 @@ class KeyedStep(Saved):
             "overflow": overflow.saved(),
             "early": dispatcher.saved(),
         }
-        state = self._template.pack(model, counts, **more)
-        self._template.recycle(model, keyed.model_bytes() + keyed.pending_bytes())
+        state = self._states.pack(model, counts, **more)
+        self._states.recycle(model, keyed.model_bytes() + keyed.pending_bytes())
         return state, answers
 
     def model(self, state: bytes | None) -> Any:
         """Give a copy of the model that a state holds."""
-        return self._template.unpack(state)[0]
+        return self._states.unpack(state)[0]
 
 
 @dataclasses.dataclass

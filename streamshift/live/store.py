@@ -15,7 +15,9 @@ from streamshift._engine import show
 from streamshift.live import history, migrations, overflow, receipts
 from streamshift.live.events import Key, clean_name
 from streamshift.live.files import open_private
-from streamshift.live.template import FORMAT, Template
+from streamshift.live.shared import SHARED
+from streamshift.live.states import FORMAT
+from streamshift.live.template import Template
 
 DATABASE, LOCK = "state.sqlite", "lock"
 _MAX_KEY_BYTES = 2**23  # as JSON with escapes, which shares a row with its state
@@ -66,6 +68,12 @@ class CheckpointStore:
                     f"{store.template()}. Give the same model with the same settings and "
                     "training, or start a new folder."
                 )
+            elif (was_shared := bool(store._fact("shared"))) != template.is_shared:
+                way, remedy = ("with", "Add") if was_shared else ("without", "Leave out")
+                raise ValueError(
+                    f"The state folder {show(str(path))} was started {way} --shared. {remedy} "
+                    "--shared, or start a new folder."
+                )
             migrations.upgrade_folder(database, version)
             store._claim(template)
             yield store
@@ -83,14 +91,15 @@ class CheckpointStore:
         raise ValueError(f"{show(str(path))} holds no checkpoint. Give the state folder of a run.")
 
     def template(self) -> Template:
-        return Template(_store.from_bytes(self._fact("template"), "The folder's template"))
+        model = _store.from_bytes(self._fact("template"), "The folder's template")
+        return Template(model, is_shared=bool(self._fact("shared")))
 
     def progress(self) -> dict[str, Any]:
         return json.loads(self._fact("progress"))
 
     def keys(self) -> list[Key]:
         rows = self._database.execute("SELECT key FROM keys ORDER BY key")
-        return [json.loads(key) for (key,) in rows]
+        return [key for (text,) in rows if (key := json.loads(text)) != SHARED]
 
     def get(self, key: Key) -> bytes | None:
         rows = self._database.execute("SELECT state FROM keys WHERE key = ?", [json.dumps(key)])
@@ -149,9 +158,11 @@ class CheckpointStore:
         for statement in *overflow.SCHEMA, *receipts.SCHEMA, *history.SCHEMA:
             execute(statement)
         execute("UPDATE facts SET value = ? WHERE name = 'template'", [template.content])
+        execute("INSERT OR IGNORE INTO facts VALUES ('shared', ?)", [template.is_shared])
 
     def _fact(self, name: str) -> Any:
-        return next(self._database.execute("SELECT value FROM facts WHERE name = ?", [name]))[0]
+        rows = self._database.execute("SELECT value FROM facts WHERE name = ?", [name])
+        return next(rows, [None])[0]
 
 
 def read_keys(state: str | os.PathLike[str]) -> list[Any]:
@@ -176,6 +187,8 @@ def read_keys(state: str | os.PathLike[str]) -> list[Any]:
 def read_model(state: str | os.PathLike[str], key: Any = None) -> Any:
     """Give a copy of a key's model at the last checkpoint. The run need not be stopped.
 
+    Where keys share a model, it is an `OnlineCorrection` with that model for its baseline.
+
     Examples
     --------
     >>> import contextlib, pathlib, tempfile
@@ -192,7 +205,7 @@ def read_model(state: str | os.PathLike[str], key: Any = None) -> Any:
         packed = store.get(None if key is None else clean_name("key", key))
         if packed is None:
             raise KeyError(f"The key {show(key)} has no model. live.read_keys lists those that do.")
-        return store.template().unpack(packed)[0]
+        return store.template().standalone(packed, store.get(SHARED))
 
 
 def _how_to_read(folder: Path) -> str:

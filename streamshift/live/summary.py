@@ -8,12 +8,18 @@ import statistics
 from collections import deque
 from typing import Any
 
+from streamshift._engine import Numbers
 from streamshift.live.difference import Difference
 from streamshift.live.losses import BLOCK, Losses
 
 _PARTS = {"_losses": Losses, "_difference": Difference}
 _WINDOW = 1000
 _LEAST_DEVIATION = 0.01  # of the error of a block, so that a few mistakes are no alarm
+
+
+def metric_of(model: Any) -> str:
+    is_regressor = isinstance(model._space.targets, Numbers)
+    return "" if model._traits.episodic else "mae" if is_regressor else "accuracy"
 
 
 @dataclasses.dataclass(slots=True)

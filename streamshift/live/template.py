@@ -1,44 +1,28 @@
-"""Makes each key's model, packs it into bytes, and brings it back.
-
-A packed state is compressed as a model file is, and holds the snapshot of each layer. The
-arguments are the template's.
-"""
+"""The stack that a folder's keys start from, and how it is known again."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import Any
 
 from river import base
 
 from streamshift import _store
-from streamshift._engine import (
-    NewerVersionError,
-    Snapshot,
-    arguments_of,
-    from_archive,
-    is_ours,
-    public_name,
-    rebuild,
-    refill,
-    to_archive,
-)
-from streamshift.live import migrations
-from streamshift.live.model import KeyCounts
-
-FORMAT = 2
-"""The version of packed states and of state folders."""
-
-_SPARE_BYTES = 2**25
+from streamshift._engine import arguments_of, is_ours, public_name
+from streamshift.live import shared
+from streamshift.live.answers import Answerer
+from streamshift.live.events import Key
+from streamshift.live.states import States
+from streamshift.live.summary import metric_of
 
 
 class Template:
     """A frozen copy of a stack, trained or not, from which every key starts.
 
     It is a guess if nobody has chosen its task, which the first labels may then show to be wrong.
+    If it is shared, all keys teach one copy, and each has a correction of its own.
     """
 
-    def __init__(self, model: Any, *, is_guess: bool = False) -> None:
+    def __init__(self, model: Any, *, is_guess: bool = False, is_shared: bool = False) -> None:
         tasks = base.Classifier, base.Regressor, base.MultiLabelClassifier
         if not (is_ours(model) and isinstance(model, tasks)):
             raise TypeError(
@@ -48,15 +32,15 @@ class Template:
         self.content = _store.to_bytes(model)
         self.model = _store.from_bytes(self.content)
         self.regresses = isinstance(model, base.Regressor)
-        self.is_episodic = model._traits.episodic  # type: ignore[union-attr]
-        self.metric = "" if self.is_episodic else "mae" if self.regresses else "accuracy"
-        self.fields: tuple[str, ...] = ("done", "episode") * self.is_episodic  # beyond the usual
-        self.is_trained = _is_trained(self.model)
-        self.is_guess = is_guess and not self.regresses
-        self._stack = [type(layer).__name__ for layer in self.model._layers()]
-        self._snapshots = _snapshots(self.model)
-        self._spares: dict[Hashable, list[tuple[Any, int]]] = {}
-        self._spare_bytes = 0
+        self.metric = metric_of(self.model)
+        self.is_guess, self.is_shared = is_guess and not self.regresses, is_shared
+        self.has_clock = self.model._scheduler is not None
+        # What an event may have beyond the usual fields.
+        self.fields = ("done", "episode") * self.model._traits.episodic + ("time",) * self.has_clock
+        has_rival = self.metric and _is_trained(self.model)
+        frozen = Answerer(self.model).without_budget() if has_rival else None
+        common, own = shared.split(self.model) if is_shared else (None, self.model)
+        self.states, self._common = States(own, frozen), States(common) if is_shared else None
 
     def __str__(self) -> str:
         return _spelled(self.model)
@@ -73,73 +57,28 @@ class Template:
         is_same = content == self.content
         return is_same or not _is_trained(saved) or _store.to_bytes(saved) != content
 
-    def check_fits(self, model: Any) -> None:
-        """Refuse a model that a key cannot have, since a state takes its settings from here."""
-        if _spelled(model) != str(self):
-            raise ValueError(
-                f"The model is a {_spelled(model)}, but each key of this folder has a {self}. Give "
-                "one with the same settings, or start a new folder with it as --model."
-            )
+    def states_of(self, key: Key) -> States:
+        return self._common if self._common and key == shared.SHARED else self.states
 
-    def pack(self, model: Any, counts: KeyCounts, **more: Any) -> bytes:
-        """Give a key's state. `more` is what an owner with no folder must keep in it too."""
-        state = {"format": FORMAT, "stack": self._stack, "layers": _snapshots(model), "more": more}
-        state["counts"] = {name: getattr(counts, name) for name in counts.__slots__}
-        return _store.compress(to_archive(state, _store.refuse))
-
-    def unpack(self, packed: bytes | None) -> tuple[Any, KeyCounts, dict[str, Any]]:
-        """Give what was packed or, for None, what a new key starts with."""
-        if packed is None:
-            return self._model_of(self._snapshots), KeyCounts(), {}
-        try:
-            content = _store.decompress(packed)
-            state = migrations.read_old_state(content) or from_archive(content, _store.refuse)
-            if state["format"] > FORMAT:
-                raise NewerVersionError(f"format {state['format']}")
-            if state["stack"] != self._stack:
-                raise ValueError(f"It is of another template, a {state['stack'][-1]!r}.")
-            return self._model_of(state["layers"]), KeyCounts(**state["counts"]), state["more"]
-        except Exception as error:  # anything may be wrong with bytes from outside
-            raise ValueError(f"A key's state cannot be read. {error}") from error
-
-    def recycle(self, model: Any, size: int) -> int:
-        """Keep a model that is done with for another key, since building one is slow.
-
-        It gives the bytes of the models that it let go of.
-        """
-        space, freed = model._layers()[0]._space, 0
-        kind = _kind([space.sizes.features, space.sizes.rows], space.targets.labels)
-        self._spares.setdefault(kind, []).append((model, size))
-        self._spare_bytes += size
-        while self._spare_bytes > _SPARE_BYTES:
-            freed += self._take_spare(next(iter(self._spares)))[1]
-        return freed
-
-    def _take_spare(self, kind: Hashable) -> tuple[Any, int]:
-        model, size = self._spares[kind].pop()
-        self._spare_bytes -= size
-        if not self._spares[kind]:
-            del self._spares[kind]
-        return model, size
-
-    def _model_of(self, snapshots: list[Snapshot]) -> Any:
-        workspace = snapshots[0]["workspace"]
-        kind = _kind(workspace["capacity"], workspace["classes"])
-        if kind in self._spares:
-            model, _ = self._take_spare(kind)
-            for layer, snapshot in zip(model._layers(), snapshots, strict=True):
-                refill(layer, snapshot)
-            return model
-        model = None
-        for layer, snapshot in zip(self.model._layers(), snapshots, strict=True):
-            arguments = arguments_of(layer) | ({} if model is None else {"model": model})
-            model = rebuild(type(layer), arguments, snapshot)
+    def standalone(self, packed: bytes, packed_shared: bytes | None) -> Any:
+        """Give a key's model as a user may have it."""
+        model = self.states.unpack(packed)[0]
+        if self._common:
+            return shared.joined(model, self._common.unpack(packed_shared)[0])
         return model
 
-
-def _snapshots(model: Any) -> list[Snapshot]:
-    with model._holding():
-        return [layer._snapshot() for layer in model._layers()]
+    def adopt(self, model: Any) -> Any:
+        """Make a key's model of one like those. A state takes its settings from here."""
+        fitting = self.model
+        if self._common:
+            fitting = shared.joined(self.states.model, self._common.model)
+        if _spelled(model) != _spelled(fitting):
+            raise ValueError(
+                f"The model is a {_spelled(model)}, but each key of this folder has a "
+                f"{_spelled(fitting)}. Give one with the same settings, or start a new folder with "
+                "it as --model."
+            )
+        return self.states.like(model)
 
 
 def _is_trained(model: Any) -> bool:
@@ -163,7 +102,3 @@ def _spelled(value: Any) -> str:
         return repr(value)
     arguments = (f"{name}={_spelled(each)}" for name, each in arguments_of(value).items())
     return f"{type(value).__name__}({', '.join(arguments)})"
-
-
-def _kind(capacity: list[int], classes: list[Any]) -> Hashable:
-    return *capacity, repr(list(classes))  # True equals 1, but is answered as true

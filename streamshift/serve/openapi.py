@@ -55,6 +55,12 @@ _SCHEMAS = {
             },
             "probabilities": _NUMBERS | {"type": ["object", "null"]},
             "ask": {"type": "boolean", "description": "Whether a sampler wants the label."},
+            "interval": {
+                "type": "array",
+                "items": {"type": ["number", "null"]},
+                "description": "Its two ends, under Intervals. One that is null is unbounded.",
+            },
+            "prediction_set": {"type": "array", "description": "The classes, under Intervals."},
             "reasons": _NUMBERS | {"description": "Each feature's contribution, with explain."},
         },
     },

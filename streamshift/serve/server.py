@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from streamshift._engine import show
 from streamshift.live.first_lines import WrongFeedError
@@ -22,6 +23,7 @@ from streamshift.serve.requests import RequestSource
 from streamshift.serve.routes import Routes
 
 _GRACE_SECONDS = 3  # for the last responses to be sent
+_MAX_HEAD_BYTES = 2**16
 
 
 def serve(
@@ -56,6 +58,7 @@ def serve(
 def web_server(application: Any, listener: socket.socket) -> Iterator[asyncio.AbstractEventLoop]:
     config = uvicorn.Config(
         application,
+        http=_Connection,
         lifespan="off",
         ws="none",
         log_level="error",
@@ -74,6 +77,27 @@ def web_server(application: Any, listener: socket.socket) -> Iterator[asyncio.Ab
         server.should_exit = True
         thread.join()
         loop.close()
+
+
+class _Connection(HttpToolsProtocol):
+    """Refuses endless headers, which uvicorn would hold in memory before any token is seen."""
+
+    _head_bytes: int | None = 0  # None during a body
+
+    def data_received(self, data: bytes) -> None:
+        if self._head_bytes is not None:
+            if self._head_bytes > _MAX_HEAD_BYTES:
+                return self.send_400_response("The headers are past the limit of 64 KiB.")
+            self._head_bytes += len(data)
+        super().data_received(data)
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
 
 
 def _listen(host: str, port: int, token: str) -> socket.socket:

@@ -249,7 +249,7 @@ def test_a_budget_asks_for_few_labels_and_the_status_says_whether_they_helped(ru
 
 def test_warnings_neither_flood_nor_drive_the_terminal(run, monkeypatch):
     streamshift.save(tracking.LinearClassifier(), "linear.ssm")
-    rows = [{"id": 0, "key": k, "x": {"\x1b": 1}, "y": 1} for k in range(25)]
+    rows = [{"id": 0, "x": {"\x1b": 1}, "y": 1}] * 25
     learn = tracking.LinearClassifier.learn_one
 
     def learn_and_warn(model, x, *rest, **keywords):

@@ -150,12 +150,12 @@ def test_the_keys_that_are_idle_longest_leave_memory(run, monkeypatch, memory, f
     monkeypatch.setattr(
         store.CheckpointStore, "get", lambda *given: keys.append(given[1]) or get(*given)
     )
-    order = [key for other in [*range(1, 9), 1] for key in (0, other)]
+    order = [*range(9), *(key for other in [*range(1, 9), 1] for key in (0, other))]
     run(
         as_text({"id": 1, "key": key, "x": {"t": "a" * 150_000}, "y": 1} for key in order),
         memory=memory,
     )
-    assert keys == fetches
+    assert keys[9:] == fetches  # a key's first line makes no model
 
 
 def test_a_half_written_line_is_waited_for(run, answers, letters):

@@ -20,8 +20,10 @@ def serving(tmp_path, monkeypatch):
     monkeypatch.delenv("STREAMSHIFT_TOKEN", raising=False)
 
     @contextlib.contextmanager
-    def serving(model=None, is_guess=False, **options):
-        template = Template(model or tracking.LinearClassifier(), is_guess=is_guess)
+    def serving(model=None, is_guess=False, is_shared=False, **options):
+        template = Template(
+            model or tracking.LinearClassifier(), is_guess=is_guess, is_shared=is_shared
+        )
         stop, urls = threading.Event(), queue.SimpleQueue()
         settings = Settings(Path("state"), stop=stop.is_set, **options)
         with ThreadPoolExecutor(1) as pool:
@@ -33,7 +35,7 @@ def serving(tmp_path, monkeypatch):
                     yield client
             finally:
                 stop.set()
-            job.result()
+                job.result()
 
     return serving
 

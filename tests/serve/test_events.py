@@ -159,6 +159,15 @@ def test_a_slow_client_holds_up_no_other_and_is_cut_off(client, monkeypatch):
     assert learnt(client) == 1
 
 
+def test_headers_that_do_not_end_are_cut_off_and_a_large_body_is_not(client):
+    assert client.post("/events", json=[ROW | {"x": {"a": "a" * 900_000}}] * 2).is_success
+    with socket.create_connection(("127.0.0.1", client.base_url.port)) as endless:
+        endless.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\nCookie: ")
+        with pytest.raises(ConnectionError):
+            endless.sendall(b"a" * 2**26)
+    assert client.get("/status").is_success
+
+
 def test_it_lives_before_it_is_ready(serving, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url, seen = f"http://127.0.0.1:{listener.getsockname()[1]}", []
