@@ -58,6 +58,7 @@ nav:
       - production/new-site.md
       - production/serving.md
       - production/kafka.md
+      - production/shared.md
       - production/rollback.md
       - production/spark.md
       - production/figures.md

@@ -1,4 +1,4 @@
-"""The figures of new keys, shared models and trained templates: `python benchmarks/keys.py FOLDER`."""
+"""The figures of new, shared and adapted keys: `python benchmarks/keys.py FOLDER`."""
 
 import collections
 import contextlib
@@ -25,7 +25,7 @@ def predictions():
 
 
 def new_keys(_folder):
-    """CPU time, the best of three, with the last checkpoint, less that of as many lines of one key."""
+    """CPU time with the checkpoint, the best of three, less that of as many lines of one key."""
 
     def seconds(template, count, keys, shared):
         write(events(generated(count), keys))
@@ -40,11 +40,10 @@ def new_keys(_folder):
     show("ms a key, that has", "1 event", "2 events", "30 events")
     default, linear = tracking.TrackingClassifier(), tracking.LinearClassifier()
     for template, shared in (default, False), (default, True), (linear, False):
-        costs = [
-            (seconds(template, keys * each, keys, shared) - seconds(template, keys * each, 1, shared))
-            / keys
-            for keys, each in [(5000, 1), (200, 2), (200, 30)]
-        ]
+        costs = []
+        for keys, each in (5000, 1), (100, 2), (100, 30):
+            many, one = (seconds(template, keys * each, count, shared) for count in (keys, 1))
+            costs.append((many - one) / keys)
         show(f"{template}{', shared' * shared}", *(f"{1e3 * cost:.2f}" for cost in costs))
 
 
@@ -64,7 +63,12 @@ def keyed(keys, each, kinship, is_curved):
         x, rule = numbers(8), rules[number % keys]
         terms = *x, 1, is_curved * 2 * x[0] * x[1]
         y = sum(a * b for a, b in zip(rule, terms, strict=True)) + chance.gauss(0, 0.5) > 0
-        yield {"id": number, "key": number % keys, "x": dict(zip("abcdefgh", x, strict=True)), "y": y}
+        yield {
+            "id": number,
+            "key": number % keys,
+            "x": dict(zip("abcdefgh", x, strict=True)),
+            "y": y,
+        }
 
 
 def shared(_folder):
@@ -79,7 +83,9 @@ def shared(_folder):
                 run(tracking.TrackingClassifier(), shared=is_shared)
                 pairs = zip(predictions(), records, strict=True)
                 errors.append(statistics.fmean(given != record["y"] for given, record in pairs))
-            kind = f"{'related' if kinship else 'unrelated'}, {'curved' if is_curved else 'straight'}"
+            kind = (
+                f"{'related' if kinship else 'unrelated'}, {'curved' if is_curved else 'straight'}"
+            )
             show(f"{keys:,} keys of {each:,}, {kind}", *(f"{100 * e:.1f}" for e in errors))
 
 
@@ -99,7 +105,7 @@ def bought(template, rows, delay=50):
 def difference(folder, runs=100, length=3000):
     """Each run trains on 1,000 rows of a stream, and goes on at another place with a 2 % budget."""
     show("", f"held, of {runs}", "mean size of the difference", "mean width")
-    streams = {name: load(folder, name, 40_000)[0] for name in ("elec2", "insects_abrupt")}
+    streams = {name: load(folder, name, 40_000)[0] for name in ("elec2", "insects_gradual")}
     streams["elec2's price"] = [
         ({name: x[name] for name in x if name != "nswprice"}, 1000 * x["nswprice"])
         for x, _ in streams["elec2"]
@@ -111,7 +117,10 @@ def difference(folder, runs=100, length=3000):
             frozen = (tracking.LinearRegressor if regresses else tracking.TrackingClassifier)()
             for x, y in stream[old : old + 1000]:
                 frozen.learn_one(x, y)
-            template, rows = active.BudgetSampler(frozen, 0.02, seed=seed), stream[new : new + length]
+            template, rows = (
+                active.BudgetSampler(frozen, 0.02, seed=seed),
+                stream[new : new + length],
+            )
             start_afresh()
             write(bought(template, rows))
             low, high = run(template).difference_interval or (0, 0)
@@ -154,7 +163,12 @@ def cores(_folder, count=200_000):
 
     turns = [(seconds("all"), seconds("even", "odd")) for _ in range(3)]
     one, two = map(min, zip(*turns, strict=True))
-    show("events a second", f"one: {count / one:,.0f}", f"two: {count / two:,.0f}", f"{one / two:.2f}")
+    show(
+        "events a second",
+        f"one: {count / one:,.0f}",
+        f"two: {count / two:,.0f}",
+        f"{one / two:.2f}",
+    )
 
 
 if __name__ == "__main__":

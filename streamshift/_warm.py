@@ -75,6 +75,7 @@ def _compile(models: Sequence[Any]) -> None:
         model._run(Table.of(X), Calls.predicting(np.arange(len(X))))
         for layer in model._layers():
             inspect.getmembers(layer)
+    tracking.LinearRegressor().explain_one({})  # which `serve` does before it is ready
     streamshift.evaluate.prequential((X, X[:, 0] > 3), tracking.LinearClassifier())
 
 

@@ -118,7 +118,7 @@ def test_a_deadline_reads_the_time_and_intervals_reach_the_answers(feed):
     _, expected = live.KeyedStep(template)(None, rows)
     unused = {"ask": None, "error": None, "out_of_order": False}
     assert sorted(answers, key=lambda row: row["id"]) == [row | unused for row in expected]
-    assert expected[-1]["prediction_set"] in ([True], [False])
+    assert expected[-1]["prediction"] in expected[-1]["prediction_set"]
     with pytest.raises(ValueError, match="needs a column 'time'"):
         feed([], "id long, x struct<a double>", template, order="id")
 

@@ -115,13 +115,15 @@ def template(
 
 
 def _within(budget: float | None, model: Any, seed: int | None) -> Any:
+    from streamshift._engine import is_ours
+
     if budget is None:
         return model
     if not 0 < budget <= 1:
         raise ValueError(f"--budget is a share above 0 and at most 1, like 0.02, not {budget:g}.")
     if isinstance(model, streamshift.active.BudgetSampler):
         raise ValueError(f"--model brings its own budget of {model.budget:g}. Leave out --budget.")
-    adapt, kinds = streamshift.adapt, {type(layer) for layer in getattr(model, "_layers", list)()}
+    adapt, kinds = streamshift.adapt, set(map(type, model._layers() if is_ours(model) else ()))
     if adapt.AsTarget not in kinds and kinds & {getattr(adapt, name) for name in adapt.__all__}:
         model = adapt.AsTarget(model)  # or the labels that are bought would count as the source's
     return streamshift.active.BudgetSampler(model, budget, seed=seed or 0)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Sizes, Unsaved, Wrapper, state
+from streamshift._engine import Classes, Row, Sizes, Unsaved, Wrapper, state
 from streamshift.adapt.correction import Corrected, Corrector, OnlineCorrection
 
 Baseline = tuple[list[Any], list[float]]
@@ -36,12 +36,14 @@ class Correction(Wrapper):
         self._state.baseline.outputs[:] = outputs or np.nan
 
     def _build(self, sizes: Sizes) -> Corrected:
-        told, classifies = Told(np.zeros(sizes.outputs)), hasattr(self.model, "classes")
+        told, classifies = Told(np.zeros(sizes.outputs)), isinstance(self._space.targets, Classes)
         return Corrected(self._base(), told, Corrector.build(sizes, classifies))
 
 
 @state
 class Told(NamedTuple):
+    """Holds the baseline that was told last."""
+
     outputs: Unsaved  # NaN for a row that has none
 
     def read(self, row: Row, out: np.ndarray) -> bool:

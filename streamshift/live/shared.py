@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from streamshift import active, adapt, delayed, imbalance, positive, tracking
-from streamshift._engine import arguments_of, rebuild
+from streamshift._engine import Classes, arguments_of, rebuild
 from streamshift.live.correction import Baseline, Correction
 from streamshift.live.events import ABSENT, Event
 from streamshift.live.model import KeyModel
@@ -35,7 +35,7 @@ def split(template: Any) -> tuple[Any, Any]:
     for layer in template._layers():
         if reason := _UNFIT.get(type(layer)):
             raise ValueError(f"{type(layer).__name__} {reason}, so the keys cannot share it.")
-    classifies = hasattr(template, "classes")
+    classifies = isinstance(template._space.targets, Classes)
     own: Any = Correction(tracking.LinearClassifier() if classifies else tracking.LinearRegressor())
     for layer in template._layers():
         if isinstance(layer, delayed.Deadline) or layer._traits.outermost:

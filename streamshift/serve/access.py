@@ -31,7 +31,9 @@ def check_request(request: Request, token: str) -> None:
             problem = f"Call this server localhost or 127.0.0.1. Other names need {TOKEN}."
             raise HTTPException(403, problem)
     elif not hmac.compare_digest(_given_token(request), token.encode()):
-        scheme = "Basic" if request.scope["path"] == "/" else "Bearer"  # so that a browser asks for it
+        scheme = (
+            "Basic" if request.scope["path"] == "/" else "Bearer"
+        )  # so that a browser asks for it
         problem = f"Send the server's {TOKEN} in the header 'Authorization: Bearer SECRET'."
         raise HTTPException(401, problem, {"WWW-Authenticate": f'{scheme} realm="streamshift"'})
 
