@@ -22,6 +22,7 @@ def table(folder, titles, scores):
         rows.append(scores(load(folder, name)[0]))
         show(name, *percent(rows[-1]))
     show("mean", *percent(np.mean(rows, axis=0)))
+    show("less rialto", *percent(np.delete(rows, CLASSIFICATION.index("rialto"), 0).mean(axis=0)))
 
 
 def in_each_setting(model):
@@ -36,6 +37,10 @@ def default(folder):
     titles, scores = in_each_setting(tracking.TrackingClassifier())
     table(folder, titles, scores)
     show("powersupply", *percent(scores(load(folder, "powersupply")[0])))
+
+
+def fast(folder):
+    table(folder, *in_each_setting(tracking.TrackingClassifier(effort="fast")))
 
 
 def arf(folder):
@@ -92,4 +97,4 @@ def regression(folder):
 
 
 if __name__ == "__main__":
-    main(__doc__, default, order, text, regression, linear, arf)
+    main(__doc__, default, fast, order, text, regression, linear, arf)

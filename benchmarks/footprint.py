@@ -42,6 +42,17 @@ def long_files(folder):
         show(f"compare, {copies * len(rows):,} rows", *figures)
 
 
+def second_core(folder):
+    """Time `compare` on the long file with one core, and with two."""
+    cores, seconds = sorted(os.sched_getaffinity(0)), []
+    for count in 1, 2:
+        os.sched_setaffinity(0, cores[:count])
+        arguments = "compare", str(Path(folder, "rows.csv")), "--target", "y"
+        seconds.append(float(measure("-m", "streamshift", *arguments)[0].split()[0]))
+    os.sched_setaffinity(0, cores)
+    show("compare's gain from a second core", f"{seconds[0] / seconds[1]:.2f}")
+
+
 def model_size():
     X = np.random.default_rng(0).normal(size=(10_000, 50))
     y = X[:, :7].argmax(axis=1)
@@ -64,4 +75,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         start_up(scratch)
         long_files(scratch)
+        second_core(scratch)
     model_size()

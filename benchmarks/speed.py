@@ -139,14 +139,17 @@ def call_times(model, rows):
 
 def against_forest(streams, ours, theirs):
     ours.clone().learn_one({}, 0)  # compiles
-    ratios = []
+    models, ratios = [ours, ours.clone({"effort": "fast"})], []
     for name, rows in streams.items():
-        (fast,), slow = microseconds([event_loop(ours, rows)], 3), call_times(theirs.clone(), rows)
-        report(name, fast, slow.mean())
-        tails = (np.percentile(times, 99.9) for times in (call_times(ours.clone(), rows), slow))
-        report("its 99.9th percentile", *tails)
-        ratios.append(slow.mean() / fast)
-    show("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}")
+        times = microseconds([event_loop(model, rows) for model in models], 3)
+        slow = call_times(theirs.clone(), rows)
+        report(name, times[0], slow.mean())
+        report('with effort="fast"', times[1], slow.mean())
+        tails = (np.percentile(each, 99.9) for each in (call_times(ours.clone(), rows), slow))
+        report("the 99.9th percentile", *tails)
+        ratios.append(slow.mean() / np.array(times))
+    for model, each in zip(models, np.transpose(ratios), strict=True):
+        show(f"geometric mean, {model.effort}", "", "", f"{statistics.geometric_mean(each):.1f}")
 
 
 def default(folder):
