@@ -90,7 +90,7 @@ def regression(folder):
         rows, time = load(folder, name)
         shuffled = random.Random(0).sample(rows, len(rows))
         results = list(evaluate.compare(rows, time=time, task="regression").results.values())
-        for data, setting in (rows, {"delay": 51}), (shuffled, {}):
+        for data, setting in (rows, {"delay": 51}), (shuffled, {"order": "file"}):
             duel = evaluate.compare(data, time=time, task="regression", **setting)
             results += duel["tracking"], duel["converging"]
         show(name, *(f"{result.metrics['mae']:.3g}" for result in results))

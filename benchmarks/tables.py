@@ -126,7 +126,7 @@ def picture(folder):
         runs = [ours(folder, name, 0, effort) for effort in EFFORTS]
         axes.plot(*np.transpose(runs)[::-1], "o-", label="streamshift: fast, balanced, best")
         axes.plot(*np.transpose(theirs)[::-1], "s", label="LightGBM: three set-ups")
-        axes.set(title=name, xscale="log", ylabel="MAE" if name in REGRESSION else "log loss")
+        axes.set(title=name, xlim=(0, None), ylabel="MAE" if name in REGRESSION else "log loss")
     figure.supxlabel("CPU seconds for the whole table")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     figure.savefig("tables.png", dpi=80)

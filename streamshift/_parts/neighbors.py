@@ -57,10 +57,17 @@ class Neighbors(NamedTuple):
         for column in range(columns.used[0] if position >= 0 else 0):
             self.points[column, position] = columns.point[column]
 
-    @kernel
     def predict(self, columns: Columns, moments: Moments, answers: np.ndarray) -> None:
-        count, end = self.memory.size(), self.memory.end()
-        self.measure(columns, moments, self.distances[:count])
+        self.predict_by_latest(self.memory.size(), columns, moments, answers)
+
+    @kernel
+    def predict_by_latest(
+        self, rows: int, columns: Columns, moments: Moments, answers: np.ndarray
+    ) -> None:
+        size, end = self.memory.size(), self.memory.end()
+        count = min(rows, size)
+        self.measure(columns, moments, max(end - count, 0), end)
+        self.measure(columns, moments, size - max(count - end, 0), size)  # round the ring
         for rank in range(_COUNT):
             lanes.store(self.nearest[rank], 0, lanes.full(math.inf))
         farthest = math.inf
@@ -72,11 +79,13 @@ class Neighbors(NamedTuple):
         for expert in range(len(self.horizons)):
             self.vote(expert, min(count, _COUNT), answers[expert])
 
-    def measure(self, columns: Columns, moments: Moments, distances: np.ndarray) -> None:
+    @kernel
+    def measure(self, columns: Columns, moments: Moments, start: int, stop: int) -> None:
+        distances = self.distances[start:stop]
         for i in range(len(distances)):
             distances[i] = _SAME
-        for column in range(columns.used[0]):
-            value, others = columns.point[column], self.points[column]
+        for column in range(columns.used[0] if len(distances) else 0):
+            value, others = columns.point[column], self.points[column, start:stop]
             inverse = moments.inverse[columns.slots[column]]
             for i in range(len(distances)):
                 gap = abs(others[i] - value)

@@ -27,16 +27,16 @@ _BALANCED = Recipe(
     process_noises=(1e-5,),
     filter_inputs=64,
     neighbor_window=300,
-    neighbor_sample=1000,
+    neighbor_rows=1000,
     neighbor_smoothing=0.05,
-    forest=TreeRecipe(smallest_split=2, sample=24, tries=1, leaf_memory=4.0, lifetime=2.5),
+    forest=TreeRecipe(smallest_split=2, sample=40, tries=1, leaf_memory=4.0, lifetime=2.0),
     boosting=Boosting(16_000, trees=100, doublings=1, depth=6, rate=0.1, sample=4096, budget=5e3),
 )
 _RECIPES = {
     "fast": _BALANCED._replace(
         filter_inputs=16,
         neighbor_window=64,
-        neighbor_sample=64,
+        neighbor_rows=64,
         forest=_BALANCED.forest._replace(is_on=False),
         boosting=_BALANCED.boosting._replace(rows=0),
     ),

@@ -29,8 +29,8 @@ class Recipe(NamedTuple):
     steps: tuple[float, ...]
     process_noises: tuple[float, ...]
     filter_inputs: int  # a row costs the square of this
-    neighbor_window: int
-    neighbor_sample: int  # the rows if it does not forget
+    neighbor_window: int  # the rows that are searched while the data drifts
+    neighbor_rows: int  # and otherwise
     neighbor_smoothing: float
     forest: TreeRecipe
     boosting: Boosting
@@ -71,6 +71,7 @@ class Experts(NamedTuple):
     """The families of experts, and the views of a row that they share."""
 
     places: Places
+    neighbor_window: int
     scaler: Scaler
     inputs: Inputs
     columns: Columns
@@ -82,8 +83,8 @@ class Experts(NamedTuple):
     @classmethod
     def build(cls, sizes: Sizes, recipe: Recipe, forgets: bool, seed: int) -> Experts:
         columns = Columns.build(sizes.features)
-        window = recipe.neighbor_window if forgets else recipe.neighbor_sample
-        memory = Reservoir.build(sizes, window, forgets, Draws.NEIGHBORS.random(seed))
+        window = recipe.neighbor_window if forgets else recipe.neighbor_rows
+        memory = Reservoir.build(sizes, recipe.neighbor_rows, forgets, Draws.NEIGHBORS.random(seed))
         horizons = _HORIZONS if forgets else (math.inf,)
         noises = recipe.process_noises if forgets else (0.0,)
         families: tuple[Any, ...] = (
@@ -97,7 +98,7 @@ class Experts(NamedTuple):
         names = [name for family in families for name in family._names()]
         places = Places(*(Place.of(family, names) for family in Places._fields))
         views = Scaler.build(sizes.features, forgets), Inputs.build(sizes.features), columns
-        return cls(places, *views, *families)
+        return cls(places, window, *views, *families)
 
     def _names(self) -> list[str]:
         return [name for family in Places._fields for name in getattr(self, family)._names()]
@@ -112,7 +113,10 @@ class Experts(NamedTuple):
         places, moments = self.places, self.scaler.moments
         self.linear.predict(self.inputs, answers[places.linear.start :])
         self.kalman.predict(self.inputs, answers[places.kalman.start :])
-        self.neighbors.predict(self.columns, moments, answers[places.neighbors.start :])
+        rows = self.neighbors.memory.size() if self.forest.is_still() else self.neighbor_window
+        self.neighbors.predict_by_latest(
+            rows, self.columns, moments, answers[places.neighbors.start :]
+        )
         if self.forest.is_on():
             self.forest.predict(self.columns.point, answers[places.forest.start :])
 

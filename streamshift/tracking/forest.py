@@ -20,7 +20,7 @@ _WINDOWS = 250, 500, 1000, 2000, 4000  # the trees are shared equally among them
 _EXPERTS = (0, 20), (0, 8), (12, 20)
 _CAPACITY = 4096  # above the longest window, so that a tree's rows outlast its growth
 _FIRST_BUILD = 4
-_FIRST_LIFETIME = 0.5  # while rows are few, a tree gains most from being rebuilt
+_YOUNG_LIFETIME = 0.5  # until its window is full, a tree gains most from being rebuilt
 _GROUP = _TREES // len(_WINDOWS)
 _LOSS_MEMORY, _CLEARLY = 300.0, 0.92
 _EFFORT = 3000  # about how many rows one label may sort into nodes, so that no call stalls
@@ -142,8 +142,7 @@ class Forest(NamedTuple):
             return False
         window = self.windows[-1 if self.is_still() and tree >= _GROUP else tree]
         rows = min(window, memory.size())
-        maturity = 1.0 if rows == window else rows / _CAPACITY
-        lifetime = _FIRST_LIFETIME + maturity * (self.lifetime - _FIRST_LIFETIME)
+        lifetime = self.lifetime if rows == window else _YOUNG_LIFETIME
         self.due[tree] = memory.added[0] + lifetime * rows * (0.5 + self.random.uniform())
         self.planted[0] = tree
         self.trees.plant(rows)

@@ -46,12 +46,24 @@ def _add_refiner(*more: str) -> Upgrade:
     return step
 
 
+def _unwind_neighbors(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
+    """Version 4 has a longer ring of neighbors, so the old one is laid out from its oldest row."""
+    arrays, count = snapshot["arrays"], "experts.neighbors.memory.added"
+    size = len(arrays["experts.neighbors.memory.values"])
+    turn = -int(arrays[count][0]) % size if arrays[count][0] > size else 0
+    for field in "points", "memory.outputs", "memory.values", "memory.weights":
+        path = f"experts.neighbors.{field}"
+        arrays[path] = np.roll(arrays[path], turn, axis=-1)
+    arrays[count], snapshot["resized"] = np.minimum(arrays[count], size), True
+
+
 _REFINE_CLASSES = _add_refiner()
 _REFINE_NUMBERS = _add_refiner("repeat", "bounds", "breaks")
 
 TRACKING_CLASSIFIER = (
     _name_experts(*_CLASS_STEPS, _FILTERS[1], *_FORGETTING, *_RECENT_LABELS),
     _REFINE_CLASSES,
+    _unwind_neighbors,
 )
 CONVERGING_CLASSIFIER = (
     _name_experts(*_CLASS_STEPS, *_CONVERGING, "recent labels, span inf"),

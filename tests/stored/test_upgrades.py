@@ -145,3 +145,15 @@ def test_a_forged_file_of_format_1_is_refused_or_runs(name, place, byte):
     except ValueError:
         return
     assert len(answers(model, messy_rows(model, 40))) == 40
+
+
+@pytest.mark.parametrize(("added", "ring"), [(2, [0, 1, 9]), (3, [0, 1, 2]), (7, [6, 4, 5])])
+def test_the_old_ring_of_neighbors_keeps_its_rows_in_order(added, ring):
+    fields = "memory.outputs", "memory.values", "memory.weights"
+    arrays = {field: np.array(ring) for field in fields}
+    arrays |= {"points": np.array([ring, ring]), "memory.added": np.array([added])}
+    snapshot = {"arrays": {f"experts.neighbors.{field}": each for field, each in arrays.items()}}
+    tracking.TrackingClassifier._upgrades[2](snapshot, {})
+    *labels, points, count = snapshot["arrays"].values()
+    for line in *labels, *points:
+        assert line[: count[0]].tolist() == list(range(added))[-3:]

@@ -71,9 +71,12 @@ def test_the_bank_takes_a_normalized_softmax_step():
 
 
 @pytest.mark.parametrize("rows", [4, 200, 4100, 4600])
-def test_the_neighbors_vote_by_distance_and_age(rows):
-    _, state = trained(tracking.TrackingClassifier, CLASSES, rows)
-    recent, labels = X[:rows][::-1][:300], CLASSES[:rows][::-1][:300]
+@pytest.mark.parametrize(("forest_losses", "window"), [((1, 1), 300), ((1, 0.5), 1000)])
+def test_the_neighbors_vote_by_distance_and_age(rows, forest_losses, window):
+    model, state = trained(tracking.TrackingClassifier, CLASSES, rows)
+    state.experts.forest.losses[:] = forest_losses  # they tell whether the data holds still
+    model.predict_one(dict(enumerate(PROBE)))
+    recent, labels = X[:rows][::-1][:window], CLASSES[:rows][::-1][:window]
     gaps = np.minimum(abs(recent - PROBE) * state.experts.scaler.moments.inverse, 6)
     for expert, horizon in enumerate([20, 500, np.inf]):
         distances = gaps.sum(axis=1) * (1 + np.arange(len(recent)) / horizon)
