@@ -10,6 +10,7 @@ import numpy as np
 from river import base, stats
 
 from streamshift._engine import as_number, as_numbers, clean_class, factorize, show
+from streamshift.compat.frozen import is_predictor
 from streamshift.stream.feeds import Feed
 from streamshift.stream.messages import find_column, listing
 
@@ -47,6 +48,11 @@ class OldRegressor(base.Regressor):
 
 
 def baseline_names(baseline: Any) -> list[Hashable]:
+    if isinstance(baseline, base.Estimator) or is_predictor(baseline):
+        raise TypeError(
+            "baseline= names the column of an old model's answers. Add them to the table, or give "
+            "adapt.OnlineCorrection and compat.Frozen in models=."
+        )
     names = baseline.values() if isinstance(baseline, Mapping) else [baseline]
     return [name for name in names if name is not None]
 

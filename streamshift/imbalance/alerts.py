@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ from streamshift.tracking import LinearClassifier
 _SLACK = 20.0  # the alerts by which it may be ahead of its budget
 _ALERTS_IN_WINDOW, _SHORTEST_WINDOW, _LONGEST_WINDOW = 25, 500, 50_000
 _GOLDEN, _JITTER = 0.618033988749895, 1e-7
+_PATIENCE = 1000  # rows without the positive class, between two looks at the labels
 _ROWS, _FLAGGED = range(2)
 
 
@@ -143,6 +145,15 @@ class AlertBudget(Wrapper):
     def _details(self, state: Alerting) -> np.ndarray:
         return state.answer
 
+    def _check(self) -> None:
+        labels = self._classes().labels
+        if self._state.alerts() and len(labels) > 1:
+            warnings.warn(
+                f"No label has been positive={show(self.positive)}, so no row is flagged. The "
+                f"labels so far are {show(labels)}.",
+                stacklevel=2,
+            )
+
     def _check_new_classes(self, labels: Sequence[Hashable]) -> None:
         for label in labels:
             if label != self.positive and respell(label, [self.positive]) == self.positive:
@@ -192,6 +203,9 @@ class Alerting(NamedTuple):
         self.predict(row, self.out)
         self.tally(self.score[row.line()])
         self.base.learn_unlabeled(row, w)
+
+    def alerts(self) -> bool:
+        return self.positive[0] < 0 and self.counts[_ROWS] % _PATIENCE == _PATIENCE - 1
 
     def tally(self, score: float) -> None:
         self.counts[_ROWS] += 1

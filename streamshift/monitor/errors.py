@@ -273,8 +273,9 @@ class Monitored(NamedTuple):
 
     def predict(self, row: Row, out: np.ndarray) -> None:
         self.base.predict(row, out)
+        has_choice = len(out) > 1 or not self.classifies
         for k in range(len(out)):
-            self.answers[row.line(), k] = out[k]
+            self.answers[row.line(), k] = out[k] * has_choice
 
     def observe(self, row: Row) -> None:
         self.base.observe(row)
@@ -287,8 +288,8 @@ class Monitored(NamedTuple):
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
         answers = self.answers[row.line()]
-        if self.tests.is_empty() and not answers.any():
-            return  # the model had learnt nothing when this row came
+        if (self.classifies or self.tests.is_empty()) and not answers.any():
+            return  # the model had no answer yet when this row came
         loss = 0.0 if self.classifies else abs(answers[0] - y)
         for k in range(len(answers) if self.classifies else 0):
             loss += (answers[k] - (k == y)) ** 2 / 2

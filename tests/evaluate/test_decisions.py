@@ -125,6 +125,11 @@ def test_the_old_model_is_scored_beside_its_correction(labels):
     assert duel["tracking"].model.effort == "fast"
 
 
+def test_a_fitted_model_is_no_column():
+    with pytest.raises(TypeError, match="Add them to the table"):
+        evaluate.compare(FRAME, baseline=LinearClassifier(), **ROLES)
+
+
 def test_an_old_models_plain_decisions_are_not_judged_by_log_loss():
     frame = FRAME[["amount", "fraud"]].assign(old=1 * (FRAME["amount"] > 1))
     duel = evaluate.compare(frame, target="fraud", baseline="old", effort="fast", alarms=False)

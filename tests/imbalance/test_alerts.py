@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import precision_score, recall_score
 
-from streamshift import adapt, evaluate
+from streamshift import adapt, evaluate, monitor
 from streamshift.imbalance import AlertBudget
 from streamshift.tracking import LinearClassifier
 from tests.support import as_rows
@@ -62,3 +62,17 @@ def test_a_named_class_is_flagged_and_other_rows_get_the_likeliest_of_the_rest()
         model.learn_one({}, "Fraud")
     with pytest.raises(ValueError, match="positive="):
         AlertBudget(LinearClassifier(), 0.2).learn_one({}, "fraud")
+
+
+def test_a_positive_class_that_never_comes_gives_a_warning():
+    X = np.random.default_rng(0).normal(size=(1200, 1))
+    model = AlertBudget(LinearClassifier(), 0.1, positive="fraud")
+    with pytest.warns(UserWarning, match=r"positive='fraud'.*'yes'"):
+        model.learn_many(X, np.where(X[:, 0] > 1, "yes", "no"))
+
+
+def test_a_monitor_beneath_it_still_raises_its_alarm():
+    X = np.random.default_rng(0).normal(size=(1200, 1))
+    model = AlertBudget(monitor.ErrorMonitor(LinearClassifier()), 0.1)
+    model.learn_many(X, (X[:, 0] > 0) ^ (np.arange(1200) >= 1000))
+    assert 1000 < model.model.last_alarm.row < 1100

@@ -86,6 +86,14 @@ def test_a_poor_start_or_a_wild_label_hides_no_later_rise(delay, wild):
     assert 6000 < model.last_alarm.row - (delay or 0) < 6200
 
 
+def test_rows_that_came_before_the_first_label_are_no_standard_to_judge_by():
+    frame, noise = table()
+    model = monitor.ErrorMonitor(LinearClassifier(), by="town")
+    evaluate.prequential((frame, frame["kg"] + noise > 3.2), model, delay=1500)
+    assert model.alarms == []
+    assert 0 < model.loss < 0.1
+
+
 def test_a_feature_that_never_comes_gives_a_warning():
     with pytest.warns(UserWarning, match="'Town'"):
         monitor.ErrorMonitor(LinearRegressor(), by="Town").learn_many(*table(rows=300))
