@@ -12,6 +12,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 from river import conf, stats
+from scipy.signal import lfilter
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
 from streams import REGRESSION as NUMBER_STREAMS
@@ -193,6 +194,20 @@ def replayed(X, y, old, by):
     return watched.alarms
 
 
+def spells(folder):
+    """Errors that are autoregressive and double after 5,000 rows. There are 50 runs."""
+    show("correlation with the last error", "false alarms", "caught in 3,000 rows", "median delay")
+    for correlation in 0, 0.5, 0.9, 0.99:
+        false, delays = 0, []
+        for seed in range(50):
+            noise = np.random.default_rng(seed).normal(size=8500)
+            y = lfilter([1], [1, -correlation], noise)[500:] * np.repeat([1, 2], [5000, 3000])
+            alarms = replayed(pd.DataFrame(index=range(len(y))), y + 10, 10.0, None)
+            false += any(alarm.row < 5000 for alarm in alarms)
+            delays += [alarm.row - 5000 for alarm in alarms if alarm.row >= 5000][:1]
+        show(correlation, false, len(delays), f"{np.median(delays):.0f}" if delays else "")
+
+
 def errors(folder):
     """Alarms on the frozen LightGBM: in order, with a planted segment, and on shuffled rows."""
     model, X, y, _ = frozen(folder, "elec2")
@@ -219,5 +234,5 @@ def errors(folder):
 
 
 if __name__ == "__main__":
-    parts = deadline, fraud, budget, intervals, interval_cost, correction, late_correction, errors
-    main(__doc__, *parts)
+    parts = deadline, fraud, budget, intervals, interval_cost, correction, late_correction
+    main(__doc__, *parts, errors, spells)

@@ -12,7 +12,7 @@ from streamshift._engine import kernel, state
 BETS = (0.02, 0.08, 0.3, 0.8)
 
 _FEWEST_LABELS = 30
-_MARGIN = 2.0  # standard errors
+_MARGIN, _MARGIN_IN_SPELLS = 0.5, 2.0  # standard errors
 _FALL = 0.5
 _GREATEST_RATIO, _GREATEST_WEIGHT = 20.0, 10.0
 # Sums of the weights, the losses, their squares and their squared steps; then the last loss.
@@ -25,8 +25,8 @@ class LossTests(NamedTuple):
     """Many tests at once, of which the first gets every loss. Each is a CUSUM (Page, 1954).
 
     A bet b multiplies the wealth by 1 + b (loss / m - 1), which is fair at best for any loss that
-    is not negative and has a mean of at most m. Here m is the mean so far, plus two standard
-    errors. The evidence is the logarithm of the wealth, and starts anew whenever it falls to 0.
+    is not negative and has a mean of at most m. Here m is the mean so far, plus a margin for
+    its error. The evidence is the logarithm of the wealth, and starts anew whenever it falls to 0.
 
     Where losses come in spells, a whole spell counts as one label. Its length is measured before
     the evidence begins to grow, since a rise would pass for a long spell.
@@ -75,8 +75,8 @@ class LossTests(NamedTuple):
             # It is (1 + r) / (1 - r), for the correlation r of each loss with the last.
             start[_SPELL] = 4 * variance * count / moments[_STEPS] - 1 if moments[_STEPS] else 1
         spell = max(start[_SPELL], 1.0)
-        error = math.sqrt(variance * spell / count)
-        bound = mean * (1 + 1e-9) + _MARGIN * error + self.is_bounded * spell / count
+        margin = math.sqrt((_MARGIN**2 + _MARGIN_IN_SPELLS**2 * (spell - 1)) * variance / count)
+        bound = mean * (1 + 1e-9) + margin + self.is_bounded * spell / count
         ratio = loss / bound if loss < _GREATEST_RATIO * bound else _GREATEST_RATIO * (loss > 0)
         gain = math.log1p(min(BETS[bet] * w, BETS[-1]) * (ratio - 1)) / spell
         self.evidence[test, bet] = max(self.evidence[test, bet] + gain, 0.0)

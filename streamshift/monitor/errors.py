@@ -98,7 +98,7 @@ class ErrorMonitor(Wrapper):
         A feature, or up to eight. Each of their values is a segment with a test of its own, so a
         small one can raise the alarm. The first 1,024 segments are watched.
     false_alarm_rate
-        The false alarms for each label, at most, if the labels are independent and alike.
+        About the most false alarms for each label, if the labels are independent and alike.
     seed
         Seeds the repeats that stand for a weight, for a River model that takes none.
 

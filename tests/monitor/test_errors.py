@@ -26,7 +26,7 @@ def test_the_evidence_is_that_of_a_plain_cusum():
         if len(past := losses[:t]) >= 30:
             r = 1 - (np.diff(past) ** 2).sum() / (2 * t * past.var())
             spells[evidence == 0] = max((1 + r) / (1 - r), 1)
-            ratios = loss / (past.mean() + 2 * np.sqrt(past.var() * spells / t))
+            ratios = loss / (past.mean() + np.sqrt(past.var() * (4 * spells - 3.75) / t))
             evidence = np.maximum(evidence + np.log1p(np.array(BETS) * (ratios - 1)) / spells, 0)
         assert tests.add(0, loss, 1.0) == pytest.approx(evidence.max(), abs=1e-6)
     assert evidence.max() > 3
