@@ -164,12 +164,13 @@ def correction(folder, delay=1):
     The learners start after the first quarter or, with a head start, have learnt that as well.
     """
     titles = "default alone", "corrected", "against the better"
-    show("table", "first 200 rows", "then: old", *titles, "with a head start: alone", *titles[1:])
+    titles = *titles * (delay == 1), "with a head start: alone", *titles[1:]
+    show("table", "first 200 rows", "then: old", *titles)
     for name in *TABLES, "elec2", "weather":
         _, X, y, old = frozen(folder, name)
         veteran, cells = default_for(y), []
         veteran.learn_many(*(each[: -len(y)] for each in table(folder, name)))
-        for learner in default_for(y), veteran:
+        for learner in (default_for(y), veteran)[delay > 1 :]:
             model = adapt.OnlineCorrection(copy.deepcopy(learner), "old")
             new = answers_of(X.assign(old=old), y, model, delay=delay)
             each = np.array(
@@ -182,7 +183,7 @@ def correction(folder, delay=1):
 
 
 def late_correction(folder):
-    """The same, with labels 1,000 rows late."""
+    """The same, with labels 1,000 rows late. Only with a head start can the default answer then."""
     correction(folder, 1001)
 
 

@@ -243,14 +243,16 @@ class Corrector(NamedTuple):
     has_old: Note
     old: Note
     new: Note
+    shifts: Note  # the offsets then. Today's would have seen the labels just before the row
+    shift_step: Note
     scores: Scratch  # old, shifted, their blend, and new
 
     @classmethod
     def build(cls, sizes: Sizes, classifies: bool) -> Corrector:
         blends = Blend.build(classifies, True), Blend.build(classifies, True)
         learnt = np.zeros(sizes.outputs), np.zeros(sizes.outputs), np.zeros(1, np.int64)
-        old, new = (np.zeros((sizes.lines, sizes.outputs)) for _ in range(2))
-        notes = np.zeros(sizes.lines, bool), old, new
+        old, new, shifts = (np.zeros((sizes.lines, sizes.outputs)) for _ in range(3))
+        notes = np.zeros(sizes.lines, bool), old, new, shifts, np.zeros(sizes.lines)
         return cls(classifies, *blends, *learnt, *notes, np.zeros((4, sizes.outputs)))
 
     @kernel
@@ -260,14 +262,15 @@ class Corrector(NamedTuple):
             old[k], new[k] = self.old[line, k], self.new[line, k]
             if self.classifies:
                 old[k], new[k] = math.log(max(old[k], _LEAST)), math.log(max(new[k], _LEAST))
-            shifted[k] = old[k] + self.offsets[k]
-        self.toward_offset.mix(old, shifted, leveled)
+            shifted[k] = old[k] + self.shifts[line, k]
+            leveled[k] = old[k] + self.shift_step[line] * self.shifts[line, k]
 
     @kernel
     def correct(self, line: int, out: np.ndarray) -> None:
         """Note the new model's answer, and put the blend in its place."""
         for k in range(len(out)):
-            self.new[line, k] = out[k]
+            self.new[line, k], self.shifts[line, k] = out[k], self.offsets[k]
+        self.shift_step[line] = self.toward_offset.step()
         if not self.has_old[line]:
             return
         if self.classifies and len(out) == 1:  # the other class has no name yet
@@ -287,6 +290,8 @@ class Corrector(NamedTuple):
         shifted = self.scores[1]
         self.toward_model.learn(self.scores[2], self.scores[3], y, w)
         self.toward_offset.learn(self.scores[0], shifted, y, w)
+        for k in range(len(shifted)):  # a step from the offsets then would overshoot
+            shifted[k] = self.scores[0, k] + self.offsets[k]
         if self.classifies:
             softmax(shifted)
             for k in range(len(shifted)):

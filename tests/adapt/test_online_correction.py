@@ -129,3 +129,12 @@ def test_a_fitted_baseline_answers_first_learns_nothing_and_survives_a_clone(kin
     assert copy.deepcopy(model).predict_proba_one(x) == model.predict_proba_one(x)
     fresh = imbalance.Balanced(model).clone().model
     assert fresh.predict_proba_one(x)[True] == pytest.approx(first)
+
+
+def test_a_late_label_judges_the_offset_that_its_row_got():
+    """The level wanders, so an offset that has seen the labels just before a row looks too good."""
+    random, rows = np.random.default_rng(0), 8000
+    a, levels = random.normal(size=rows), np.repeat(random.normal(0, 2, rows // 200), 200)
+    frame, y = pd.DataFrame({"a": a, "old": expit(a / 2)}), random.random(rows) < expit(a + levels)
+    model = OnlineCorrection(LinearClassifier(), "old")
+    assert log_loss(frame, y, model, delay=600) < 1.16 * own_loss(frame, y)
