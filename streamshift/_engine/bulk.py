@@ -68,6 +68,9 @@ class Scheduler(Protocol):
     ) -> None:
         """Take one event."""
 
+    def check_time(self, time: Any) -> None:
+        """Refuse a kind of time that does not fit, before it becomes a number."""
+
     def check_batch(self, session: Session, calls: Calls) -> None:
         """Refuse now what `learn` would refuse halfway."""
 

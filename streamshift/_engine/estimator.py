@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from river import base
 
-from streamshift._engine import bulk, habits, per_row
+from streamshift._engine import bulk, dates, habits, per_row
 from streamshift._engine.bulk import Calls, Scheduler
 from streamshift._engine.cells import clean_row
 from streamshift._engine.drivers import DONE, settle
@@ -309,6 +309,8 @@ class Estimator(Shell, base.Estimator):
     ) -> Calls:
         """Check the arguments of `learn_many`."""
         y, labels = self._space.targets.read_column(y, count)
+        if self._scheduler and time is not None:
+            self._scheduler.check_time(dates.first_value(np.ravel(time)))
         return Calls.learning(np.arange(count))._replace(
             y=y,
             labels=labels,

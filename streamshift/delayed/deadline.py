@@ -38,7 +38,8 @@ class Deadline(Wrapper):
         A classifier or regressor, ours or River's.
     after
         A duration: a `timedelta`, or text like "30d", "12h" or "90min". Rows then need a `time`,
-        as a date or in seconds. A number is in the units of `time`, or in rows if they have none.
+        as a date or in seconds. A number is in the units of a `time` that is a number, or in rows
+        if they have none.
     default
         The label of a row that nobody reports.
     max_pending

@@ -20,6 +20,7 @@ from streamshift._engine import (
     check_integer,
     clean_time,
     clean_weight,
+    dates,
     is_missing,
     show,
 )
@@ -61,6 +62,7 @@ class DeadlineScheduler:
             raise TypeError(f"event_id must be a string or a number, not {show(event_id)}.")
         event_id = None if is_missing(event_id) else event_id
         label = None if y is None else session.space.targets.clean(y)
+        self.check_time(time)
         w, time = w if w is UNSET else clean_weight(w), clean_time(time)
         with session.space.gate.lock:
             if label is not None and event_id is not None and self._is_report(x, event_id):
@@ -69,6 +71,14 @@ class DeadlineScheduler:
                 session.learn_event(x, label, w, 0, math.nan, domain, time)
             else:
                 self._add_row(session, x, label, w, event_id, domain, time)
+
+    def check_time(self, time: Any) -> None:
+        """Refuse a date beside a bare number, which users mean in days as often as in seconds."""
+        if dates.is_date(time) and not self.is_duration and not is_missing(time):
+            raise ValueError(
+                f"The time is a date, so the deadline {self.after:g} needs a unit. Write after= "
+                f'like "{self.after:g}d" or "{self.after:g}s", or leave time= out to count rows.'
+            )
 
     def check_batch(self, session: Session, calls: Calls) -> None:
         """Refuse times and labels that do not fit, and more rows than there is room for."""

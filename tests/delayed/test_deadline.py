@@ -149,11 +149,13 @@ def test_a_batch_of_rows_and_reports_is_its_events_one_by_one():
 
 
 def test_the_layers_above_get_the_labels_at_the_deadline():
-    watched = monitor.ErrorMonitor(Deadline(LinearRegressor(), 2, 3.0))
+    trained = LinearRegressor()
+    trained.learn_one({"n": 0}, 1.0)
+    watched, answer = monitor.ErrorMonitor(Deadline(trained, 2, 3.0)), trained.predict_one({"n": 0})
     announce(watched, None, None)
     assert watched.loss is None
     announce(watched, None, first=2)
-    assert watched.loss == 3.0
+    assert watched.loss == pytest.approx(3.0 - answer)
 
 
 def test_a_sampler_and_a_pipeline_can_hold_it():
@@ -198,3 +200,12 @@ def test_a_class_that_could_not_be_learnt_is_refused_when_it_is_reported():
     announce(model, None)
     with pytest.raises(ValueError, match="positive="):
         model.learn_one(None, "fraud", event_id=0)
+
+
+def test_a_bare_number_is_refused_beside_dates():
+    model, _ = recording(30)
+    with pytest.raises(ValueError, match='"30d"'):
+        model.learn_one({"n": 1}, event_id=1, time=DAY)
+    with pytest.raises(ValueError, match='"30d"'):
+        model.learn_many(np.ones((2, 1)), event_id=[1, 2], time=np.array([DAY, DAY], "M8[s]"))
+    assert model.waiting == 0
