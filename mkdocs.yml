@@ -46,7 +46,15 @@ nav:
       - rare-classes.md
       - positive-only.md
       - monitoring.md
+  - Decisions:
+      - decisions/fraud-guide.md
+      - decisions/stale-model-guide.md
+      - decisions/deadlines.md
+      - decisions/alerts.md
       - reasons.md
+      - decisions/intervals.md
+      - decisions/old-model.md
+      - decisions/scikit-learn.md
   - Using:
       - evaluation.md
       - command-line.md

@@ -126,7 +126,7 @@ def panels(
             Panel(
                 "Which features mattered",
                 f"Each line is one feature's share of the contributions to the answers of {name}. "
-                f"At most {_DRAWN_FEATURES} are drawn. A crossing may mark a new rule.",
+                f"At most {_DRAWN_FEATURES} are drawn. Heed only changes that last.",
                 functools.partial(_draw_importances, first),
             )
         )
