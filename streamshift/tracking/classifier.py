@@ -63,7 +63,11 @@ class _MixtureClassifier(MixtureOfExperts, Classifier):
         recent = RecentLabels.build(sizes.outputs, _LABEL_SPANS if self._forgets else (math.inf,))
         names = experts._names() + recent._names()
         families = list(map(family_of, names))
-        prior = [_FIRST_WEIGHTS[family] / families.count(family) for family in families]
+        # Without some families, the others must be as sure between them as all would be.
+        scale = sum(_FIRST_WEIGHTS.values()) / sum(
+            w for f, w in _FIRST_WEIGHTS.items() if f in families
+        )
+        prior = [scale * _FIRST_WEIGHTS[family] / families.count(family) for family in families]
         mixer = Stacker.build(prior, sizes, self._forgets)
         refiner = Refiner.build(sizes, slots, recipe.boosting, True, self._forgets, self.seed)
         lateness = Lateness.build(sizes, len(names) + refiner.stages.shape[1])

@@ -192,3 +192,11 @@ def test_real_text(data):
     rows = stream.read(data / "streams" / "sms_spam.csv.gz", "target")
     model = feature_extraction.BagOfWords(on="text") | tracking.TrackingClassifier()
     assert evaluate.prequential(rows, model).metrics["accuracy"] > 0.97
+
+
+@pytest.mark.parametrize("effort", ["fast", "balanced"])
+def test_a_rare_class_is_not_overrated_while_late_labels_cannot_judge_the_mixer(effort):
+    random = np.random.default_rng(0)
+    data = random.normal(size=(6000, 5)), random.random(6000) < 0.013
+    result = evaluate.prequential(data, tracking.TrackingClassifier(effort=effort), delay=3000)
+    assert result.probabilities[True][3500:].mean() < 0.05
