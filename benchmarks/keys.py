@@ -8,13 +8,11 @@ import multiprocessing
 import os
 import random
 import statistics
-import tempfile
 import time
-import warnings
 from pathlib import Path
 
-from live import events, generated, run, start_afresh, write
-from streams import load, parser, show
+from live import events, generated, main, run, start_afresh, write
+from streams import load, show
 
 from streamshift import active, tracking
 
@@ -172,13 +170,4 @@ def cores(_folder, count=200_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (new_keys, shared, difference, cores)}
-    options = parser(__doc__, parts).parse_args()
-    data = options.folder.resolve()
-    warnings.simplefilter("ignore")
-    for model in tracking.TrackingClassifier(), tracking.LinearClassifier():
-        model.learn_one({}, 0)  # compiles
-    for name in options.only:
-        print(f"\n{name}", flush=True)
-        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-            parts[name](data)
+    main(__doc__, new_keys, shared, difference, cores)

@@ -286,7 +286,8 @@ def flat(_folder):
 
 
 def scale(_folder):
-    sizing(1_000_000, keys=100_000)
+    sizing(100_000, keys=100_000)
+    sizing(20_000, keys=4000)
 
 
 def waiting(_folder, count=1_000_000):
@@ -317,15 +318,16 @@ def random_id(number):
 def swaps(_folder):
     """What an event costs when its key must be read back and written again."""
     for template, age in itertools.product(
-        [tracking.TrackingClassifier(), tracking.LinearClassifier()], [10, 5000]
+        [tracking.TrackingClassifier(), tracking.LinearClassifier()], [10, 5000, 20_000]
     ):
         step, records = live.KeyedStep(template), list(events(generated(age + 1), keys=1))
         state, _ = step(None, records[:-1])
         start = time.process_time()
-        for _ in range(200):
+        for _ in range(100):
             step(state, records[-1:])
-        milliseconds = (time.process_time() - start) * 1e3 / 200
-        show(template, f"{age:,} events", f"{len(state) / 1e3:.1f} kB", f"{milliseconds:.2f} ms")
+        milliseconds = (time.process_time() - start) * 1e3 / 100
+        sizes = (f"{size / 1e3:.1f} kB" for size in (step.model(state)._nbytes(), len(state)))
+        show(template, f"{age:,} events", *sizes, f"{milliseconds:.2f} ms")
 
 
 def family_seconds(pid):
@@ -369,17 +371,20 @@ def spark(_folder, count=200_000):
     session.stop()
 
 
-if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (kills, pipe_kills, speed, journal, waiting, flat, swaps, spark, scale)
-    }
-    options = parser(__doc__, parts).parse_args()
+def main(description, *functions):
+    """Run the parts that the command line asks for, each in a folder of its own."""
+    parts = {part.__name__: part for part in functions}
+    options = parser(description, parts).parse_args()
     data = options.folder.resolve()
     warnings.simplefilter("ignore")
     for model in tracking.TrackingClassifier(), tracking.LinearClassifier():
         model.learn_one({}, 0)  # compiles
+        model.explain_one({})
     for name in options.only:
         print(f"\n{name}", flush=True)
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             parts[name](data)
+
+
+if __name__ == "__main__":
+    main(__doc__, kills, pipe_kills, speed, journal, waiting, flat, swaps, spark, scale)

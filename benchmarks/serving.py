@@ -1,4 +1,4 @@
-"""The figures of HTTP, Kafka and shared models: `python benchmarks/serving.py FOLDER`, on Linux."""
+"""The figures of HTTP and Kafka: `python benchmarks/serving.py FOLDER`, on Linux."""
 
 import asyncio
 import collections
@@ -14,20 +14,18 @@ import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import uvloop
-from live import events, generated, run, saved_models, start_afresh, write
+from live import events, generated, main, run, saved_models, start_afresh, write
 from river import forest
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
-from streams import load, parser, show
+from streams import load, show
 
 from streamshift import live, tracking
 from streamshift.live.job import Settings
@@ -45,7 +43,7 @@ import json, sys, confluent_kafka
 producer = confluent_kafka.Producer({"test.mock.num.brokers": 3, "log_level": 0})
 producer.list_topics("answers", 10)
 for line in open("events.jsonl"):
-    producer.produce("events", line, json.loads(line)["key"])
+    producer.produce("events", line.strip(), json.loads(line)["key"])
 producer.flush()
 print(",".join(f"{b.host}:{b.port}" for b in producer.list_topics().brokers.values()), flush=True)
 sys.stdin.read()
@@ -252,13 +250,4 @@ def kafka_kills(_folder, count=100):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, http_kills, kafka_kills)}
-    options = parser(__doc__, parts).parse_args()
-    data = options.folder.resolve()
-    warnings.simplefilter("ignore")
-    tracking.TrackingClassifier().learn_one({}, 0)  # compiles
-    tracking.LinearRegressor().explain_one({})
-    for name in options.only:
-        print(f"\n{name}", flush=True)
-        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-            parts[name](data)
+    main(__doc__, speed, http_kills, kafka_kills)
