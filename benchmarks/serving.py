@@ -59,7 +59,7 @@ def serve_ours(listener, template, options):
 
 
 def serve_river(listener):
-    """The same web stack around a forest in memory, with no journal, checks or metrics."""
+    """The same server, with Starlette, around a forest in memory: no journal, checks or metrics."""
     model = forest.ARFClassifier(seed=0)
 
     def answer(event):

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import asyncio
 import enum
 import json
 
 import msgspec
 from jiter import from_json
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.types import Receive
 
 from streamshift.live.events import BOM, as_one_line, is_blank
 from streamshift.live.receipts import Reply
 
 JSON, JSON_LINES = "application/json", "application/x-ndjson"
 MAX_BYTES, MAX_EVENTS = 2**22, 10_000
-MAX_SECONDS = 30
 _split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
@@ -27,15 +25,16 @@ class Form(enum.Enum):
     LINES = enum.auto()
 
 
-async def read(request: Request) -> tuple[list[bytes], Form]:
+async def read(headers: dict[bytes, bytes], receive: Receive) -> tuple[list[bytes], Form]:
     """Give a line for each event. Whether it is a good one is for the job to say."""
     # A web page can post other types to any address without the browser's asking for leave.
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    kind = headers.get(b"content-type", b"").decode("latin-1").partition(";")[0].strip().lower()
     if kind not in (JSON, JSON_LINES):
         raise HTTPException(415, f"Set the header Content-Type to {JSON} or {JSON_LINES}.")
-    if request.headers.get("content-encoding", "identity").lower() != "identity":
+    if headers.get(b"content-encoding", b"identity").lower() != b"identity":
         raise HTTPException(415, "Send the body without a Content-Encoding.")
-    body = (await _body(request)).removeprefix(BOM).strip()
+    _check_size(int(headers.get(b"content-length", 0)))
+    body = (await _body(receive)).removeprefix(BOM).strip()
     if kind == JSON_LINES:
         _check_count(body.count(b"\n") + 1)
         return [line for line in body.split(b"\n") if not is_blank(line)], Form.LINES
@@ -56,18 +55,14 @@ def respond(reply: Reply, form: Form) -> Response:
     return Response(reply.text, 422 if reply.errors else 200, media_type=JSON)
 
 
-async def _body(request: Request) -> bytes:
+async def _body(receive: Receive) -> bytes:
     parts, size = [], 0
-    _check_size(int(request.headers.get("content-length", 0)))
-    try:
-        async with asyncio.timeout(MAX_SECONDS):
-            async for part in request.stream():
-                _check_size(size := size + len(part))
-                parts.append(part)
-    except (TimeoutError, ClientDisconnect):
-        problem = f"The body did not all come within {MAX_SECONDS} seconds. Nothing was learnt."
-        raise HTTPException(408, problem, {"Connection": "close"}) from None
-    return b"".join(parts)
+    while (message := await receive())["type"] == "http.request":
+        _check_size(size := size + len(message["body"]))
+        parts.append(message["body"])
+        if not message["more_body"]:
+            return b"".join(parts)
+    raise HTTPException(408, "The connection ended before the body did. Nothing was learnt.")
 
 
 def _elements(array: bytes) -> list[bytes]:

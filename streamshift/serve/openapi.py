@@ -126,7 +126,7 @@ def _post(name: str, summary: str, schema: str, parameter: Json) -> Json:
     given = {JSON: {"schema": {"anyOf": [_schema(schema), events]}}, JSON_LINES: lines}
     answered = {JSON: {"schema": {"anyOf": [_schema("Answer"), answers]}}, JSON_LINES: lines}
     refusals = {
-        408: "The body was too slow.",
+        408: "The request was too slow.",
         413: "The body is too large.",
         415: "The body has another type.",
         422: "The one event is bad, or the request as a whole is.",

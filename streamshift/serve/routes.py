@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import prometheus_client
-from starlette.applications import Starlette
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
-from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from streamshift.live.events import to_lines
 from streamshift.serve import access, bodies, openapi, status
@@ -20,56 +19,68 @@ from streamshift.serve.requests import RequestSource, Work, unavailable
 _MAX_EXPLAINED = 100  # each costs hundreds of predictions, while other requests wait
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
 
-Handler = Callable[[Request], Awaitable[Response]]
+# An orchestrator's probes have no token, and call the machine by its address.
+_PROBES = "/health/live", "/health/ready"
+
+
+class Request(NamedTuple):
+    scope: Scope
+    headers: dict[bytes, bytes]
+    receive: Receive
 
 
 class Routes:
-    """It listens before the job is ready, which is when it is given its `source`."""
+    """An ASGI application. A framework's layers would cost more than the model does.
+
+    It listens before the job is ready, which is when it is given its `source`.
+    """
 
     def __init__(self, token: str) -> None:
         self.source: RequestSource | None = None
         self._token = token
         self._metrics = status.Metrics(lambda: self.source)
+        post, get = ["POST"], ["GET", "HEAD"]
+        self._routes: dict[str, tuple[list[str], Callable[[Request], Awaitable[Response]]]] = {
+            "/events": (post, self._events),
+            "/predict": (post, self._predict),
+            "/metrics": (get, self._scrape),
+            "/status": (get, self._status),
+            "/": (get, self._page),
+            "/openapi.json": (get, self._openapi),
+            "/health/live": (get, self._live),
+            "/health/ready": (get, self._ready),
+        }
 
-    def application(self) -> Starlette:
-        routes = [
-            self._guarded("POST", "/events", self._events),
-            self._guarded("POST", "/predict", self._predict),
-            self._guarded("GET", "/metrics", self._scrape),
-            self._guarded("GET", "/status", self._status),
-            self._guarded("GET", "/", self._page),
-            self._guarded("GET", "/openapi.json", self._openapi),
-            # An orchestrator's probes have no token, and call the machine by its address.
-            Route("/health/live", self._live),
-            Route("/health/ready", self._ready),
-        ]
-        return Starlette(routes=routes, exception_handlers={HTTPException: _refuse})  # type: ignore[dict-item]
-
-    def _guarded(self, method: str, path: str, handler: Handler) -> Route:
-        async def endpoint(request: Request) -> Response:
-            start = time.perf_counter()
-            try:
-                access.check_request(request, self._token)
-                response = await handler(request)
-            except HTTPException as error:
-                response = await _refuse(request, error)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start, path = time.perf_counter(), scope["path"]
+        try:
+            if path not in self._routes:
+                raise HTTPException(404, "There is no such route. /openapi.json lists them.")
+            (methods, handler), headers = self._routes[path], dict(scope["headers"])
+            if scope["method"] not in methods:
+                raise HTTPException(405, f"Use {methods[0]}.", {"Allow": ", ".join(methods)})
+            if path not in _PROBES:
+                access.check_request(scope, headers, self._token)
+            response = await handler(Request(scope, headers, receive))
+        except HTTPException as error:
+            response = _json({"error": error.detail}, error.status_code, error.headers)
+        if path in self._routes and path not in _PROBES:
             self._metrics.observe(path, response.status_code, time.perf_counter() - start)
-            return response
-
-        return Route(path, endpoint, methods=[method])
+        await response(scope, receive, send)
 
     async def _events(self, request: Request) -> Response:
-        source, key = self._open_source(), request.headers.get("idempotency-key", "")
+        source, key = self._open_source(), request.headers.get(b"idempotency-key", b"")
         if len(key) > openapi.MAX_KEY_LENGTH:
             raise HTTPException(422, "An Idempotency-Key may have 255 characters. Use a UUID.")
-        lines, form = await bodies.read(request)
-        return bodies.respond(await source.submit(Work(lines, learns=True, key=key)), form)
+        lines, form = await bodies.read(request.headers, request.receive)
+        return bodies.respond(await source.submit(Work(lines, True, key.decode("latin-1"))), form)
 
     async def _predict(self, request: Request) -> Response:
-        source, explain = self._open_source(), request.query_params.get("explain", "false").lower()
+        source, query = self._open_source(), QueryParams(request.scope["query_string"])
+        explain = query.get("explain", "false").lower()
         if explain not in ("true", "false", "1", "0"):
             raise HTTPException(422, "explain must be true or false.")
-        lines, form = await bodies.read(request)
+        lines, form = await bodies.read(request.headers, request.receive)
         work = Work(lines, learns=False, explains=explain in ("true", "1"))
         if work.explains and len(lines) > _MAX_EXPLAINED:
             raise HTTPException(413, f"A request may have {_MAX_EXPLAINED} rows explained.")
@@ -100,10 +111,6 @@ class Routes:
         if not (self.source and self.source.is_open):
             raise unavailable(f"The server is {'stopping' if self.source else 'starting'}.")
         return self.source
-
-
-async def _refuse(_: Request, error: HTTPException) -> Response:
-    return _json({"error": error.detail}, error.status_code, error.headers)
 
 
 def _json(content: dict[str, Any], code: int = 200, headers: Any = None) -> Response:

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from streamshift._engine import show
 from streamshift.live.first_lines import WrongFeedError
@@ -19,11 +18,11 @@ from streamshift.live.job import Job, Settings
 from streamshift.live.summary import Summary
 from streamshift.live.template import Template
 from streamshift.serve import access
+from streamshift.serve.connection import Connection
 from streamshift.serve.requests import RequestSource
 from streamshift.serve.routes import Routes
 
 _GRACE_SECONDS = 3  # for the last responses to be sent
-_MAX_HEAD_BYTES = 2**16
 
 
 def serve(
@@ -34,7 +33,7 @@ def serve(
     routes = Routes(token)
     with (
         _listen(host, port, token) as listener,
-        web_server(routes.application(), listener) as loop,
+        web_server(routes, listener) as loop,
         Job.open(template, settings) as job,
     ):
         job.compile()
@@ -58,7 +57,8 @@ def serve(
 def web_server(application: Any, listener: socket.socket) -> Iterator[asyncio.AbstractEventLoop]:
     config = uvicorn.Config(
         application,
-        http=_Connection,
+        http=Connection,
+        interface="asgi3",
         lifespan="off",
         ws="none",
         log_level="error",
@@ -77,27 +77,6 @@ def web_server(application: Any, listener: socket.socket) -> Iterator[asyncio.Ab
         server.should_exit = True
         thread.join()
         loop.close()
-
-
-class _Connection(HttpToolsProtocol):
-    """Refuses endless headers, which uvicorn would hold in memory before any token is seen."""
-
-    _head_bytes: int | None = 0  # None during a body
-
-    def data_received(self, data: bytes) -> None:
-        if self._head_bytes is not None:
-            if self._head_bytes > _MAX_HEAD_BYTES:
-                return self.send_400_response("The headers are past the limit of 64 KiB.")
-            self._head_bytes += len(data)
-        super().data_received(data)
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
-
-    def on_message_complete(self) -> None:
-        self._head_bytes = 0
-        super().on_message_complete()
 
 
 def _listen(host: str, port: int, token: str) -> socket.socket:

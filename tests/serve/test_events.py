@@ -14,7 +14,7 @@ from streamshift import active, live, tracking
 from streamshift.live import journal, receipts
 from streamshift.live.job import Job
 from streamshift.live.rollback import roll_back
-from streamshift.serve import bodies, requests
+from streamshift.serve import connection, requests
 from tests.live.feeds import Crash, after, as_text, crash, events, plain_loop, read
 
 pytestmark = pytest.mark.filterwarnings("ignore:Line", "ignore:The field")
@@ -150,12 +150,14 @@ def test_waiting_requests_share_a_sync_and_a_full_queue_is_refused(serving, monk
 
 
 def test_a_slow_client_holds_up_no_other_and_is_cut_off(client, monkeypatch):
-    monkeypatch.setattr(bodies, "MAX_SECONDS", 1)
+    monkeypatch.setattr(connection, "MAX_SECONDS", 1)
     head = b"POST /events HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-    with socket.create_connection(("127.0.0.1", client.base_url.port)) as slow:
+    address = "127.0.0.1", client.base_url.port
+    with socket.create_connection(address) as slow, socket.create_connection(address) as slower:
         slow.sendall(head + b'Content-Length: 99\r\n\r\n{"id": 1, "x": {}, "y": 1}')
+        slower.sendall(head)
         assert client.post("/events", json=ROW).status_code == 200
-        assert slow.recv(12) == b"HTTP/1.1 408"
+        assert slow.recv(12) == slower.recv(12) == b"HTTP/1.1 408"
     assert learnt(client) == 1
 
 
