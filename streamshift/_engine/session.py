@@ -38,6 +38,7 @@ from streamshift._engine.values import UNSET, clean_time, clean_weight, is_missi
 from streamshift._engine.workspace import ALL_ROWS, Workspace
 
 _GENERATION, _CONTEXT = 1, 2
+_ARRAY_BYTES = 250
 _PLAIN = frozenset([str, int, bool])
 _FULL = (
     "The model holds {:,} features and categories, which is its max_features. New ones now take "
@@ -399,6 +400,13 @@ class Session:
         layout = self.built().layout
         own = sum(each.nbytes for each in (layout.learnt | layout.notes | layout.scratch).values())
         return own + sum(base.nbytes() for base in self.bases)
+
+    def overhead(self) -> int:
+        """Estimate what `nbytes` leaves out: what predictions leave behind, and arrays' objects."""
+        layout = self.built().layout
+        own = sum(each.nbytes for each in layout.unsaved.values())
+        own += _ARRAY_BYTES * len(layout.arrays())
+        return own + sum(base.overhead() for base in self.bases)
 
     def _basis(self, below: list[Built]) -> tuple[Any, ...]:
         followed = [each.vocabulary() for each in self._frozen]

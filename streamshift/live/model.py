@@ -224,6 +224,9 @@ class KeyModel:
 
     def model_bytes(self) -> int:
         """Estimate the memory of all else."""
+        return self._limited_bytes() + self._session.overhead()
+
+    def _limited_bytes(self) -> int:
         features = self.space.features.keys
         return (
             self.model._nbytes()
@@ -309,7 +312,7 @@ class KeyModel:
         old, new = self._sizes, self.space.sizes
         self._sizes = new
         if new._replace(lines=old.lines) != old or self.counts.unmeasured > _MEASURE_EVERY:
-            size = self.model_bytes() - new.lines * self.note_bytes()
+            size = self._limited_bytes() - new.lines * self.note_bytes()
             self.counts.is_full, self.counts.unmeasured = size > MAX_MODEL_BYTES, 0
 
     def _known_part(self, x: Any) -> dict[Any, Any]:
