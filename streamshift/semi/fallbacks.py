@@ -66,6 +66,7 @@ class Fallbacks(NamedTuple):
             # No label will undo the pull of a wild reading.
             self.points.drop_wild(self.means.means[guess])
             self.means.learn(self.points, guess, w)
+            self.means.extend_trail(self.points, guess)
         elif self.answers[NEIGHBORS, guess] > _SURE:
             self.neighbors.learn(self.points.columns, guess, 1.0, w)
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from streamshift._engine import renamed
+from streamshift._engine import added, renamed
 
 _SELF_TRAINING_NAMES = {
     "outage.understudies": "outage.fallbacks",
@@ -15,4 +15,7 @@ _RING = {"labeled.added": "labeled.ring.added"}
 
 CLUSTER_THEN_LABEL = (renamed({"clusters.emphasis": "clusters.fisher"} | _RING),)
 LOW_DENSITY = (renamed({"model.emphasis": "model.fisher"} | _RING),)
-SELF_TRAINING = (renamed(_SELF_TRAINING_NAMES),)
+SELF_TRAINING = (
+    renamed(_SELF_TRAINING_NAMES),
+    added("outage.mixes.early", "outage.mixes.disagreement", "outage.fallbacks.means.trails"),
+)

@@ -19,6 +19,9 @@ _LEAST_SILENCE, _SILENT_GAPS = 20.0, 10.0
 _MAX_ERROR, _NO_CHANGE_SHARE, _MEANS_ALLOWANCE = 0.1, 0.25, 0.03
 _MODEL_ALLOWANCE = 0.055  # over five more errors in 100 than the model's are hardly chance
 _MIX_RATE, _MAX_DIVERGENCE = 0.01, 0.15
+_EARLY_ROWS = 250
+_FAST_RATE, _SLOW_RATE = 0.02, 0.004
+_MAX_STRAYING, _MAX_SURGE, _MAX_LEAP = 0.18, 0.22, 0.28  # beyond which a fallback has lost touch
 _NO_CHANGE, _MODEL = 2, 3  # their lines of the errors, after those of the fallbacks
 
 
@@ -78,23 +81,47 @@ class ClassMixes(NamedTuple):
     labeled: np.ndarray
     by_model: np.ndarray
     by_fallback: np.ndarray
+    early: np.ndarray  # counts of the labels and the first guesses, a steadier mix than the labels'
+    disagreement: np.ndarray  # of model and fallback, over about 50 rows and over 250
 
     def start(self, history: LabelHistory) -> None:
+        self.disagreement[0] = self.disagreement[1] = 0.0
         for k in range(len(self.labeled)):
             count = 0
             for position in range(history.ring.size()):
                 count += history.labels[position] == k
             self.labeled[k] = self.by_model[k] = self.by_fallback[k] = count / history.ring.size()
+            self.early[k] = count
 
     def add(self, by_model: int, by_fallback: int) -> None:
+        self.early[by_fallback] += self.early_rows() < _EARLY_ROWS
+        self.disagreement[0] += _FAST_RATE * ((by_model != by_fallback) - self.disagreement[0])
+        self.disagreement[1] += _SLOW_RATE * ((by_model != by_fallback) - self.disagreement[1])
         for k in range(len(self.labeled)):
             self.by_model[k] += _MIX_RATE * ((k == by_model) - self.by_model[k])
             self.by_fallback[k] += _MIX_RATE * ((k == by_fallback) - self.by_fallback[k])
 
-    def divergence(self, labels: int) -> float:
-        """Give how much further from the labels the fallback is, in total variation.
+    def early_rows(self) -> float:
+        total = 0.0
+        for count in self.early:
+            total += count
+        return total
 
-        If the model is nearer than two samples of one mix tend to be, that is luck.
+    def straying(self) -> float:
+        """Give how far the fallback's mix is from the early one, in total variation."""
+        rows, distance = self.early_rows(), 0.0
+        for k, count in enumerate(self.early):
+            distance += abs(self.by_fallback[k] - count / rows)
+        return distance / 2 if rows >= _LEAST_LABELS else 0.0
+
+    def surge(self) -> float:
+        """Give how fast the fallback is parting from the model."""
+        return self.disagreement[0] - self.disagreement[1]
+
+    def distances(self, labels: int) -> tuple[float, float, float]:
+        """Give how far the fallback, the model and another sample of one mix are from the labels.
+
+        All are in total variation.
         """
         noise = 1 / labels + _MIX_RATE / 2
         by_fallback = by_model = by_chance = 0.0
@@ -102,7 +129,7 @@ class ClassMixes(NamedTuple):
             by_fallback += abs(self.by_fallback[k] - share)
             by_model += abs(self.by_model[k] - share)
             by_chance += math.sqrt(2 / math.pi * share * (1 - share) * noise)
-        return (by_fallback - max(by_model, by_chance)) / 2
+        return by_fallback / 2, by_model / 2, by_chance / 2
 
 
 @state
@@ -119,7 +146,7 @@ class Outage(NamedTuple):
 
     @classmethod
     def build(cls, sizes: Sizes) -> Outage:
-        mixes = ClassMixes(*(np.zeros(sizes.outputs) for _ in range(3)))
+        mixes = ClassMixes(*(np.zeros(sizes.outputs) for _ in range(4)), np.zeros(2))
         gap, silence, acting = np.zeros(1), np.zeros(1), np.full(1, NO_FALLBACK, np.int64)
         has_diverged = np.zeros(1, np.int8)
         return cls(
@@ -167,6 +194,7 @@ class Outage(NamedTuple):
             self.acting[0] = self.history.choose()
             if self.is_covered():
                 self.mixes.start(self.history)
+                self.fallbacks.means.start_trails()
 
     @kernel
     def follow(self, row: Row, by_model: np.ndarray, w: float) -> bool:
@@ -174,10 +202,25 @@ class Outage(NamedTuple):
         fallback = self.acting[0]
         guess = self.fallbacks.predict(fallback, row)
         self.mixes.add(argmax(by_model), guess)
-        # A long outage is bound to raise a false alarm, so it may come back.
+        strayed, by_the_model, by_chance = self.mixes.distances(self.history.ring.size())
+        # A long outage is bound to raise a false alarm, so it may come back from this one.
         allowed = 0.0 if self.has_diverged[0] else _MAX_DIVERGENCE
-        self.has_diverged[0] = self.mixes.divergence(self.history.ring.size()) > allowed
+        self.has_diverged[0] = strayed - max(by_the_model, by_chance) > allowed
+        has_strayed = self.mixes.straying() > by_chance + _MAX_STRAYING
+        if has_strayed or (fallback == MEANS and self.is_captured()):
+            self.history.disqualify(fallback)
+            self.acting[0], self.has_diverged[0] = NO_FALLBACK, False
+            return False
         return self.fallbacks.learn_guess(fallback, guess, w)
+
+    def is_captured(self) -> bool:
+        """Tell whether a class's mean has been caught by the rows of another.
+
+        Neither sign is enough. Tight classes cross the model's boundary all at once, and in many
+        features a mean is never still.
+        """
+        means, points = self.fallbacks.means, self.fallbacks.points
+        return self.mixes.surge() > _MAX_SURGE and means.has_leapt(points, _MAX_LEAP)
 
     def _is_sound(self) -> bool:
         least = MEANS if self.has_diverged[0] else NO_FALLBACK

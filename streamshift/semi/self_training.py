@@ -34,7 +34,9 @@ class SelfTraining(Wrapper):
     neighbors. Once ten times the usual number of rows have come with no label, one of them takes
     over, if it got nine in ten of the latest labels right, and nearly as many as the model. It
     answers and learns its own guesses until a label comes or is announced. While its mix of
-    classes strays, the model answers instead. The model itself never learns a guess.
+    classes strays, the model answers instead. If the mix strays far, or a class's mean leaps
+    away from the model's answers, it has lost touch, and hands back for the rest of the outage. The model
+    itself never learns a guess.
 
     Parameters
     ----------

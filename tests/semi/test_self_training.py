@@ -147,6 +147,22 @@ def test_it_steps_down_when_one_class_swallows_the_other():
     assert outage.acting[0] != strayed
 
 
+@pytest.mark.parametrize("change", ["both classes leap", "one class is gone"])
+def test_it_hands_back_for_good_once_it_has_lost_touch(change):
+    random, t = np.random.default_rng(0), np.arange(1500)
+    y = random.integers(2, size=1500)
+    if change == "both classes leap":
+        centers = 6 * y + np.clip((t - 500) / 10, 0, 6)
+    else:
+        centers = np.where(t // 500 == 1, 0, 6 * y)
+    X, model = random.normal(centers, 0.5)[:, None], wrapped()
+    model.learn_many(X[:500], streams.first_labels(y)[:500])
+    assert model.is_acting
+    model.learn_many(X[500:])
+    assert not model.is_acting
+    assert model.predict_proba_one({0: 3.0}) == model.model.predict_proba_one({0: 3.0})
+
+
 def test_the_model_never_learns_a_guess():
     model, _, _ = in_an_outage()
     plain, (X, y) = tracking.LinearClassifier(), line(400)
