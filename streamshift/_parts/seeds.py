@@ -26,10 +26,12 @@ class Draws(enum.Enum):
     BUDGET = (3,)
     SOURCE_REPLAY = 3, 1
     TARGET_REPLAY = 3, 2
+    POOL = 3, 3
     RATIO_FEATURES = (4,)
     FEATURE_BUYER = 4, 1
     NETWORK = (5,)
     NETWORK_SAMPLE = 5, 1
+    GENERATORS = 5, 2
     BALANCE = (6,)
     POSITIVE_UNLABELED = (7,)
     SINGLE_POSITIVE = (8,)

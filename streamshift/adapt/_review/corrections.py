@@ -9,9 +9,9 @@ import numpy as np
 
 from streamshift._engine import Row, Scratch, Sizes, kernel, renew, state
 from streamshift._parts.numerics import bounded, clip, normalize
+from streamshift._parts.tables import FARTHEST, Spread, are_flags
 from streamshift.adapt._alignment.mapping import finish_like
 from streamshift.adapt._review.ridge import fit_ridge
-from streamshift.adapt._review.tables import FARTHEST, Spread, are_flags
 
 _LEAST_KEPT = 0.3  # of a probability, since a line takes small ones below 0
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from streamshift._engine import SOURCE, TARGET
 from streamshift._parts.sample import Sample
-from streamshift.adapt._review.class_shares import log_factors
-from streamshift.adapt._review.overlap import density_ratios
-from streamshift.adapt._review.tables import (
+from streamshift._parts.tables import (
     FEWEST_VALUES,
     Spread,
     are_flags,
     common_slots,
     matrix,
 )
+from streamshift.adapt._review.class_shares import log_factors
+from streamshift.adapt._review.overlap import density_ratios
 from streamshift.adapt._review.units import find_units
 
 _NO_OVERLAP, _MUCH_OVERLAP = 0.02, 0.9

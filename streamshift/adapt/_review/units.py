@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamshift._parts.tables import FEWEST_VALUES, Spread
 from streamshift.adapt._review.ridge import product
-from streamshift.adapt._review.tables import FEWEST_VALUES, Spread
 
 _OUTSIDE = 0.1  # the share of a feature's values beyond the source's range that makes it suspect
 _NEARLY_ALL, _MANY_OUTSIDE, _WIDER = 0.9, 1 / 3, 1.5
