@@ -8,7 +8,7 @@ from skactiveml.stream.budgetmanager import VariableUncertaintyBudgetManager
 from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from speed import as_dicts, event_loop, microseconds, synthetic
-from streams import CLASSIFICATION, load, main, show
+from streams import CLASSIFICATION, load, load_arrays, main, show
 
 from streamshift import active, evaluate, tracking
 
@@ -215,5 +215,55 @@ def labels_needed(random, precision):
     return points, selective.labels, constructive.labels
 
 
+def batch_accuracy(X, y, strategy, copies, seed):
+    """Label 50 of each 600 rows, after predicting them. The pool may be of tenfold copies."""
+    model, right = tracking.TrackingClassifier(seed=seed), []
+    for start in range(0, len(y), 600):
+        rows = np.arange(start, min(start + 600, len(y)))
+        right += [*(model.predict_many(X[rows]) == y[rows])] if start else []
+        pool = np.repeat(rows[::10], 10) if copies else rows
+        if strategy == "random":
+            chosen = np.random.default_rng([seed, start]).permutation(pool)[:50]
+        else:
+            chosen = pool[active.select(model, X[pool], 50, strategy=strategy, seed=seed + start)]
+        chosen = np.random.default_rng(seed).permutation(chosen)
+        model.learn_many(X[chosen], y[chosen])
+    return 100 * np.mean(right)
+
+
+def batches(folder, rows=6000):
+    """Points that `select` gains over a random choice, and with a pool of 60 rows in ten copies."""
+    show("stream", "random", "select", "random, copies", "select, copies")
+    table = []
+    for name in CLASSIFICATION:
+        X, y = load_arrays(folder, name, rows)
+        table.append([])
+        seeds = 5 if len(y) > 2000 else 40  # a short stream has few batches
+        for copies in False, True:
+            blind, chosen = (
+                np.mean([batch_accuracy(X, y, strategy, copies, seed) for seed in range(seeds)])
+                for strategy in ("random", None)
+            )
+            table[-1] += [blind, chosen - blind]
+        show(name, *(f"{each:.1f}" for each in table[-1]))
+    show("mean", *(f"{each:.1f}" for each in np.mean(table, axis=0)))
+
+
+def rare_class(folder, runs=40):
+    """The labels, in batches of 10, until one is of a distinct class of 3 %."""
+    for strategy in None, "random":
+        needed = []
+        for seed in range(runs):
+            random, model, out = np.random.default_rng(seed), tracking.LinearClassifier(), []
+            y = random.choice(3, 600, p=[0.485, 0.485, 0.03])
+            X = random.normal(np.outer(np.array([-1, 1, 6])[y], np.arange(5) < 2))
+            while 2 not in y[out]:
+                batch = active.select(model, X, 10, exclude=out, strategy=strategy, seed=seed)
+                model.learn_many(X[batch], y[batch])
+                out += batch
+            needed.append(len(out))
+        show(strategy or "default", f"mean {np.mean(needed):.0f}", f"most {max(needed)}")
+
+
 if __name__ == "__main__":
-    main(__doc__, accuracy, spend, estimate, speed, buying, threshold)
+    main(__doc__, accuracy, spend, estimate, speed, buying, threshold, batches, rare_class)

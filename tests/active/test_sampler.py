@@ -251,11 +251,35 @@ def test_select_gives_the_most_doubtful_rows_and_changes_nothing():
     before = pickle.dumps(sampler)
     expected = np.argsort(abs(sampler.model.predict_proba_many(X)[:, 0] - 0.5))[:7].tolist()
     for pool in X, pd.DataFrame(X), [x for x, _ in as_rows(X, y)]:
-        assert active.select(sampler, pool, 7) == expected
+        assert active.select(sampler, pool, 7, strategy="margin") == expected
+        assert active.select(sampler, pool, 7) == active.select(sampler, X, 7)
     assert pickle.dumps(sampler) == before
     assert sorted(active.select(sampler, X[:3], 7)) == [0, 1, 2]
     assert active.select(sampler, X, 4, strategy="periodic") == [0, 100, 200, 300]
     assert active.select(LINEAR, X, 5) != active.select(LINEAR, X, 5, seed=1)
+
+
+def test_a_batch_has_no_copies_and_none_of_the_rows_that_are_out():
+    X, y = noisy_plane(60)
+    model, pool = tracking.LinearClassifier(), np.repeat(X, 10, axis=0)
+    model.learn_many(X, y)
+    first = active.select(model, pool, 25)
+    second = active.select(model, pool, 25, exclude=first)
+    assert len({position // 10 for position in first + second}) == 50
+    assert sorted(active.select(model, X, 50, exclude=range(20))) == list(range(20, 60))
+    assert len({*active.select(model, pool, 100)}) == 100
+    for exclude in [60], [-1], y:
+        with pytest.raises((TypeError, ValueError), match="exclude"):
+            active.select(model, X, 5, exclude=exclude)
+
+
+def test_a_batch_finds_a_rare_group_of_which_the_model_is_sure():
+    X, y = noisy_plane(600)
+    model = tracking.LinearClassifier()
+    model.learn_many(X, y)
+    X[:18] += 5
+    assert min(active.select(model, X, 50, strategy="margin")) >= 18
+    assert all(min(active.select(model, X, 50, seed=seed)) < 18 for seed in range(5))
 
 
 def test_querying_beats_random_on_a_real_stream(data):
