@@ -127,6 +127,33 @@ def estimates(folder, base, seeds):
     show("mean", *(f"{100 * each:.1f}" for each in np.mean(table, axis=0)))
 
 
+def intervals(folder):
+    """How often `interval` holds the truth after 1,000 rows with no label, and its mean width."""
+    show("", "stream", "outages", "held, %", "width", "shuffled: held, %", "width")
+    for base in tracking.TrackingClassifier, tracking.LinearClassifier:
+        found = {}
+        for name in ESTIMATED:
+            X, y = load_arrays(folder, name)
+            order = np.random.default_rng(0).permutation(len(y))[:8000]
+            found[name] = [[*ranges(base, X, y)], [*ranges(base, X[order], y[order])]]
+        found["all"] = [[r for each in found.values() for r in each[k]] for k in range(2)]
+        for name, (real, still) in found.items():
+            means = np.r_[np.mean(real, axis=0), np.mean(still, axis=0)]
+            show(base.__name__, name, len(real), *(f"{100 * each:.0f}" for each in means))
+
+
+def ranges(base, X, y):
+    model = monitor.AccuracyEstimator(base())
+    for start in range(OUTAGE, len(y) - OUTAGE + 1, OUTAGE):
+        model.learn_many(X[start - OUTAGE : start], y[start - OUTAGE : start])
+        if start > OUTAGE:
+            twin, rows = copy.deepcopy(model), slice(start, start + OUTAGE)
+            truth = np.mean(twin.predict_many(X[rows]) == y[rows])
+            twin.learn_many(X[rows])
+            low, high = twin.interval
+            yield low <= truth <= high, high - low
+
+
 def linear(folder):
     estimates(folder, tracking.LinearClassifier, 50)
 
@@ -136,4 +163,4 @@ def default(folder):
 
 
 if __name__ == "__main__":
-    main(__doc__, shuffled, autocorrelated, in_order, linear, default)
+    main(__doc__, shuffled, autocorrelated, in_order, intervals, linear, default)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from river import base
 from streamshift._engine import (
     Base,
     Note,
+    Random,
     Row,
     Scratch,
     Sizes,
@@ -22,11 +24,14 @@ from streamshift._engine import (
 )
 from streamshift._parts.numerics import argmax
 from streamshift._parts.ring import Ring
+from streamshift._parts.sample import DENSE_SLOTS, Sample
 from streamshift.monitor import migrations
+from streamshift.monitor.staleness import share_at_risk
 from streamshift.tracking import LinearClassifier
 
 _BINS = 10
 _FEWEST_ROWS, _MAX_WINDOW = 100, 1_000_000
+_KEPT_ROWS, _STANDARD_ERRORS = 500, 2.0
 
 
 class AccuracyEstimator(Wrapper):
@@ -37,6 +42,7 @@ class AccuracyEstimator(Wrapper):
 
     It is dependable only under covariate shift: the inputs move, and the rule from inputs to
     labels stays. If the rule changes, the model is as sure as ever, and the estimate too high.
+    `interval` allows for that, as far as the inputs and the past labels give a sign of it.
 
     Parameters
     ----------
@@ -74,7 +80,12 @@ class AccuracyEstimator(Wrapper):
         yield {"model": LinearClassifier()}
 
     def _build(self, sizes: Sizes) -> Estimated:
+        def window() -> Sample:  # it draws nothing
+            return Sample.build(sizes, _KEPT_ROWS, True, Random.seeded(0), True, DENSE_SLOTS)
+
         return Estimated(
+            labeled_rows=window(),
+            rows=window(),
             base=self._base(),
             outcomes=RecentValues.build(self.window),
             confidences=RecentValues.build(self.window),
@@ -101,6 +112,24 @@ class AccuracyEstimator(Wrapper):
         # The model's own confidence counts as one more label, so it speaks where none has come.
         one, bins = weights.mean(), _bins(confidence)
         return float(np.average((hits[bins] + one * confidence) / (counts[bins] + one), weights=w))
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """A range that is meant to hold the accuracy of `estimate`'s rows nine times in ten.
+
+        It widens with the age of the last label, the faster the more the inputs have moved since,
+        and the more the labels came in runs. It is None before the first label.
+        """
+        if (estimate := self.estimate) is None:
+            return None
+        state, age = self._state, self.rows_since_label
+        rows = max(age, _FEWEST_ROWS)
+        labels, covered = state.outcomes.ring.size(), min(rows, state.confidences.ring.size())
+        p = (estimate * labels + 2) / (labels + 4)  # a spotless record still leaves doubt
+        noise = _STANDARD_ERRORS * math.sqrt(p * (1 - p) * (1 / labels + 1 / covered))
+        risk = share_at_risk(state.labeled_rows, state.rows, rows, age)
+        low, high = estimate * (1 - risk) - noise, estimate + risk * (1 - estimate) / 2 + noise
+        return max(low, 0.0), min(high, 1.0)
 
     @property
     def last_known(self) -> float | None:
@@ -147,6 +176,8 @@ class Estimated(NamedTuple):
     outcomes: RecentValues  # of the labeled rows: whether the model was right
     labeled_confidences: RecentValues
     confidences: RecentValues  # of all rows
+    labeled_rows: Sample
+    rows: Sample
     quiet: np.ndarray
     guess: Note
     confidence: Note
@@ -163,12 +194,14 @@ class Estimated(NamedTuple):
 
     def add_row(self, row: Row, w: float) -> None:
         self.confidences.add(self.confidence[row.line()], w)
+        self.rows.add(row, 0.0, w)
         self.quiet[0] += 1
 
     def learn(self, row: Row, y: float, w: float) -> None:
         self.base.learn(row, y, w)
         self.outcomes.add(self.guess[row.line()] == y, w)
         self.labeled_confidences.add(self.confidence[row.line()], w)
+        self.labeled_rows.add(row, y, w)
         self.quiet[0] = 0
 
     def learn_unlabeled(self, row: Row, w: float) -> None:

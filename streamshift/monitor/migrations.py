@@ -14,7 +14,10 @@ def _with_changes(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
     snapshot["changes"] = []
 
 
-ACCURACY_ESTIMATOR = (renamed({f"{name}.added": f"{name}.ring.added" for name in _WINDOWS}),)
+ACCURACY_ESTIMATOR = (
+    renamed({f"{name}.added": f"{name}.ring.added" for name in _WINDOWS}),
+    added("labeled_rows", "rows"),
+)
 SHIFT_DETECTOR = (
     renamed({"gauge": "reference", "bettor": "martingale", "witness": "features"}),
     _with_changes,
