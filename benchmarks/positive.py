@@ -1,12 +1,14 @@
 """Learning from positives alone: `python benchmarks/positive.py FOLDER`."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 from sklearn import metrics
 from speed import as_dicts, event_loop, microseconds, report, rivers_linear
 from streams import load_arrays, main, show
 
-from streamshift import evaluate, positive, tracking
+from streamshift import evaluate, positive
 
 NAMES = "elec2", "weather", "spam", "shuttle"
 REPORTED, WARM_UP, SEEDS = 0.1, 1000, range(10)
@@ -33,25 +35,26 @@ def compare(folder, makers, seeds):
         runs = [[run(make(y), X, y, seed) for seed in seeds] for X, y in streams.values()]
         late, whole, prior = 100 * np.mean(runs, axis=1).T
         show(title, *(f"{each:.1f}" for each in late))
-        if title == "em":
-            show("em, deviation", *(f"{100 * each:.1f}" for each in np.std(runs, axis=1)[:, 0]))
-            show("em, all rows", *(f"{each:.1f}" for each in whole))
+        if title in ("em", "default"):
+            show("deviation", *(f"{100 * each:.1f}" for each in np.std(runs, axis=1)[:, 0]))
+            show("all rows", *(f"{each:.1f}" for each in whole))
             show("estimated prior", *(f"{each:.1f}" for each in prior))
             show("true prior", *(f"{100 * y.mean():.1f}" for _, y in streams.values()))
 
 
+def default(folder):
+    compare(folder, {"default": lambda y: positive.PositiveUnlabeled()}, SEEDS[:3])
+
+
 def methods(folder):
+    """The methods with no model inside."""
+    linear = functools.partial(positive.PositiveUnlabeled, linear=True)
     makers = {
-        method: lambda y, method=method: positive.PositiveUnlabeled(method=method)
+        method: lambda y, method=method: linear(method=method)
         for method in ("em", "unbiased", "elkan_noto", "assume_negative")
     }
-    makers["em, prior given"] = lambda y: positive.PositiveUnlabeled(prior=y.mean())
+    makers["em, prior given"] = lambda y: linear(prior=y.mean())
     compare(folder, makers, SEEDS)
-
-
-def with_a_model(folder):
-    makers = {"with a model": lambda y: positive.PositiveUnlabeled(tracking.TrackingClassifier())}
-    compare(folder, makers, SEEDS[:3])
 
 
 def yeast(folder):
@@ -77,6 +80,31 @@ def yeast(folder):
         show(loss, *cells[: 2 if loss == "ignore_unobserved" else 4])
 
 
+def generated_labels(seed=0, rows=3000, labels=30, rank=3):
+    """Each label holds where its mix of three factors of 30 features is a deviation up."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, 30))
+    scores = X @ random.normal(size=(30, rank)) @ random.normal(size=(rank, labels))
+    Y = random.normal(scores / scores.std(axis=0), 0.3) > 1
+    return pd.DataFrame(X[Y.any(axis=1)]), pd.DataFrame(Y[Y.any(axis=1)])
+
+
+def low_rank(folder):
+    """mAP by the rank of the labels' model, as the mean of three masks."""
+    table, ranks = pd.read_csv(folder / "yeast.csv.gz"), (None, 3, 5, 8)
+    real = table.drop(columns="target"), table["target"].str.get_dummies().astype(bool)
+    show("labels", *ranks)
+    for name, (X, Y) in {"yeast": real, "generated": generated_labels()}.items():
+        rows, truth, cells = X.to_dict("records"), Y[YEAST_WARM_UP:], []
+        for rank in ranks:
+            runs = (
+                single_positives(positive.SinglePositive(rank=rank), rows, Y, s) for s in range(3)
+            )
+            scores = [metrics.average_precision_score(truth, run[YEAST_WARM_UP:]) for run in runs]
+            cells.append(f"{100 * np.mean(scores):.1f}")
+        show(name, *cells)
+
+
 def single_positives(model, rows, Y, seed):
     """Show one true label a row. The two baselines get all, or one true and one false."""
     random, chances = np.random.default_rng(seed), []
@@ -96,9 +124,11 @@ def speed(folder):
     for name in NAMES:
         X, y = load_arrays(folder, name, 2000 if name == "spam" else 20_000)
         rows = as_dicts(X, (y == 1) & (np.random.default_rng(0).random(len(y)) < REPORTED))
-        ours = event_loop(positive.PositiveUnlabeled(), [(x, y or None) for x, y in rows])
+        ours = event_loop(
+            positive.PositiveUnlabeled(linear=True), [(x, y or None) for x, y in rows]
+        )
         report(name, *microseconds([ours, event_loop(rivers_linear(), rows)], 3))
 
 
 if __name__ == "__main__":
-    main(__doc__, methods, with_a_model, yeast, speed)
+    main(__doc__, default, methods, yeast, low_rank, speed)

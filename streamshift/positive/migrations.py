@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from streamshift._engine import renamed
+from typing import Any
+
+from streamshift._engine import Snapshot, added, renamed
 
 _NAMES = {
     "head.trust": "models.model_weights",
@@ -11,4 +13,11 @@ _NAMES = {
     "advice": "log_odds",
 }
 
-POSITIVE_UNLABELED = (renamed(_NAMES),)
+
+def _stay_linear(snapshot: Snapshot, arguments: dict[str, Any]) -> None:
+    """With no model, it had none."""
+    arguments["linear"] = arguments.get("model") is None
+
+
+POSITIVE_UNLABELED = renamed(_NAMES), _stay_linear
+SINGLE_POSITIVE = (added("low_rank"),)

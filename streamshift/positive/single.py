@@ -20,12 +20,15 @@ from streamshift._engine import (
     Scratch,
     Sizes,
     check_choice,
+    check_integer,
     check_number,
     layer,
 )
 from streamshift._parts.adagrad import MAX_WEIGHT, adagrad_linear
 from streamshift._parts.linear import Linear
 from streamshift._parts.numerics import sigmoid
+from streamshift.positive import migrations
+from streamshift.positive.low_rank import LowRankScores
 from streamshift.positive.reporting import ReportShare, unreported_chance
 
 _DOWN_WEIGHTED, _EXPECTED_POSITIVES, _EM, _SMOOTHED, _ASSUME_NEGATIVE, _IGNORE = range(6)
@@ -58,6 +61,9 @@ class SinglePositive(MultiLabelClassifier):
         to be given all true labels, and "ignore_unobserved", to be given some False ones too.
     labels_per_row
         How many labels hold for a row, on average. "expected_positives" and "em" need it.
+    rank
+        How many factors the labels share. Each label's score is then mostly reconstructed from
+        those of all, which helps if many labels go together. None keeps the labels apart.
     max_features
         How many numeric features and categories to keep. Later ones are counted in `dropped`.
     max_pending
@@ -78,14 +84,19 @@ class SinglePositive(MultiLabelClassifier):
     ----------
     [^1]: Cole, Mac Aodha, Lorieul, Perona, Morris and Jojic, 2021. Multi-label learning from
         single positive labels.
+    [^2]: Weng, Zhang and Hwang, 2003. Candid covariance-free incremental principal component
+        analysis.
 
     """
+
+    _upgrades = migrations.SINGLE_POSITIVE
 
     def __init__(
         self,
         loss: str = "down_weighted",
         *,
         labels_per_row: float | None = None,
+        rank: int | None = None,
         max_features: int = MAX_FEATURES,
         max_pending: int = MAX_PENDING,
     ) -> None:
@@ -98,11 +109,12 @@ class SinglePositive(MultiLabelClassifier):
                 "average. Count them on a few rows, or use the default loss."
             )
         self.labels_per_row = labels_per_row
+        self.rank = None if rank is None else check_integer("rank", rank, 1, 100)
         super().__init__(max_features, max_pending)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
-        yield {}
+        yield from ({}, {"rank": 2})
 
     def _build(self, sizes: Sizes) -> BinaryRelevance:
         expected = self.labels_per_row or 0.0
@@ -110,6 +122,7 @@ class SinglePositive(MultiLabelClassifier):
             loss=_LOSSES[self.loss],
             expected=expected,
             linear=adagrad_linear(sizes.features, sizes.outputs, _STEP),
+            low_rank=LowRankScores.build(self.rank or 0, sizes.outputs),
             share=ReportShare.build(),
             total=np.full(1, expected),
             marks=self._targets.marks,
@@ -124,23 +137,34 @@ class BinaryRelevance(NamedTuple):
     loss: int
     expected: float
     linear: Linear
+    low_rank: LowRankScores
     share: ReportShare
     total: np.ndarray  # the recent mean of the sum of a row's probabilities
     marks: Scratch
     chances: Scratch
 
-    def predict(self, row: Row, out: np.ndarray) -> None:
+    def score(self, row: Row, out: np.ndarray) -> None:
         self.linear.read(row)
         for label in range(len(out)):
-            out[label] = sigmoid(self.linear.score(label))
+            out[label] = self.linear.score(label)
+
+    def predict(self, row: Row, out: np.ndarray) -> None:
+        self.score(row, out)
+        if len(self.low_rank.factors):
+            self.low_rank.reconstruct(out)
+        for label in range(len(out)):
+            out[label] = sigmoid(out[label])
 
     def observe(self, row: Row) -> None:
         self.linear.observe(row)
 
     def learn(self, row: Row, y: float, w: float) -> None:
-        self.predict(row, self.chances)
+        self.score(row, self.chances)
+        if len(self.low_rank.factors):
+            self.low_rank.learn(self.chances)
         total, reports, w = 0.0, 0.0, min(w, MAX_WEIGHT)
         for label in range(len(self.chances)):
+            self.chances[label] = sigmoid(self.chances[label])
             total += self.chances[label]
             reports += self.mark(label, y) == HOLDS
         self.total[0] += _TOTAL_PACE * (total - self.total[0])

@@ -24,6 +24,7 @@ from streamshift._engine import (
     Traits,
     as_number,
     check_choice,
+    check_flag,
     check_integer,
     is_ours,
     layer,
@@ -32,7 +33,7 @@ from streamshift._engine import (
 from streamshift._parts.seeds import Draws
 from streamshift.positive import migrations
 from streamshift.positive.logistic import METHODS, ReportModels
-from streamshift.tracking import LinearClassifier
+from streamshift.tracking import LinearClassifier, TrackingClassifier
 
 _SMOOTHING = 0.01  # bounds the log odds of a model that is sure
 _RULE = "PositiveUnlabeled takes True for a reported positive, and None or False for any other row."
@@ -48,8 +49,8 @@ class PositiveUnlabeled(Classifier, OuterLayer):
     Parameters
     ----------
     model
-        A classifier, ours or River's, for a boundary that is not linear. It learns to tell the
-        reports from as many other rows, and its log odds join the features.
+        A classifier, ours or River's, by default `TrackingClassifier`. It learns to tell the
+        reports from as many other rows, and its log odds join the features of a linear model.
     prior
         The share of rows that are positive, reported or not. By default it is estimated, which
         comes out too high unless some region holds positives alone.
@@ -57,6 +58,8 @@ class PositiveUnlabeled(Classifier, OuterLayer):
         "em" learns an unreported row as positive with the chance that it is. "unbiased" makes
         each report stand for the missing ones. "elkan_noto" predicts reports and divides by the
         reporting rate. "assume_negative" is the baseline that just predicts reports.
+    linear
+        Whether to do without a `model`, which is far faster.
     max_features, max_pending
         How many features and categories to keep, and how many events may wait for their labels.
         A `model` of ours has its own.
@@ -99,26 +102,42 @@ class PositiveUnlabeled(Classifier, OuterLayer):
         *,
         prior: float | None = None,
         method: str = "em",
+        linear: bool = False,
         max_features: int = MAX_FEATURES,
         max_pending: int = MAX_PENDING,
         seed: int = 0,
     ) -> None:
-        self.model, self.prior = model, None if prior is None else as_number(prior)
+        self.prior = None if prior is None else as_number(prior)
         if prior is not None and not 0 < (self.prior or 0) < 1:
             raise ValueError(f"prior must be a share above 0 and below 1, not {show(prior)}.")
         self.method = check_choice("method", method, METHODS)
         self.seed = check_integer("seed", seed)
         limits = self.max_features, self.max_pending = max_features, max_pending
-        if is_ours(model) and limits != (MAX_FEATURES, MAX_PENDING):
-            raise ValueError("Give max_features and max_pending to the model, whose limits hold.")
-        if model is None:
+        self.linear = check_flag("linear", linear)
+        if self.linear and model is not None:
+            raise ValueError("linear=True does without a model. Leave out one of the two.")
+        if model is None and not self.linear:
+            model = TrackingClassifier(
+                max_features=max_features, max_pending=max_pending, seed=self.seed
+            )
+        elif is_ours(model):
+            own = model._space.features.limit, model._space.pending.limit
+            if limits not in (own, (MAX_FEATURES, MAX_PENDING)):
+                raise ValueError(
+                    "Give max_features and max_pending to the model, whose limits hold."
+                )
+        self.model = model
+        if self.linear:
             self._start(Classes(), *limits)
         else:
             self._wrap(*limits)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
-        yield from ({}, {"model": LinearClassifier(), "method": "unbiased", "prior": 0.4})
+        yield from (
+            {"linear": True},
+            {"model": LinearClassifier(), "method": "unbiased", "prior": 0.4},
+        )
 
     def _build(self, sizes: Sizes) -> Reported:
         return Reported(

@@ -37,7 +37,7 @@ def tail_rate(scores, reports):
 def test_each_method_is_the_plain_one(method, prior):
     X, y = blobs(400)
     reports = y & (np.arange(400) % 3 == 0)
-    model = positive.PositiveUnlabeled(method=method, prior=prior)
+    model = positive.PositiveUnlabeled(linear=True, method=method, prior=prior)
     given = answers(model, [(x, y or None) for x, y in as_rows(X, reports)])
     linear, scores, rate, of_reports = Descent.linear(2, 3), [], 0.5, 0.5
     for t, (before, after) in enumerate(standardized(X)):
@@ -77,7 +77,9 @@ def test_a_model_bends_the_boundary():
     X = np.random.default_rng(0).normal(size=(4000, 2))
     ring = X, np.hypot(*X.T) < 0.9
     bent = positive.PositiveUnlabeled(naive_bayes.GaussianNB())
-    assert f1(positive.PositiveUnlabeled(), ring, 0.3) < 0.6 < 0.8 < f1(bent, ring, 0.3)
+    assert f1(positive.PositiveUnlabeled(linear=True), ring, 0.3) < 0.6 < 0.8 < f1(bent, ring, 0.3)
+    assert f1(model := positive.PositiveUnlabeled(), ring, 0.3) > 0.8
+    assert model.estimated_prior == pytest.approx(ring[1].mean(), abs=0.05)
 
 
 def test_false_is_no_report():
