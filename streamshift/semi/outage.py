@@ -146,7 +146,7 @@ class Outage(NamedTuple):
 
     @classmethod
     def build(cls, sizes: Sizes) -> Outage:
-        mixes = ClassMixes(*(np.zeros(sizes.outputs) for _ in range(4)), np.zeros(2))
+        mixes = ClassMixes(*(np.zeros(size) for size in [sizes.outputs] * 4 + [2]))
         gap, silence, acting = np.zeros(1), np.zeros(1), np.full(1, NO_FALLBACK, np.int64)
         has_diverged = np.zeros(1, np.int8)
         return cls(

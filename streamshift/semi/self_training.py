@@ -35,8 +35,8 @@ class SelfTraining(Wrapper):
     over, if it got nine in ten of the latest labels right, and nearly as many as the model. It
     answers and learns its own guesses until a label comes or is announced. While its mix of
     classes strays, the model answers instead. If the mix strays far, or a class's mean leaps
-    away from the model's answers, it has lost touch, and hands back for the rest of the outage. The model
-    itself never learns a guess.
+    away from the model's answers, it has lost touch, and hands back for the rest of the outage.
+    The model itself never learns a guess.
 
     Parameters
     ----------
