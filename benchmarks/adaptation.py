@@ -25,6 +25,7 @@ PARTS = {
         spaces.gas,
         spaces.digits,
         spaces.source_free,
+        spaces.transfer,
         spaces.label_shift,
     )
 }

@@ -30,6 +30,7 @@ OFFICE = {
     **{"CA": 46.1, "DA": 42.0, "WA": 39.3, "AC": 39.9, "DC": 35.0, "WC": 31.8},
     **{"AD": 38.8, "CD": 39.4, "WD": 77.9, "AW": 39.6, "CW": 38.9, "DW": 82.3},
 }
+ALIGNMENTS = "reversal", "adda", "mmd", "coral", "confusion", "cogan"
 
 
 def heart(folder):
@@ -64,22 +65,30 @@ def few_per_class(random, y, count):
 def office(folder):
     """Office-Caltech in batch: our maps, then a linear SVM (C = 0.01), mean of 20 draws."""
     domains, table = data.office(folder), []
-    show("pair", "DomainScaler", "CORAL", "SubspaceAlignment", "published")
+    titles = "DomainScaler", "source's subspace", "target's subspace", "CORAL"
+    show("pair", *titles, "GeodesicFlow", "subspaces=10", "SubspaceAlignment", "published")
     for pair, published in OFFICE.items():
         (source, y), (target, truth) = domains[pair[0]], domains[pair[1]]
-        plain, scores = tracking.LinearClassifier, []
+        plain, spaces, random = tracking.LinearClassifier, [], np.random.default_rng(0)
         for model in (
             adapt.DomainScaler(plain()),
             adapt.CORAL(plain(), period=10**6),
+            adapt.GeodesicFlow(plain(), 80, period=10**6),
+            adapt.GeodesicFlow(plain(), 80, subspaces=10, period=10**6),
             adapt.SubspaceAlignment(plain(), 80, period=10**6),
         ):
-            random = np.random.default_rng(0)
-            model.learn_many(random.permutation(source), domain="source")
-            model.learn_many(random.permutation(target))
+            model.learn_many(np.random.default_rng(0).permutation(source), domain="source")
+            model.learn_many(np.random.default_rng(0).permutation(target), domain="target")
             if hasattr(model, "refit"):
                 model.refit()
-            train, test = transformed(model, source, "source"), transformed(model, target, "target")
-            draws = [few_per_class(random, y, 8 if pair[0] == "D" else 20) for _ in range(20)]
+            spaces.append(
+                [transformed(model, source, "source"), transformed(model, target, "target")]
+            )
+        bases = [np.linalg.svd(rows, full_matrices=False)[2][:80].T for rows in spaces[0]]
+        spaces[1:1] = [[rows @ basis for rows in spaces[0]] for basis in bases]
+        draws = [few_per_class(random, y, 8 if pair[0] == "D" else 20) for _ in range(20)]
+        scores = []
+        for train, test in spaces:
             gram, cross = train @ train.T, test @ train.T
             machines = [
                 svm.SVC(C=0.01, kernel="precomputed").fit(gram[rows][:, rows], y[rows])
@@ -156,7 +165,7 @@ def digits(folder):
 
     models = {
         "network, source only": network("reversal", strength=0),
-        **{f"network, {each}": network(each) for each in ("reversal", "adda", "mmd", "coral")},
+        **{f"network, {each}": network(each) for each in ALIGNMENTS},
         "linear, source only": lambda seed: pixel_model(),
         "linear, SelfLabeling": lambda seed: adapt.SelfLabeling(pixel_model()),
         "linear, DomainScaler": lambda seed: adapt.DomainScaler(pixel_model(), scale=False),
@@ -193,6 +202,29 @@ def source_free(folder):
                 model.learn_many(X[:count], y[:count])
             scores.append([frozen, *(accuracy(model, X[-1000:], y[-1000:]) for model in models)])
         show(f"{a} to {b}", count, *(f"{score:.1f}" for score in np.mean(scores, axis=0)))
+
+
+def transfer(folder, labels=30, seeds=10):
+    """Accuracy on 300 target rows after 30 labels, mean of 10 seeds."""
+    show("data", "target", "Transfer", "untrained source", "new converging", "new tracking")
+    for name, (X, y) in data.digits(folder).items():
+        X, y = shuffled(np.random.default_rng(0), X, y)
+        is_old, halved = np.arange(len(y)) < len(y) // 2, X.reshape(-1, 8, 2, 8, 2).mean((2, 4))
+        for title, old, new, rows in (
+            ("8 by 8 pixels", is_old, ~is_old, halved.reshape(-1, 64)),
+            ("5 to 9, from 0 to 4", is_old & (y < 5), ~is_old & (y >= 5), X),
+        ):
+            source, scores = tracking.ConvergingClassifier(), []
+            source.learn_many(X[old], y[old])
+            for random in map(np.random.default_rng, range(seeds)):
+                target, truth = shuffled(random, rows[new], y[new])
+                blank = tracking.ConvergingClassifier, tracking.TrackingClassifier
+                models = [adapt.Transfer(source), adapt.Transfer(pixel_model())]
+                models += [each() for each in blank]
+                for model in models:
+                    model.learn_many(target[:labels], truth[:labels])
+                scores.append([accuracy(model, target[-300:], truth[-300:]) for model in models])
+            show(name, title, *(f"{score:.1f}" for score in np.mean(scores, axis=0)))
 
 
 def label_shift(folder):

@@ -4,6 +4,7 @@ from streamshift.adapt.as_target import AsTarget
 from streamshift.adapt.auto import AutoAdapt
 from streamshift.adapt.coral import CORAL
 from streamshift.adapt.correction import OnlineCorrection
+from streamshift.adapt.geodesic import GeodesicFlow
 from streamshift.adapt.importance import ImportanceWeighted
 from streamshift.adapt.kliep import KLIEP
 from streamshift.adapt.label_shift import LabelShift
@@ -16,6 +17,7 @@ from streamshift.adapt.scaler import DomainScaler
 from streamshift.adapt.self_labeling import SelfLabeling
 from streamshift.adapt.source_free import SourceFree
 from streamshift.adapt.subspace import SubspaceAlignment
+from streamshift.adapt.transfer import Transfer
 
 __all__ = [
     "CORAL",
@@ -24,6 +26,7 @@ __all__ = [
     "AsTarget",
     "AutoAdapt",
     "DomainScaler",
+    "GeodesicFlow",
     "ImportanceWeighted",
     "KernelMeanMatching",
     "LabelShift",
@@ -34,4 +37,5 @@ __all__ = [
     "SourceFree",
     "SubspaceAlignment",
     "TargetContrastiveLDA",
+    "Transfer",
 ]

@@ -75,7 +75,7 @@ _IMPORTANCE_NAMES = {
     "ratio.method.experts.wavy": "ratio.method.experts.fourier",
 }
 
-ALIGNED_NETWORK = (renamed({"critic.verdict": "critic.output"}),)
+ALIGNED_NETWORK = renamed({"critic.verdict": "critic.output"}), added("generators")
 ALIGNING = (renamed({"mapping": "base"}),)
 DENSITY_RATIO: tuple[Upgrade, ...] = (_narrow_ratio(""),)
 IMPORTANCE_WEIGHTED = (

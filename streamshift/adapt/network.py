@@ -33,16 +33,19 @@ from streamshift._parts.row_moments import is_flag
 from streamshift._parts.sample import MAX_WIDTH, Sample, check_memory, width_of
 from streamshift._parts.seeds import Draws
 from streamshift.adapt import migrations
+from streamshift.adapt._network.generators import Generators
 from streamshift.adapt._network.layers import DenseLayer
 from streamshift.adapt._network.penalties import Critic, RecentFeatures
 from streamshift.adapt._rows.replay import Replay
 
-_ALIGNMENTS = ("reversal", "adda", "mmd", "coral")
-_REVERSAL, _ADDA, _MMD, _CORAL = range(4)
+_ALIGNMENTS = ("reversal", "adda", "mmd", "coral", "confusion", "cogan")
+_REVERSAL, _ADDA, _MMD, _CORAL, _CONFUSION, _COGAN = range(6)
 _TARGET_ROWS = 2000
 _FEWEST_TARGET_ROWS = 30
 _RATE = 0.01
 _MAX_WEIGHT = 10.0
+_PAIR_WEIGHT = 0.1
+_CONFUSION_WEIGHT = 0.3  # with more, the features shrink until the critic sees nothing
 
 
 class AlignedNetwork(Classifier):
@@ -59,6 +62,8 @@ class AlignedNetwork(Classifier):
         "reversal" turns a domain critic's gradient round (DANN). "adda" leaves the source's
         features alone, and trains a correction for the target's to fool the critic. "mmd" and
         "coral" penalize the distance between the features' kernel means, or their covariances.
+        "confusion" pushes the features to where the critic says one half. "cogan" trains coupled
+        generators to make up one row in both domains, and gives both versions the same features.
     strength
         The weight of the alignment beside the labels. With 0 it learns from the source only.
     hidden
@@ -99,6 +104,9 @@ class AlignedNetwork(Classifier):
     [^3]: Long, Cao, Wang and Jordan, 2015. Learning transferable features with deep adaptation
         networks.
     [^4]: Sun and Saenko, 2016. Deep CORAL: correlation alignment for deep domain adaptation.
+    [^5]: Tzeng, Hoffman, Darrell and Saenko, 2015. Simultaneous deep transfer across domains and
+        tasks.
+    [^6]: Liu and Tuzel, 2016. Coupled generative adversarial networks.
 
     """
 
@@ -134,13 +142,14 @@ class AlignedNetwork(Classifier):
 
     def _build(self, sizes: Sizes) -> Network:
         width, hidden = width_of(sizes), self.hidden
-        first, last, critic = Draws.NETWORK.generator(self.seed).spawn(3)
+        first, last, critic, shared = Draws.NETWORK.generator(self.seed).spawn(4)
+        generates, corrects = self.alignment == "cogan", self.alignment in ("adda", "cogan")
         encoder = Encoder(
             self.scale,
-            self.alignment == "adda",
+            corrects,
             Moments.build(width, math.inf),
             DenseLayer.build(first.normal(size=(width, hidden))),
-            DenseLayer.build(np.zeros((width if self.alignment == "adda" else 0, hidden))),
+            DenseLayer.build(np.zeros((width * corrects, hidden))),
             used=np.zeros(1, np.int64),
             inputs=np.zeros(width),
         )
@@ -153,6 +162,7 @@ class AlignedNetwork(Classifier):
             DenseLayer.build(last.normal(0, hidden**-0.5, (sizes.outputs, hidden)).T.copy()),
             Critic.build(hidden, critic),
             RecentFeatures.build(hidden),
+            Generators.build(width * generates, hidden, shared, Draws.GENERATORS.random(self.seed)),
             Replay.build(sizes, self.replay, True, self.seed),
             Sample.build(
                 sizes, rows, self.memory is not None, Draws.NETWORK_SAMPLE.random(self.seed)
@@ -163,7 +173,7 @@ class AlignedNetwork(Classifier):
 
 @state
 class Encoder(NamedTuple):
-    """The hidden layer. For ADDA, target rows also get a correction to its sums."""
+    """The hidden layer. For ADDA and CoGAN, target rows also get a correction to its sums."""
 
     scales: bool
     corrects: bool
@@ -199,8 +209,13 @@ class Encoder(NamedTuple):
             for slot in row.slots(run):
                 if slot < self.used[0]:
                     self.inputs[slot] = self.input(slot, row.values[slot])
+        self.forward(self.corrects and row.domain() == TARGET)
+
+    @kernel
+    def forward(self, is_corrected: bool) -> None:
+        """Compute the hidden features of `inputs`."""
         self.features.forward(self.inputs, self.used[0])
-        if self.corrects and row.domain() == TARGET:
+        if is_corrected:
             self.correction.forward(self.inputs, self.used[0])
             for k in range(len(self.features.outputs)):
                 self.features.outputs[k] += self.correction.outputs[k]
@@ -230,6 +245,7 @@ class Network(NamedTuple):
     head: DenseLayer
     critic: Critic
     recent: RecentFeatures
+    generators: Generators
     replay: Replay
     targets: Sample
     steps: np.ndarray  # those that had both domains
@@ -282,6 +298,8 @@ class Network(NamedTuple):
                 self.align(
                     row.domain(), push, rate * min(self.targets.weights[position], _MAX_WEIGHT)
                 )
+                if self.alignment == _COGAN:
+                    self.generate(push, rate)
 
     def classify(self, row: Row, y: float, w: float, rate: float) -> None:
         """Learn a label in the head, and leave its gradient at the features."""
@@ -300,9 +318,45 @@ class Network(NamedTuple):
             self.recent.match_embeddings(features, domain, push)
         elif push and self.alignment == _CORAL:
             self.recent.match_covariances(features, domain, push)
+        elif push and self.alignment == _COGAN:
+            self.generators.see(domain, self.encoder.inputs)
+            error = self.critic.judge(features) - 1
+            self.critic.learn(features, push * error, rate * error)
         elif push:
-            is_adda = self.alignment == _ADDA
-            self.critic.confuse(
-                features, domain, 0.0 if is_adda and domain == SOURCE else push, is_adda, rate
-            )
+            p = self.critic.judge(features)
+            error = p - (domain == TARGET)
+            slope = -error  # up the critic's loss
+            if self.alignment == _ADDA:  # down its loss for the wrong domain
+                slope = p if domain == TARGET else 0.0
+            elif self.alignment == _CONFUSION:  # down the mean of its losses for both
+                slope = _CONFUSION_WEIGHT * (p - 0.5)
+            self.critic.learn(features, push * slope, rate * error)
         self.encoder.descend(domain, rate)
+
+    @kernel
+    def generate(self, push: float, rate: float) -> None:
+        """Make up a row in both domains, and pull the target's features to the source's.
+
+        The critic and the encoder learn to doubt such rows, and the generators to fool them.
+        """
+        generators, encoder, features = self.generators, self.encoder, self.encoder.features
+        generators.draw()
+        for turn in range(2):
+            domain = TARGET if turn else SOURCE
+            generators.generate(domain, encoder.inputs)
+            encoder.forward(domain == TARGET)
+            p = self.critic.judge(features)
+            self.critic.learn(features, 1.0, rate * p)
+            features.gate()
+            generators.feel(p - 1, features, encoder.used[0])
+            if domain == TARGET:
+                for k in range(len(features.errors)):
+                    encoder.correction.errors[k] = features.errors[k]
+                generators.feel(p - 1, encoder.correction, encoder.used[0])
+            generators.descend(domain, rate)
+            for k in range(len(features.errors)):
+                gap = (features.outputs[k] - generators.features[k]) * turn
+                features.errors[k] = push * (p * features.errors[k] + _PAIR_WEIGHT * gap)
+                generators.features[k] = features.outputs[k]
+            encoder.descend(domain, rate)
+        generators.descend_shared(rate)

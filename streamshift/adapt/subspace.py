@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import SOURCE, TARGET, check_integer, kernel, state
-from streamshift._parts.algebra import compose, copy_corner, eigen, product
+from streamshift._engine import SOURCE, TARGET, check_integer, state
+from streamshift._parts.algebra import copy_corner, eigen, product
 from streamshift.adapt._alignment.linear_maps import Aligning
+from streamshift.adapt._alignment.subspaces import choose_size, projection
 
 
 class SubspaceAlignment(Aligning):
@@ -95,30 +96,8 @@ class Subspaces(NamedTuple):
     ) -> None:
         source_values, source_vectors = eigen(source)
         target_values, target_vectors = eigen(target)
-        size = self.dimensions or max(_half(source_values), _half(target_values), 10)
-        onto_source = _projection(source_values, source_vectors, size, 0.0)
-        onto_target = _projection(target_values, target_vectors, size, unspanned)
+        size = self.dimensions or choose_size(source_values, target_values)
+        onto_source = projection(source_values, source_vectors, size, 0.0)
+        onto_target = projection(target_values, target_vectors, size, unspanned)
         copy_corner(product(onto_source, onto_target), maps[SOURCE])
         copy_corner(onto_target, maps[TARGET])
-
-
-@kernel
-def _half(variances: np.ndarray) -> int:
-    """Count the leading directions that hold half of the variance."""
-    count, missing = 0, variances.sum() / 2
-    while missing > 0 and count < len(variances):
-        count += 1
-        missing -= variances[-count]
-    return count
-
-
-@kernel
-def _projection(
-    variances: np.ndarray, vectors: np.ndarray, size: int, unspanned: float
-) -> np.ndarray:
-    """Keep the leading directions, and the share `unspanned` of the others."""
-    kept = np.full(len(variances), unspanned)
-    for k in range(max(len(kept) - size, 0), len(kept)):
-        if variances[k] > 1e-12 * variances[-1]:  # a direction with no variance is arbitrary
-            kept[k] = 1.0
-    return compose(kept, vectors)

@@ -22,7 +22,7 @@ def score(order="interleaved", **arguments):
     return np.mean(scores)
 
 
-@pytest.mark.parametrize("alignment", ["reversal", "adda", "mmd", "coral"])
+@pytest.mark.parametrize("alignment", ["reversal", "adda", "mmd", "coral", "confusion"])
 def test_each_alignment_learns_to_distrust_what_differs(alignment):
     assert score(alignment=alignment) > score(strength=0) + 0.05
 
@@ -51,3 +51,20 @@ def test_gradient_reversal_gains_from_usps_to_mnist(data):
         for each in (0, 1)
     )
     assert aligned > plain + 0.1
+
+
+def test_coupled_generators_make_up_one_row_in_both_domains():
+    random = np.random.default_rng(0)
+    (source, y), (target, truth) = blobs(random, 1000, gap=4), blobs(random, 1000, gap=4)
+    target[:, 0] += 3
+    plain, model = (
+        teach(adapt.AlignedNetwork("cogan", strength=each, hidden=16), source, y, target)
+        for each in (0, 1)
+    )
+    assert accuracy(model, target, truth) > accuracy(plain, target, truth) + 0.1
+    generators, pairs = model._state.generators, np.zeros((200, 2, model._space.sizes.features))
+    for pair in pairs:
+        generators.draw()
+        for domain in range(2):
+            generators.generate(domain, pair[domain])
+    assert np.corrcoef(pairs[:, :, 0].T)[0, 1] > 0.8

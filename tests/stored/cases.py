@@ -51,6 +51,9 @@ MODELS = {
     "network-adda": lambda: adapt.AlignedNetwork("adda", replay=2, hidden=8),
     "coral": lambda: adapt.CORAL(LinearClassifier()),
     "subspace": lambda: adapt.SubspaceAlignment(LinearClassifier()),
+    "geodesic": lambda: adapt.GeodesicFlow(LinearClassifier(), 1),
+    "network-cogan": lambda: adapt.AlignedNetwork("cogan", replay=2, hidden=8),
+    "transfer": lambda: adapt.Transfer(trained(LinearClassifier()), window=40),
     "domain-scaler": lambda: adapt.DomainScaler(LinearClassifier()),
     "weighted": lambda: adapt.ImportanceWeighted(LinearClassifier()),
     "weighted-auto": lambda: adapt.ImportanceWeighted(LinearRegressor(), flattening="auto"),
@@ -79,7 +82,9 @@ MODELS = {
     "balanced-undersample": lambda: imbalance.Balanced(LinearClassifier(), "undersample"),
     "balanced-clones": lambda: imbalance.Balanced(LinearClassifier(), "clones"),
     "balanced-smote": lambda: imbalance.Balanced(LinearClassifier(), "smote"),
-    "positive": positive.PositiveUnlabeled,
+    "positive": lambda: positive.PositiveUnlabeled(linear=True),
+    "positive-default": positive.PositiveUnlabeled,
+    "single-positive-rank": lambda: positive.SinglePositive(rank=2),
     "positive-model": lambda: positive.PositiveUnlabeled(
         LinearClassifier(), method="unbiased", prior=0.4
     ),

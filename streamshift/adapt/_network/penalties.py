@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import TARGET, Scratch, kernel, state, within
+from streamshift._engine import Scratch, kernel, state, within
 from streamshift._parts.algebra import add_scaled, dot
 from streamshift._parts.numerics import clear, sigmoid
 from streamshift.adapt._network.layers import DenseLayer
@@ -18,7 +18,7 @@ _RECENT_ROWS = 32
 
 @state
 class Critic(NamedTuple):
-    """Learns to tell the domains apart by their hidden features."""
+    """Learns to tell by their hidden features whether rows are the target's, or else real."""
 
     hidden: DenseLayer
     output: DenseLayer
@@ -31,25 +31,22 @@ class Critic(NamedTuple):
         )
 
     @kernel
-    def confuse(
-        self, features: DenseLayer, domain: int, push: float, inverts: bool, rate: float
-    ) -> None:
-        """Push the features up the critic's loss, or down its loss for the wrong domain.
-
-        The first is the gradient reversal of Ganin and Lempitsky (2015), and the second the
-        inverted labels of Tzeng and others (2017). The critic then descends its own log loss.
-        """
+    def judge(self, features: DenseLayer) -> float:
+        """Give the probability of "yes", and keep the gradient of its log odds."""
         self.hidden.forward(features.outputs, len(features.outputs))
         self.hidden.rectify()
         self.output.forward(self.hidden.outputs, _CRITIC_UNITS)
-        p = sigmoid(self.output.outputs[0])
-        error, inverted = p - (domain == TARGET), p - (domain != TARGET)
-        self.output.errors[0] = 1.0  # the two losses differ only by a factor
+        self.output.errors[0] = 1.0  # all log losses differ from it only by a factor
         self.output.backward(1.0, self.hidden)
         self.hidden.gate()
-        self.hidden.backward(push * (inverted if inverts else -error), features)
-        self.output.descend(self.hidden.outputs, _CRITIC_UNITS, rate * error)
-        self.hidden.descend(features.outputs, len(features.outputs), rate * error)
+        return sigmoid(self.output.outputs[0])
+
+    @kernel
+    def learn(self, features: DenseLayer, push: float, rate: float) -> None:
+        """Add `push` times that gradient to the features' errors, and step against it."""
+        self.hidden.backward(push, features)
+        self.output.descend(self.hidden.outputs, _CRITIC_UNITS, rate)
+        self.hidden.descend(features.outputs, len(features.outputs), rate)
 
 
 @state
