@@ -29,7 +29,9 @@ def as_points(rows: Sequence[Any]) -> np.ndarray:
     for index, key in enumerate(sorted(columns, key=repr)):
         positions, scores = columns[key][0], np.array(columns[key][1])
         if (deviation := scores.std()) > 1e-12 * abs(scores).max():
-            scores = np.clip((scores - scores.mean()) / deviation, -_FARTHEST, _FARTHEST)
+            scores = (scores - scores.mean()) / deviation
+            inner = np.clip(scores, -_FARTHEST, _FARTHEST)
+            scores = inner + 1e-6 * (scores - inner)  # far rows must not pass for copies
         else:
             scores = np.ones(len(scores))  # only its presence tells
         sign = 1 if zlib.crc32(repr(key).encode()) % 2 else -1

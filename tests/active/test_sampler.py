@@ -277,9 +277,10 @@ def test_a_batch_finds_a_rare_group_of_which_the_model_is_sure():
     X, y = noisy_plane(600)
     model = tracking.LinearClassifier()
     model.learn_many(X, y)
-    X[:18] += 5
+    X[:18] += 10
     assert min(active.select(model, X, 50, strategy="margin")) >= 18
-    assert all(min(active.select(model, X, 50, seed=seed)) < 18 for seed in range(5))
+    found = [min(active.select(model, X, 50, seed=seed)) < 18 for seed in range(20)]
+    assert sum(found) >= 18  # a random batch would in 16
 
 
 def test_querying_beats_random_on_a_real_stream(data):

@@ -128,9 +128,7 @@ def test_little_overlap_warns_once_on_every_path(path):
     assert len(caught) == 1
 
 
-@pytest.mark.parametrize(
-    "wrap", [adapt.ImportanceWeighted, adapt.SourceFree, positive.PositiveUnlabeled]
-)
+@pytest.mark.parametrize("wrap", [adapt.CORAL, adapt.SourceFree, positive.PositiveUnlabeled])
 def test_a_wrappers_limits_are_not_its_models(wrap):
     model = tracking.LinearClassifier()
     model.learn_one({0: 1.0}, True)
