@@ -19,7 +19,8 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 docs: .venv/dev
-	$(BIN)/mkdocs build
+	sed 's|](docs/|](|' README.md > docs/index.md
+	$(BIN)/zensical build --strict
 
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv

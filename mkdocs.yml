@@ -1,16 +1,7 @@
 site_name: streamshift
-strict: true
 use_directory_urls: false  # so that site/index.html opens from disk
-exclude_docs: |
-  hooks.py
-  __pycache__
-hooks: [docs/hooks.py]
-validation:
-  omitted_files: warn
-  anchors: warn
 
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 
@@ -35,49 +26,53 @@ plugins:
 
 nav:
   - Start: index.md
+  - Guides:
+      - decisions/fraud-guide.md
+      - decisions/stale-model-guide.md
+      - production/new-site.md
+      - production.md
+      - production/serving.md
+      - own-world.md
+      - from-river.md
   - Learning:
       - learners.md
-      - from-river.md
       - events.md
-      - td.md
-      - adaptation.md
+      - decisions/deadlines.md
       - semi-supervised.md
       - active-learning.md
       - rare-classes.md
       - positive-only.md
+      - adaptation.md
+      - decisions/old-model.md
+      - td.md
+  - Deciding and checking:
+      - evaluation.md
       - monitoring.md
-  - Decisions:
-      - decisions/fraud-guide.md
-      - decisions/stale-model-guide.md
-      - decisions/deadlines.md
-      - decisions/alerts.md
       - reasons.md
       - decisions/intervals.md
-      - decisions/old-model.md
-      - decisions/scikit-learn.md
-  - Using:
-      - evaluation.md
+      - decisions/alerts.md
+  - Commands and files:
       - command-line.md
       - files.md
       - reports.md
       - saving.md
-  - In production:
-      - production.md
-      - production/new-site.md
-      - production/serving.md
+      - decisions/scikit-learn.md
+  - Production:
       - production/kafka.md
+      - production/spark.md
       - production/shared.md
       - production/rollback.md
-      - production/spark.md
-      - production/figures.md
   - Worlds:
-      - own-world.md
       - black-and-white.md
       - go.md
       - drifting-streams.md
-  - Reference:
-      - reference.md
+  - Figures:
       - benchmarks.md
-      - adaptation-figures.md
+      - figures/labels.md
+      - figures/adaptation.md
+      - figures/decisions.md
+      - figures/production.md
+  - The code:
+      - reference.md
       - custom.md
       - internals.md

@@ -1,4 +1,4 @@
-"""The problems of the adaptation benchmark. docs/adaptation-figures.md credits each data set."""
+"""The problems of the adaptation benchmark. docs/figures/adaptation.md credits each data set."""
 
 import numpy as np
 from scipy import special, stats

@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+COPY_OF_README = ROOT / "docs" / "index.md"
+PAGES = [ROOT / "README.md", *sorted({*ROOT.glob("docs/**/*.md")} - {COPY_OF_README})]
 
 
 def name(path):
-    return path.name
+    return path.relative_to(ROOT).as_posix()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -35,8 +36,7 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    chapters = ROOT.glob("docs/*.md")
-    assert [page.name for page in chapters if f"docs/{page.name}" not in readme] == []
+    assert [page for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme] == []
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=name)
