@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 from river import base
 
-from streamshift._engine import bulk, dates, habits, per_row
+from streamshift._engine import bulk, dates, drivers, habits, per_row
 from streamshift._engine.bulk import Calls, Scheduler
 from streamshift._engine.cells import clean_row
-from streamshift._engine.drivers import DONE, settle
+from streamshift._engine.drivers import DONE, LEARNT, settle
 from streamshift._engine.layout import Sizes
 from streamshift._engine.links import NEW_ROW, PREDICT
 from streamshift._engine.migrations import restore_pickle_of_format_1
@@ -49,6 +49,7 @@ class Shell(Saved, base.Base):
     def _start(self, targets: Targets, *limits: int) -> None:
         """Begin with a workspace of its own. The limits are `max_features` and `max_pending`."""
         targets.admit(self._traits.classes)
+        self._scheduler = self._scheduler  # each event reads it, and faster from the instance
         self._session = Session(self, Workspace(targets, *limits))
 
     @abc.abstractmethod
@@ -272,8 +273,10 @@ class Estimator(Shell, base.Estimator):
         code = UNKNOWN if domain is None else clean_domain(domain)
         if self._scheduler:
             self._scheduler.learn(self._session, x, y, w, event_id, code, time)
-        elif event_id is None:
-            self._session.learn(x, y, w, NEW_ROW, 0, code, time)
+        elif event_id is None:  # the driver is called from here: a frame is a tenth of an event
+            outcome = drivers.learn_dict(self._session.permit, x, y, w, NEW_ROW, 0, code, time)
+            if outcome != LEARNT:
+                self._session.take_over(outcome, x, y, w, NEW_ROW, 0, code, time)
         else:
             self._session.learn_event(x, y, w, 0, event_id, code, time)
 
@@ -337,7 +340,9 @@ class Estimator(Shell, base.Estimator):
         """
         if kwargs:
             raise _unknown(kwargs)
-        return self._session.predict(x, UNKNOWN if domain is None else clean_domain(domain), time)
+        code = UNKNOWN if domain is None else clean_domain(domain)
+        answer = drivers.predict_dict(self._session.permit, x, code, time, None)
+        return self._session.predict(x, code, time) if answer is x else answer
 
     def predict_many(self, X: Any, *, domain: Any = None, time: Any = None, **kwargs: Any) -> Any:
         """Give the prediction for each row, in a series or array like X."""
@@ -379,7 +384,8 @@ class Probabilistic(Estimator):
         if kwargs:
             raise _unknown(kwargs)
         code = UNKNOWN if domain is None else clean_domain(domain)
-        return self._session.predict(x, code, time, {})
+        answer = drivers.predict_dict(self._session.permit, x, code, time, {})
+        return self._session.predict(x, code, time, {}) if answer is x else answer
 
     def predict_proba_many(
         self, X: Any, *, domain: Any = None, time: Any = None, **kwargs: Any

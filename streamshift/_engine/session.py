@@ -122,8 +122,8 @@ class Session:
         self._are_plain = np.zeros(1, np.int8)
         # What the drivers are given: the gate's address, the generation in which this layer may
         # run, and the address of its context. So they never get one that has been freed.
-        self._permit = array.array("q", [space.gate.word.buffer_info()[0], -1, 0])
-        self._address = self._permit.buffer_info()[0]
+        self._words = array.array("q", [space.gate.word.buffer_info()[0], -1, 0])
+        self.permit = self._words.buffer_info()[0]
 
     @property
     def _scales_weights(self) -> bool:
@@ -131,7 +131,7 @@ class Session:
 
     def predict(self, x: Any, domain: int, time: Any, probabilities: Any = None) -> Any:
         """Give the prediction or, if there is a dict to fill, the probabilities."""
-        answer = drivers.predict_dict(self._address, x, domain, time, probabilities)
+        answer = drivers.predict_dict(self.permit, x, domain, time, probabilities)
         if answer is not x:
             return answer
         targets = self.space.targets
@@ -147,12 +147,18 @@ class Session:
 
     def learn(self, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any) -> None:
         """Take some steps of learning on a row whose line is settled."""
-        outcome = drivers.learn_dict(self._address, x, y, w, steps, line, domain, time)
+        outcome = drivers.learn_dict(self.permit, x, y, w, steps, line, domain, time)
         if outcome != LEARNT:
-            with self.turn():
-                if outcome != ALERTED:
-                    self.learn_row(x, y, w, steps, line, domain, clean_time(time))
-                self.attend()
+            self.take_over(outcome, x, y, w, steps, line, domain, time)
+
+    def take_over(
+        self, outcome: int, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any
+    ) -> None:
+        """Do in Python what the driver has left of a row."""
+        with self.turn():
+            if outcome != ALERTED:
+                self.learn_row(x, y, w, steps, line, domain, clean_time(time))
+            self.attend()
 
     def learn_event(
         self, x: Any, y: Any, w: Any, flags: int, event_id: Hashable, domain: int, time: Any
@@ -216,7 +222,7 @@ class Session:
             self._catch_up()
             yield
             if context := self.built().context:
-                self._permit[_CONTEXT], self._permit[_GENERATION] = context.address, gate.generation
+                self._words[_CONTEXT], self._words[_GENERATION] = context.address, gate.generation
             gate.predicted[0] = 0  # a batch may have left notes in a state that has since grown
             gate.open()
 

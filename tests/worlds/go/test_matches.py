@@ -140,7 +140,7 @@ def test_progress_counts_opponents_and_games_in_the_calling_thread(games, oppone
     assert [game.tracker for game in result.games] == ["black", "white"] * (games // 2)
 
 
-def test_ctrl_c_stops_work_that_has_begun(monkeypatch):
+def test_ctrl_c_stops_work_that_has_begun(monkeypatch, request):
     rounds, threads = [], threading.active_count()
     first = threading.Lock()
 
@@ -152,6 +152,8 @@ def test_ctrl_c_stops_work_that_has_begun(monkeypatch):
             threading.Event().wait(0.1)
 
     monkeypatch.setattr(matches.ValueFunction, "practice", practice)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with pytest.raises(KeyboardInterrupt):
         go.match(threads=2)
     assert len(rounds) < 25  # one agent's training
