@@ -33,24 +33,33 @@ def start_up(folder):
 
 def long_files(folder):
     rows = np.random.default_rng(0).normal(size=(50_000, 8))
-    lines = "".join(",".join(f"{v:.4f}" for v in x) + f",{x[0] > x[1]}\n" for x in rows)
+    cells = (
+        [*(f"{v:.4f}" for v in x), f"shop {t % 8}", str(x[0] > x[1])] for t, x in enumerate(rows)
+    )
+    lines = "".join(",".join(each) + "\n" for each in cells)
     for copies in 1, 1, 10:  # the first run fills the cache
         path = Path(folder, "rows.csv")
         with path.open("w") as file:
-            file.writelines(["a,b,c,d,e,f,g,h,y\n", *[lines] * copies])
-        figures = measure("-m", "streamshift", "compare", str(path), "--target", "y")
+            file.writelines(["a,b,c,d,e,f,g,h,shop,y\n", *[lines] * copies])
+        figures = measure(
+            "-m", "streamshift", "compare", str(path), "--target", "y", "--ignore", "shop"
+        )
         show(f"compare, {copies * len(rows):,} rows", *figures)
 
 
 def second_core(folder):
     """Time `compare` on the long file with one core, and with two."""
-    cores, seconds = sorted(os.sched_getaffinity(0)), []
-    for count in 1, 2:
-        os.sched_setaffinity(0, cores[:count])
-        arguments = "compare", str(Path(folder, "rows.csv")), "--target", "y"
-        seconds.append(float(measure("-m", "streamshift", *arguments)[0].split()[0]))
+    cores = sorted(os.sched_getaffinity(0))
+    for flag in "--ignore", "--key":
+        arguments, seconds = (
+            ["compare", str(Path(folder, "rows.csv")), "--target", "y", flag, "shop"],
+            [],
+        )
+        for count in 1, 2:
+            os.sched_setaffinity(0, cores[:count])
+            seconds.append(float(measure("-m", "streamshift", *arguments)[0].split()[0]))
+        show(f"the gain from a second core, with {flag} shop", f"{seconds[0] / seconds[1]:.2f}")
     os.sched_setaffinity(0, cores)
-    show("compare's gain from a second core", f"{seconds[0] / seconds[1]:.2f}")
 
 
 def model_size():

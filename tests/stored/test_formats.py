@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import streamshift
-from streamshift import live, tracking
+from streamshift import _store, live, tracking
 from streamshift._engine import Saved, describe, is_ours
 from tests.live.feeds import read
 from tests.stored.cases import KEYED, LATER, MODELS, feed, length, play
@@ -94,6 +94,11 @@ def test_a_state_folder_goes_on_under_the_same_command(path, tmp_path):
     answers = resume(path.stem, folder)
     check(answers[given:], path)
     assert resume(path.stem, folder) == answers
+
+
+def test_the_present_format_is_stored():
+    folder = Path(__file__).parent / f"format-{_store.FORMAT}"
+    assert {path.stem for path in folder.glob("models/*.ssm")} == set(MODELS)
 
 
 def test_each_class_has_a_stored_case():
