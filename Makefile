@@ -19,8 +19,8 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 docs: .venv/dev
-	sed 's|](docs/|](|' README.md > docs/index.md
-	$(BIN)/zensical build --strict
+	sed 's|](docs/|](|g' README.md > docs/index.md
+	$(BIN)/zensical build --clean --strict
 
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv
