@@ -30,7 +30,8 @@ def events():
         first_shop += 500
         shops = first_shop + random.integers(1000, size=BATCH)
         for values, shop, label in zip(X.tolist(), shops.tolist(), y.tolist(), strict=True):
-            note = f"the parcel of order {next(orders)} looked {'large' if label > 1.5 else 'usual'} to me"
+            size = "large" if label > 1.5 else "usual"
+            note = f"the parcel of order {next(orders)} looked {size} to me"
             yield dict(zip("abcdef", values, strict=True), shop=f"shop {shop}", note=note), label
 
 
