@@ -77,7 +77,7 @@ def test_json_keys_come_and_go(read):
         ('{"a": 1}\n{"a": \n', "Line 2 .* is not a JSON object"),
         ("[[1, 2]]\n", "Line 1 .* is not a JSON object"),
         ('[{"a": 1},\n{"a": 2}', "cut off"),
-        ('{"a": ' + "[" * 5000 + "]" * 5000 + "}", "Line 1 .* nested too deeply"),
+        ('{"a": ' + "[" * 10**5 + "]" * 10**5 + "}", "Line 1 .* nested too deeply"),
         ('{"a": 1}\n{"a": "' + "x" * 9_000_000 + '"}', "Line 2 .* longer than the limit"),
         ('{"a": 1}\n{"a": 2}\n{"a": "x"}\n', "'a' has 'x' in row 3"),
         ('{"a": 1, "b": [1]}\n', "'b' holds lists.*--ignore"),
