@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 import streamshift
 from streamshift.cli import options
-from streamshift.cli.compare import TaskName
 from streamshift.cli.console import progress_bar, say, show, show_json
 from streamshift.cli.files import check_outputs, write_csv
+from streamshift.cli.options import TaskName
 
 if TYPE_CHECKING:
     from streamshift._studies.adaptation import Adaptation

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import enum
 import itertools
 import os
 import signal
@@ -18,20 +17,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import streamshift
-from streamshift.cli.compare import TaskName
 from streamshift.cli.console import say
+from streamshift.cli.options import EffortName, TaskName
 
 if TYPE_CHECKING:
     from streamshift.live import Summary
     from streamshift.live.template import Template
 
 _WARNINGS = 20
-
-
-class EffortName(enum.StrEnum):
-    FAST = "fast"
-    BALANCED = "balanced"
-    BEST = "best"
 
 
 State = Annotated[Path, Option(metavar="DIR", help="The folder of the checkpoints.")]

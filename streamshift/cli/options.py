@@ -10,6 +10,17 @@ from typing import Annotated
 from typer import Option
 
 
+class TaskName(enum.StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+class EffortName(enum.StrEnum):
+    FAST = "fast"
+    BALANCED = "balanced"
+    BEST = "best"
+
+
 class LearnerName(enum.StrEnum):
     CONVERGING = "converging"
     TRACKING = "tracking"
