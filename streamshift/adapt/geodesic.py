@@ -10,7 +10,7 @@ import numpy as np
 from streamshift._engine import check_integer, kernel, state
 from streamshift._parts.algebra import add_scaled, copy_corner, dot, eigen, product, transposed
 from streamshift.adapt._alignment.linear_maps import Aligning
-from streamshift.adapt._alignment.subspaces import choose_size, projection
+from streamshift.adapt._alignment.subspaces import projections
 
 _NODES = 200  # with these, the midpoint rule is within 1e-5 of the integral
 
@@ -88,11 +88,7 @@ class Geodesic(NamedTuple):
     def fit(
         self, source: np.ndarray, target: np.ndarray, unspanned: float, maps: np.ndarray
     ) -> None:
-        source_values, source_vectors = eigen(source)
-        target_values, target_vectors = eigen(target)
-        size = self.dimensions or choose_size(source_values, target_values)
-        onto_source = projection(source_values, source_vectors, size, 0.0)
-        onto_target = projection(target_values, target_vectors, size, 0.0)
+        onto_source, onto_target = projections(source, target, self.dimensions, 0.0)
         root = _root_of_kernel(onto_source, onto_target, self.subspaces, unspanned)
         for domain in range(2):
             copy_corner(root, maps[domain])

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamshift._engine import SOURCE, TARGET, check_integer, state
-from streamshift._parts.algebra import copy_corner, eigen, product
+from streamshift._parts.algebra import copy_corner, product
 from streamshift.adapt._alignment.linear_maps import Aligning
-from streamshift.adapt._alignment.subspaces import choose_size, projection
+from streamshift.adapt._alignment.subspaces import projections
 
 
 class SubspaceAlignment(Aligning):
@@ -94,10 +94,6 @@ class Subspaces(NamedTuple):
     def fit(
         self, source: np.ndarray, target: np.ndarray, unspanned: float, maps: np.ndarray
     ) -> None:
-        source_values, source_vectors = eigen(source)
-        target_values, target_vectors = eigen(target)
-        size = self.dimensions or choose_size(source_values, target_values)
-        onto_source = projection(source_values, source_vectors, size, 0.0)
-        onto_target = projection(target_values, target_vectors, size, unspanned)
+        onto_source, onto_target = projections(source, target, self.dimensions, unspanned)
         copy_corner(product(onto_source, onto_target), maps[SOURCE])
         copy_corner(onto_target, maps[TARGET])

@@ -5,13 +5,22 @@ from __future__ import annotations
 import numpy as np
 
 from streamshift._engine import inline, kernel
-from streamshift._parts.algebra import compose
+from streamshift._parts.algebra import compose, eigen
 
 
 @inline
-def choose_size(source: np.ndarray, target: np.ndarray) -> int:
-    """Count the directions that hold half of both domains' variances, as at least 10."""
-    return max(_half(source), _half(target), 10)
+def projections(
+    source: np.ndarray, target: np.ndarray, dimensions: int, unspanned: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the projections on the subspaces of two covariances. The target's keeps `unspanned`.
+
+    With 0 dimensions, take those that hold half of both domains' variances, and at least 10.
+    """
+    source_values, source_vectors = eigen(source)
+    target_values, target_vectors = eigen(target)
+    size = dimensions or max(_half(source_values), _half(target_values), 10)
+    onto_source = _projection(source_values, source_vectors, size, 0.0)
+    return onto_source, _projection(target_values, target_vectors, size, unspanned)
 
 
 @kernel
@@ -25,7 +34,7 @@ def _half(variances: np.ndarray) -> int:
 
 
 @kernel
-def projection(
+def _projection(
     variances: np.ndarray, vectors: np.ndarray, size: int, unspanned: float
 ) -> np.ndarray:
     """Keep the leading directions, and the share `unspanned` of the others."""
