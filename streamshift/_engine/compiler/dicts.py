@@ -1,4 +1,4 @@
-"""Where CPython keeps the entries of a dict. Reading them there is five times as fast as its API.
+"""Where CPython keeps the entries of a dict. Reading them there spares a call for each.
 
 The layout is private to CPython (`Include/internal/pycore_dict.h`), so it is used only on the
 versions whose source was checked.
