@@ -12,6 +12,7 @@ SAME_TABLE = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "spaces after separators": CLEAN.replace(",", ", "),
+    "tabs after separators": CLEAN.replace(",", ",\t"),
     "byte order mark": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -179,3 +180,30 @@ def test_a_title_with_as_many_words_as_there_are_columns(read, separator):
 def test_decimal_commas_do_not_separate_aligned_columns(read):
     text = "km   kg\n" + "".join(f"{row}    {row},5\n" for row in range(1, 7))
     assert next(iter(read(text)))[0] == {"km": 1, "kg": 1.5}
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+def test_commas_in_every_line_need_not_be_the_separator(read, separator):
+    def first(text, **options):
+        return next(iter(read(text.replace(";", separator), **options)))[0]
+
+    assert first("town;net, kg\nBo;1,5\nCy;2,5\n") == {"town": "Bo", "net, kg": 1.5}
+    assert first("1,5;2,5\n3,5;4,5\n", no_header=True) == {"1": 1.5, "2": 2.5}
+    assert first("name, first;town\nLi, Al;Bo\n") == {"name, first": "Li, Al", "town": "Bo"}
+    assert first("a;b;c,1\nd;e;f,2\n", no_header=True)["2"] == 1
+    assert first('x,"a;b"\ny,"c;d"\n', no_header=True)["1"] == "x"
+
+
+def test_a_backslash_escapes_only_what_needs_it(read):
+    lines = "note,kg", r'"a \"big\", old van",1', r"C:\new,\N", r'"C:\\a,b",3'
+    assert [x for x, _ in read("\n".join(lines))] == [
+        {"note": 'a "big", old van', "kg": 1},
+        {"note": r"C:\new"},
+        {"note": r"C:\a,b", "kg": 3},
+    ]
+
+
+def test_the_sniffer_finds_no_escapes_comments_or_quotes_in_plain_values(read):
+    notes = ["C:\\a, b\\", "#1 van", "'tis", "dogs'", 'a \\"b\\"', "C:\\new"]
+    text = pd.DataFrame({"note": notes, "n": 1}).to_csv(index=False)
+    assert [x["note"] for x, _ in read(text)] == notes

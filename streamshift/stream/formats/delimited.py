@@ -50,6 +50,8 @@ def open_delimited(
         separator = dialect["delimiter"]
         if separator == "\t":
             lines = _quote_stray_quotes(lines, _usual_width([each.split("\t") for each in head]))
+        if "escapechar" in dialect:
+            lines = _keep_stray_backslashes(lines, separator)
         table = find_table(_parse(lines, dialect), target, options)
         table.has_semicolons = separator == ";"
         if separator in _NAMES and table.names[1:]:
@@ -84,7 +86,7 @@ def _find_dialect(head: list[str]) -> Dialect:
             lines = head[start:]
             guesses.append(_sniff(database, lines[:_SNIFFED_LINES]))
             if _width(lines, guesses[-1]):
-                return guesses[-1]
+                return _best_separator(lines, guesses[-1])
             for aligned in _ALIGNED:
                 if width := _width(lines, aligned):
                     # A title may have as many words as the table below it has columns.
@@ -95,6 +97,24 @@ def _find_dialect(head: list[str]) -> Dialect:
                     )
                     return aligned if is_inside or _width(below, separated) != width else separated
     return guesses[0] if guesses else {"delimiter": ","}
+
+
+def _best_separator(lines: list[str], sniffed: dict[str, Any]) -> dict[str, Any]:
+    """Of the separators that split all lines alike, take the one that leaves most figures whole.
+
+    The sniffer takes the one that gives most columns, which cuts `1,5;2,5` at its commas. In a tie
+    the comma comes last, as values hold it most often.
+    """
+    sample = [_QUOTED.sub("x", line).strip() for line in lines[:_SNIFFED_LINES]]
+    unpadded = re.sub(r"([,;|])\t+", r"\1", sample[0])
+    rivals = [sniffed | {"delimiter": each} for each in "\t;|," if each in unpadded]
+    rivals = [each for each in rivals if _width(lines, each)]
+
+    def share_of_figures(dialect: dict[str, Any]) -> float:
+        cells = [cell.strip() for line in sample for cell in line.split(dialect["delimiter"])]
+        return sum(map(is_figure, cells)) / len(cells)
+
+    return max(rivals, key=share_of_figures) if rivals[1:] else sniffed
 
 
 def _sniff(database: Any, lines: list[str]) -> dict[str, Any]:
@@ -185,6 +205,12 @@ def _requoted(line: str) -> str:
         if cell.lstrip().startswith('"') and not _QUOTED.fullmatch(cell.strip()):
             cells[index] = '"' + cell.replace('"', '""') + '"'
     return "\t".join(cells) + "\n" * line.endswith("\n")
+
+
+def _keep_stray_backslashes(batches: Batches, separator: str) -> Batches:
+    r"""The csv module would drop a backslash that escapes nothing, as in `C:\new` or `\N`."""
+    backslash = re.compile(rf"""(\\[\\"'\n{re.escape(separator)}])|\\""")
+    return _each(lambda line: backslash.sub(lambda found: found[1] or r"\\", line), batches)
 
 
 def _parse(batches: Batches, dialect: dict[str, Any]) -> Rows:
