@@ -2,9 +2,10 @@ import bz2
 import gzip
 import json
 import lzma
+import re
 import sys
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 
 import numpy as np
 import openpyxl
@@ -14,9 +15,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import zstandard
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from streamshift import stream
-from streamshift.stream.formats import unpacking, workbook
+from streamshift.stream.formats import database, unpacking, workbook
 
 ARFF = r"""% parcels
 @RELATION 'a b'
@@ -170,16 +172,34 @@ def test_parquet_names_and_the_index_of_pandas(tmp_path):
         stream.read(path)
 
 
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_parquet_durations_are_hours(tmp_path, unit):
+    frame = pd.DataFrame({"n": 1, "took": pd.to_timedelta(["2h", "-30min", None]).as_unit(unit)})
+    frame.to_parquet(tmp_path / "a.parquet")
+    pl.from_pandas(frame).write_parquet(tmp_path / "b.parquet")
+    for path in tmp_path.iterdir():
+        assert [x.get("took") for x, _ in stream.read(path)] == [2, -0.5, None]
+
+
+@pytest.mark.parametrize("unit", ["us", "ns"])
 @pytest.mark.parametrize("zone", ["America/St_Johns", "+05:30"])
-def test_parquet_keeps_the_local_clock(tmp_path, zone):
-    times = pd.date_range("2024-03-10", periods=9, freq="h", tz="UTC").tz_convert(zone)
+def test_parquet_keeps_the_local_clock(tmp_path, zone, unit):
+    times = pd.date_range("2024-03-10", periods=9, freq="h", tz="UTC", unit=unit).tz_convert(zone)
     frame = pd.DataFrame({"n": 1, "utc": times.tz_convert("UTC"), "at": times})
     frame.to_parquet(tmp_path / "a.parquet")
     if "/" in zone:
         pl.from_pandas(frame).write_parquet(tmp_path / "b.parquet")
     for path in tmp_path.iterdir():
         read = [x["at"].isoformat() for x, _ in stream.read(path)]
-        assert read == [time.isoformat() for time in times]
+        assert read == [each.isoformat() for each in times]
+
+
+def test_duckdb_has_all_that_we_need_and_fetches_nothing():
+    with database.connection() as duck:
+        built_in = "FROM duckdb_extensions() WHERE loaded AND install_mode = 'STATICALLY_LINKED'"
+        assert {"icu", "parquet"} <= {name for name, *_ in duck.sql(built_in).fetchall()}
+        settings = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
+        assert duck.sql(settings).fetchall() == [("false",)] * 2
 
 
 PACKERS = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstandard}
@@ -245,6 +265,83 @@ def test_a_workbook(book, tmp_path):
     for sheet in None, "Letters":
         with pytest.raises(ValueError, match="'Parcels', 'Empty'"):
             stream.read(path, sheet=sheet)
+
+
+def sheet_of(*rows, corner=(1, 1)):
+    sheet = openpyxl.Workbook().active
+    for number, row in enumerate(rows, corner[0]):
+        for place, cell in enumerate(row, corner[1]):
+            sheet.cell(number, place, cell)
+    return sheet
+
+
+@pytest.fixture
+def read_sheet(tmp_path):
+    def save_and_read(sheet, /, **options):
+        sheet.parent.save(path := tmp_path / "a.xlsx")
+        return [x for x, _ in stream.read(path, **options)]
+
+    return save_and_read
+
+
+@pytest.mark.parametrize("epoch", [WINDOWS_EPOCH, MAC_EPOCH])
+def test_a_sheets_times_under_both_epochs(read_sheet, epoch):
+    sent = datetime(2024, 1, 5, 10, 0, 1, 250_000)
+    sheet = sheet_of(["sent", "n", "due", "took"], [sent, 1, time(18, 30), timedelta(hours=30)])
+    sheet.parent.epoch = epoch
+    assert read_sheet(sheet) == [{"sent": sent, "n": 1, "due": 18.5, "took": 30}]
+
+
+def test_skip_counts_a_sheets_empty_rows(read_sheet):
+    sheet = sheet_of(["made", "by"], ["a", "b"], [1, 2], corner=(3, 2))
+    assert read_sheet(sheet, skip=3) == [{"a": 1, "b": 2}]
+
+
+def test_a_merged_cell_holds_in_all_its_rows(read_sheet):
+    rows = ["town", "kg"], ["Bo", 1], [None, 2], ["Cy", 3], [], [None, 4], [], ["All are net"]
+    sheet = sheet_of(["Parcels"], *rows, corner=(2, 3))
+    for cells in "C2:D2", "C4:C5", "C6:C7", "D6:D7", "C10:D12", "A1:A5", "F4:F5":
+        sheet.merge_cells(cells)
+    towns = [{"town": "Bo", "kg": 1}, {"town": "Bo", "kg": 2}, {"town": "Cy", "kg": 3}]
+    assert read_sheet(sheet) == [*towns, {"kg": 4}]
+
+
+def test_the_levels_of_a_pandas_index_are_whole(tmp_path):
+    frame = pd.DataFrame({"town": np.repeat(["Bo", "Cy"], 150), "day": range(300), "kg": 2.5})
+    frame.set_index(["town", "day"]).to_excel(path := tmp_path / "a.xlsx", engine="openpyxl")
+    assert [x for x, _ in stream.read(path)] == frame.to_dict("records")
+
+
+@pytest.mark.parametrize(("stored", "is_refused"), [("", True), ("0", True), ("2", False)])
+def test_formulas_that_were_never_calculated(tmp_path, stored, is_refused):
+    """openpyxl stores no result, and XlsxWriter stores 0 unless it is given one."""
+    sheet = sheet_of(["a", "b"], [1, "=A2*2"], [1, "=A3*2"])
+    sheet.parent.create_sheet("Empty", 0)
+    sheet.parent.save(tmp_path / "a.xlsx")
+    path = tmp_path / "b.xlsx"
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(
+                name, re.sub("<v ?/>|<v></v>", f"<v>{stored}</v>", old.read(name).decode())
+            )
+    if is_refused:
+        with pytest.raises(ValueError, match="never calculated, such as in B2"):
+            stream.read(path)
+    else:
+        assert [x["b"] for x, _ in stream.read(path)] == [2, 2]
+
+
+def test_a_total_need_not_be_calculated(read_sheet):
+    sheet = sheet_of(["town", "kg"], ["Bo", 1], ["Cy", 2], ["Total", "=SUM(B2:B3)"])
+    assert [x["kg"] for x in read_sheet(sheet)] == [1, 2]
+
+
+def test_a_hidden_sheet_is_read_only_by_its_name(read_sheet):
+    sheet = sheet_of(["a"], [1])
+    hidden = sheet.parent.create_sheet("Old", 0)
+    hidden["A1"], hidden["A2"], hidden.sheet_state = "a", 9, "hidden"
+    assert read_sheet(sheet) == read_sheet(sheet, sheet=1) == [{"a": 1}]
+    assert read_sheet(sheet, sheet="Old") == [{"a": 9}]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux is known to cap memory")

@@ -23,7 +23,8 @@ _TYPES: dict[Declared, str] = {
     "string": r"VARCHAR|UUID",
 }
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
-_ARROW_TIMESTAMP = 10
+_ZONED = "TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"
+_ARROW_TIMESTAMP, _ARROW_DURATION, _ARROW_MILLISECONDS = 10, 18, 1
 
 
 def open_parquet(file: IO[bytes]) -> RawTable:
@@ -31,14 +32,14 @@ def open_parquet(file: IO[bytes]) -> RawTable:
         names = _names(database, path)
         check_width(len(names))
         types = [str(each) for each in database.sql(f"FROM {_scan(path)}").types]
-        zones = _zones(database, path) if "TIMESTAMP WITH TIME ZONE" in types else {}
+        zones, ticks = _arrow_times(database, path) if {*_ZONED, "BIGINT"} & {*types} else ({}, {})
     declared: dict[str, Declared] = {}
     cells = []
     for index, (name, stored) in enumerate(zip(names, types, strict=True)):
         for kind, pattern in _TYPES.items():
             if re.fullmatch(pattern, stored, re.DOTALL):
                 declared.setdefault(name, kind)
-        cells.append(_as_text(f"#{index + 1}", stored, zones.get(index)))
+        cells.append(_as_text(f"#{index + 1}", stored, zones.get(index), ticks.get(index)))
     names = ["" if _PANDAS_INDEX.fullmatch(name) else name for name in names]
     return RawTable(names, _blocks(file, cells), declared)
 
@@ -57,11 +58,15 @@ def _names(database: Any, path: str) -> list[str]:
     return names
 
 
-def _as_text(cell: str, stored: str, zone: str | None) -> str:
+def _as_text(cell: str, stored: str, zone: str | None, ticks: int | None) -> str:
+    if stored in _ZONED:
+        cell += "::TIMESTAMPTZ"
     if stored == "FLOAT":  # widened first, or its digits would stand for another double
         cell += "::DOUBLE"
     elif stored == "INTERVAL":
         cell = f"epoch({cell}) / 3600"
+    elif ticks:
+        cell += f" / {3600 * ticks}"
     elif zone and re.fullmatch(r"[-+]\d\d:\d\d", zone):
         return (
             f"coalesce(({cell}::TIMESTAMP + {literal(zone.lstrip('+'))}::INTERVAL) || '{zone}', '')"
@@ -90,14 +95,15 @@ def _blocks(file: IO[bytes], cells: list[str]) -> Iterator[Block]:
             yield Block(len(rows), {index: flat[index::width] for index in range(width)})
 
 
-def _zones(database: Any, path: str) -> dict[int, str]:
-    """Give the time zone of each column that has one.
+def _arrow_times(database: Any, path: str) -> tuple[dict[int, str], dict[int, int]]:
+    """Give by column the time zones, and for durations their ticks in a second.
 
-    Parquet knows only UTC. pandas and polars keep the zone in Arrow's schema, a FlatBuffer.
+    Parquet knows only UTC and integers, and so does DuckDB. pandas and polars keep the rest in
+    Arrow's schema, a FlatBuffer.
     """
     query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'ARROW:schema'"
     if not (found := database.execute(query, [path]).fetchone()):
-        return {}
+        return {}, {}
 
     def follow(place: int) -> int:
         return place + struct.unpack_from("<I", data, place)[0]
@@ -107,16 +113,19 @@ def _zones(database: Any, path: str) -> dict[int, str]:
         size, offset = (struct.unpack_from("<H", data, slots + at)[0] for at in (0, 4 + 2 * number))
         return table + offset if offset and 4 + 2 * number < size else 0
 
-    zones = {}
+    zones, ticks = {}, {}
     try:
         data = base64.b64decode(found[0])
         fields = follow(slot(follow(slot(follow(8), 2)), 1))
         for index in range(follow(fields) - fields):
             field = follow(fields + 4 + 4 * index)
-            is_timestamp = data[slot(field, 2)] == _ARROW_TIMESTAMP
-            if is_timestamp and (place := slot(follow(slot(field, 3)), 1)):
+            kind, details = data[slot(field, 2)], follow(slot(field, 3))
+            if kind == _ARROW_DURATION:
+                place = slot(details, 0)
+                ticks[index] = 1000 ** (data[place] if place else _ARROW_MILLISECONDS)
+            elif kind == _ARROW_TIMESTAMP and (place := slot(details, 1)):
                 text = follow(place)
                 zones[index] = data[text + 4 : follow(text) + 4].decode()
     except (struct.error, IndexError, ValueError):
         raise ValueError("The file's Arrow schema is damaged. Export it again.") from None
-    return zones
+    return zones, ticks

@@ -37,6 +37,12 @@ def open_workbook(file: IO[bytes], target: str | None, options: ReadOptions) -> 
             f"The workbook has the sheets {listing(chosen)}. Choose one with sheet= / --sheet."
         )
         raise ValueError(several if chosen else NO_ROWS)
+    if cell := next(messages):
+        messages.close()
+        raise ValueError(
+            f"The sheet has formulas that were never calculated, such as in {cell}. Open the "
+            "workbook in a spreadsheet program, let it recalculate, and save it."
+        )
     table = find_table(_rows(messages, options), target, options)
     table.notes[:0] = [f"The sheet is {show(chosen[0])}."] if sheets[1:] else []
     return table
@@ -52,7 +58,7 @@ def _ask_reader(file: IO[bytes], sheet: str | int | None, target: str | None) ->
         assert process.stdout
         assert process.stderr
         try:
-            while message := pickle.load(process.stdout):
+            while (message := pickle.load(process.stdout)) != []:
                 yield message
         except (EOFError, pickle.UnpicklingError):
             raise _failure(process.stderr.read().decode(errors="replace")) from None
