@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import numbers
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+
+from streamshift.tracking import Sarsa
 
 LONGEST_EPISODE = 10_000
 
@@ -17,10 +20,24 @@ def is_environment(world: Any) -> bool:
     return "gymnasium" in sys.modules and isinstance(world, sys.modules["gymnasium"].Env)
 
 
+def fresh(env: Any) -> Any:
+    """Copy an environment, since `reset` undoes neither its drift nor its wrappers' statistics."""
+    from gymnasium.utils import EzPickle
+
+    # A copy of one of those is built anew, without what the user has changed in it.
+    shared = {id(env.unwrapped): env.unwrapped} if isinstance(env.unwrapped, EzPickle) else {}
+    try:
+        return copy.deepcopy(env, shared)
+    except TypeError as error:
+        raise TypeError(
+            f"The environment cannot be copied ({error}). Give a function from a seed to it."
+        ) from None
+
+
 def returns(env: Any, agent: Any, seed: int, episodes: int, steps: int | None) -> np.ndarray:
     """Let an agent act and learn, and give the sum of each episode's rewards."""
     totals = np.zeros(episodes)
-    for episode, observation, reward, done in _play(env, agent.act, seed, episodes, steps):
+    for episode, observation, reward, done in _play(env, _actor(env, agent), seed, episodes, steps):
         if reward is None:
             agent.cut(observation)
         else:
@@ -39,6 +56,22 @@ def rows(
         yield _features(observation), reward, {"done": done}
 
 
+def _actor(env: Any, agent: Any) -> Callable[[Any], Any]:
+    """Sarsa numbers its actions from 0, and a `Discrete` space from its `start`."""
+    from gymnasium.spaces import Discrete
+
+    if not isinstance(agent, Sarsa):
+        return agent.act
+    space = env.action_space
+    if not isinstance(space, Discrete) or agent.actions > space.n:
+        raise ValueError(
+            f"Sarsa chooses among {agent.actions} actions, but the environment's are {space}. It "
+            "needs a Discrete space, and actions=env.action_space.n."
+        )
+    start = int(space.start)
+    return (lambda observation: start + agent.act(observation)) if start else agent.act
+
+
 def _play(
     env: Any, choose: Callable[[Any], Any], seed: int, episodes: int, steps: int | None
 ) -> Iterator[tuple[int, Any, float | None, bool]]:
@@ -50,7 +83,9 @@ def _play(
     for episode, start in enumerate(starts):
         observation = env.reset(seed=start)[0]
         for _ in range(steps or LONGEST_EPISODE):
-            seen = observation.copy() if isinstance(observation, np.ndarray) else observation
+            # An environment may fill the same array or dict again.
+            is_array = isinstance(observation, np.ndarray)
+            seen = observation.copy() if is_array else copy.deepcopy(observation)
             observation, reward, done, is_cut, _ = env.step(choose(observation))
             yield episode, seen, float(reward), bool(done)
             if done or is_cut:

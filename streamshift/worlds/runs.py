@@ -51,9 +51,10 @@ class Design(NamedTuple):
         if self.metric == "return":
             if not environments.is_environment(world):
                 raise TypeError("An agent that acts needs a Gymnasium environment, not a stream.")
+            envs = itertools.chain([world], (make_world(self.world, seed) for _ in agents[1:]))
             scores: Iterable[np.ndarray] = (
-                environments.returns(world, agent, seed, self.episodes, self.steps)
-                for agent in agents
+                environments.returns(env, agent, seed, self.episodes, self.steps)
+                for env, agent in zip(envs, agents, strict=True)
             )
         else:
             if environments.is_environment(world):
@@ -103,7 +104,7 @@ def make_world(world: Any, seed: int) -> Any:
     if isinstance(world, SyntheticDataset) and "seed" in (arguments := world._get_params()):
         return type(world)(**arguments | {"seed": seed})
     if environments.is_environment(world):
-        return world
+        return environments.fresh(world)
     if not callable(world):
         raise TypeError(
             "world must be a function from a seed to a stream, or a Gymnasium environment, not "
