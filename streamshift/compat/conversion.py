@@ -35,7 +35,7 @@ def to_sklearn(model: Any) -> Any:
         )
     try:
         from streamshift.compat import estimators
-    except ModuleNotFoundError as error:
+    except ImportError as error:  # an older one lacks `validate_data`
         raise ModuleNotFoundError(
             "to_sklearn needs scikit-learn 1.6 or later: pip install scikit-learn"
         ) from error

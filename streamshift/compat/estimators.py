@@ -55,13 +55,14 @@ class _Estimator(BaseEstimator):
         """Train a fresh clone of the model on the rows, in their order. It is `model_`."""
         return self._learn(self.model.clone(), X, y, sample_weight, is_first=True)
 
-    def _go_on(self, X: Any, y: Any, w: Any) -> Self:
+    def _go_on(self, X: Any, y: Any, w: Any, classes: Any = None) -> Self:
         is_first = not self.__sklearn_is_fitted__()
-        return self._learn(
-            copy.deepcopy(self.model) if is_first else self.model_, X, y, w, is_first
-        )
+        model = copy.deepcopy(self.model) if is_first else self.model_
+        return self._learn(model, X, y, w, is_first, classes)
 
-    def _learn(self, model: Any, X: Any, y: Any, w: Any, is_first: bool) -> Self:
+    def _learn(
+        self, model: Any, X: Any, y: Any, w: Any, is_first: bool, classes: Any = None
+    ) -> Self:
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
         X, y = self._features(X, is_first), self._labels(column_or_1d(y, warn=True))
@@ -70,14 +71,17 @@ class _Estimator(BaseEstimator):
             w = check_array(np.full(len(y), w) if np.isscalar(w) else w, ensure_2d=False)
             if not w.any():
                 raise ValueError("sample_weight must hold a weight that is not zero.")
+        self._teach(model, X, y, w, is_first, classes)
+        self.model_: Any = model
+        return self
+
+    def _teach(self, model: Any, X: Any, y: Any, w: Any, is_first: bool, classes: Any) -> None:
         if is_ours(model):
             model.learn_many(X, y, UNSET if w is None else w)
         else:
             teacher, weights = Teacher.of(model, 0), np.ones(len(y)) if w is None else w
             for x, label, weight in zip(_rows(X), y.tolist(), weights.tolist(), strict=True):
                 teacher.teach(model, x, label, weight)
-        self.model_: Any = model
-        return self
 
     def _labels(self, y: np.ndarray) -> np.ndarray:
         return check_array(y, ensure_2d=False, input_name="y")
@@ -108,15 +112,13 @@ class StreamClassifier(ClassifierMixin, _Estimator):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Go on with more rows. The first call starts from a copy of the model, trained or not."""
-        self._go_on(X, y, sample_weight)
-        if classes is not None:
-            self.classes_ = unique_labels(self.classes_, classes)
-        return self
+        return self._go_on(X, y, sample_weight, classes)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give each row's probabilities, in the order of `classes_`."""
         X, labels = self._to_predict(X), [clean_class(label) for label in self.classes_.tolist()]
         if not is_ours(self.model_):
+            labels = [False, True] if self._is_boolean else labels
             answers = [class_probabilities(self.model_, x) for x in _rows(X)]
             return np.array([[each.get(label, 0.0) for label in labels] for each in answers])
         columns = np.asarray(self.model_.predict_proba_many(X)).T
@@ -132,13 +134,27 @@ class StreamClassifier(ClassifierMixin, _Estimator):
         answers = np.asarray(self.model_.predict_many(self._features(X))).tolist()
         return self.classes_[[places[answer] for answer in answers]]
 
-    def _learn(self, model: Any, X: Any, y: Any, w: Any, is_first: bool) -> Self:
-        super()._learn(model, X, y, w, is_first)
-        y = column_or_1d(y)
-        self.classes_ = unique_labels(y, *([] if is_first else [self.classes_]))
-        if is_ours(model) and len(model.classes) > len(self.classes_):  # it was trained before
-            self.classes_ = np.array(model.classes, None if y.dtype.kind == "U" else y.dtype)
-        return self
+    def _teach(self, model: Any, X: Any, y: Any, w: Any, is_first: bool, classes: Any) -> None:
+        if is_first:
+            known = (
+                model.classes if is_ours(model) else [*class_probabilities(model, Table.of(X)[0])]
+            )
+            # River's binary classifiers know only False and True, and take any label for a number.
+            self._is_boolean = not is_ours(model) and [*map(type, known)] == [bool, bool]
+            known = [] if self._is_boolean else known
+        else:
+            known = self.classes_
+        lists = [each for each in (known, classes) if each is not None and len(each)]
+        found = unique_labels(y, *lists)
+        if self._is_boolean and len(found) != 2:
+            raise ValueError(
+                f"{model} takes two classes, not {len(found)}. Give partial_fit both in "
+                "classes=, or for more take a classifier of many classes."
+            )
+        super()._teach(model, X, y == found[1] if self._is_boolean else y, w, is_first, classes)
+        if is_ours(model) and len(model.classes) > len(found):  # True has brought False along
+            found = np.array(model.classes, None if y.dtype.kind == "U" else y.dtype)
+        self.classes_ = found
 
     def _labels(self, y: np.ndarray) -> np.ndarray:
         check_classification_targets(y)

@@ -43,9 +43,10 @@ class Frozen(base.Estimator):
             raise TypeError(
                 f"Frozen takes a fitted scikit-learn or LightGBM model, not {show(fitted)}."
             )
+        fitted = getattr(fitted, "best_estimator_", fitted)  # of a search
         is_lightgbm = type(fitted).__module__.startswith("lightgbm.")
         self._model = (_LightGBM if is_lightgbm else _ScikitLearn)(fitted, self.features)
-        self._last: tuple[Any, Any] = None, None
+        self._last: tuple[Any, Any] = None, None  # some cells, and the answers for them
 
     @property
     def _last_step(self) -> Any:
@@ -62,18 +63,22 @@ class Frozen(base.Estimator):
         """Learn nothing."""
 
     def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> Any:
-        """Give the most probable class, or the predicted number."""
-        classes, outputs = self._model.classes, self._outputs(x)
-        return classes[outputs.argmax()] if classes else outputs.item()
+        """Give the model's own class or number. One with a tuned threshold keeps to it."""
+        answers = self._ask("predict", x)
+        if len(answers) > 1:
+            raise ValueError(
+                f"The model predicts {len(answers)} targets. Fit and freeze one for each."
+            )
+        return clean_class(answers[0]) if self._model.classes else float(answers[0])
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """Give the probability of each class. A model that has none is taken to be sure."""
         if not self._model.classes:
             raise AttributeError("The model is a regressor, so it has no classes. Use predict_one.")
-        return dict(zip(self._model.classes, self._outputs(x).tolist(), strict=True))
+        return dict(zip(self._model.classes, self._ask("predict_proba", x), strict=True))
 
-    def _outputs(self, x: Mapping[Any, Any]) -> np.ndarray:
-        """A wrapper asks twice for an event, and the model is slow, so keep the last answer."""
+    def _ask(self, method: str, x: Mapping[Any, Any]) -> list[Any]:
+        """A wrapper asks twice for an event, and the model is slow, so keep the last answers."""
         cells = [None if is_missing(cell) else cell for cell in self._model.cells(x)]
         names = self._model.names
         if len(x) >= len(names) == cells.count(None) and not any(name in x for name in names):
@@ -81,10 +86,23 @@ class Frozen(base.Estimator):
                 f"The row has none of the model's features, which are {show(names)}. If it was "
                 "fitted on an array, name the columns: compat.Frozen(fitted, features=[...])."
             )
+        if (
+            self.features is None
+            and names[0] == 0
+            and len(names) in x
+            and not all(name in x for name in names)
+        ):
+            raise ValueError(
+                f"The model takes the features 0 to {len(names) - 1}, but the row has "
+                f"{show(list(x))}. scikit-learn keeps no column names that are numbers, so give "
+                "them: compat.Frozen(fitted, features=[...])."
+            )
         last = self._last
         if cells != last[0]:
-            self._last = last = cells, np.ravel(self._model.predict(cells))
-        return last[1]
+            self._last = last = cells, {}
+        if method not in last[1]:
+            last[1][method] = np.ravel(getattr(self._model, method)(cells)).tolist()
+        return last[1][method]
 
 
 def is_predictor(model: Any) -> bool:
@@ -95,46 +113,67 @@ def is_predictor(model: Any) -> bool:
 class _ScikitLearn:
     def __init__(self, fitted: Any, features: list[Hashable] | None) -> None:
         self._fitted = fitted
-        self.columns = list(getattr(fitted, "feature_names_in_", ()))
-        width = len(self.columns) or getattr(fitted, "n_features_in_", 0)
+        # A pipeline asks its first step for these, even if that is "passthrough".
+        steps = [step for _, step in getattr(fitted, "steps", ()) if hasattr(step, "fit")]
+        first = steps[0] if steps else fitted
+        self.columns = list(getattr(first, "feature_names_in_", ()))
+        width = len(self.columns) or getattr(first, "n_features_in_", 0)
         if not width:
             raise ValueError(
                 f"This {type(fitted).__name__} has not been fitted on a table. Call its fit first."
             )
         self.names = _checked(features, self.columns or list(range(width)))
         self.classes = [clean_class(label) for label in getattr(fitted, "classes_", ())]
-        self._codes = dict(_codes_within(fitted))
+        self._codes: dict[Hashable, dict[Any, Any]] = {}
+        for name, categories in _categories_within(fitted, self.columns or self.names):
+            self._codes.setdefault(name, {}).update(_codes(categories))
 
     def cells(self, x: Mapping[Any, Any]) -> list[Any]:
         return [x.get(name) for name in self.names]
 
     def predict(self, cells: list[Any]) -> np.ndarray:
-        tables = [self._codes.get(name, {}) for name in self.columns or self.names]
-        cells = [codes.get(cell, cell) for codes, cell in zip(tables, cells, strict=True)]
-        X = np.array([[math.nan if cell is None else cell for cell in cells]], object)
-        if self.columns:
-            import pandas
+        return self._fitted.predict(self._table(cells))
 
-            X = pandas.DataFrame(X, columns=self.columns).infer_objects()
-            X = X.astype(dict.fromkeys(X.columns[[cell is None for cell in cells]], object))
-        elif not any(isinstance(cell, str) for cell in cells):
-            X = X.astype(float)
-        if not self.classes:
-            return np.asarray(self._fitted.predict(X), float)
+    def predict_proba(self, cells: list[Any]) -> np.ndarray:
         if hasattr(self._fitted, "predict_proba"):
-            return self._fitted.predict_proba(X)
-        return 1.0 * (self._fitted.classes_ == self._fitted.predict(X)[0])
+            return self._fitted.predict_proba(self._table(cells))
+        return 1.0 * (self._fitted.classes_ == self.predict(cells)[0])
+
+    def _table(self, cells: list[Any]) -> Any:
+        row = dict(zip(self.columns or self.names, cells, strict=True))
+        values = [
+            self._codes.get(name, {}).get(cell, math.nan if cell is None else cell)
+            for name, cell in row.items()
+        ]
+        X = np.array([values], object)
+        if not self.columns:
+            return X if any(isinstance(each, str | None) for each in values) else X.astype(float)
+        import pandas
+
+        # An encoder of text refuses a gap that is a float, and a function of numbers any other.
+        gaps = {name: object for name in row if row[name] is None and name in self._codes}
+        return pandas.DataFrame(X, columns=self.columns).infer_objects().astype(gaps)
 
 
-def _codes_within(part: Any) -> Iterator[tuple[Hashable, dict[Any, Any]]]:
-    """Find the encoders' categories that are no text, by the text that a table makes of them."""
-    if hasattr(part, "categories_") and hasattr(part, "feature_names_in_"):
-        for name, values in zip(part.feature_names_in_, part.categories_, strict=False):
-            if not any(isinstance(value, str) for value in values):
-                yield name, {as_category(value): value for value in values}
+def _categories_within(part: Any, names: Any) -> Iterator[tuple[Hashable, Any]]:
+    """Yield each column that an encoder may see, with its categories where they are known.
+
+    An encoder after an imputer was fitted on an array, and has the columns of its pipeline.
+    """
+    names = getattr(part, "feature_names_in_", names)
+    if hasattr(part, "categories_"):
+        is_aligned = len(names) == len(part.categories_)
+        yield from zip(names, part.categories_ if is_aligned else [()] * len(names), strict=True)
     inner = vars(part).values() if hasattr(part, "get_params") else part
     for each in inner if isinstance(inner, list | tuple | ValuesView) else ():
-        yield from () if isinstance(each, type) else _codes_within(each)
+        yield from () if isinstance(each, type) else _categories_within(each, names)
+
+
+def _codes(categories: Any) -> dict[Any, Any]:
+    """Give the categories that are no text by what a table makes of them. None is not NaN here."""
+    if any(isinstance(value, str) for value in categories):
+        return {None: None} if any(value is None for value in categories) else {}
+    return {as_category(value): value for value in categories}
 
 
 class _LightGBM:
@@ -168,7 +207,11 @@ class _LightGBM:
             x = {name.replace(" ", "_"): x[name] for name in x if isinstance(name, str)} | dict(x)
         return [x.get(name) for name in self.names]
 
-    def predict(self, cells: list[Any]) -> np.ndarray:
+    def predict(self, cells: list[Any]) -> Any:
+        outputs = self.predict_proba(cells)
+        return self.classes[outputs.argmax()] if self.classes else outputs
+
+    def predict_proba(self, cells: list[Any]) -> np.ndarray:
         X = np.array([[self._encode(place, cell) for place, cell in enumerate(cells)]])
         outputs = np.ravel(self._booster.predict(X, num_threads=1))
         return (

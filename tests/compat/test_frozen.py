@@ -9,10 +9,12 @@ import pytest
 from river import base
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from streamshift import evaluate, monitor
 from streamshift.compat import Frozen
@@ -35,6 +37,12 @@ def encoded(model):
     return make_pipeline(make_column_transformer(*encoders), model)
 
 
+def imputed(model):
+    numbers = make_pipeline(FunctionTransformer(np.tanh), SimpleImputer())
+    codes = make_pipeline(SimpleImputer(), OneHotEncoder(handle_unknown="ignore"))
+    return make_pipeline(make_column_transformer((numbers, ["net kg"]), (codes, ["zone"])), model)
+
+
 @pytest.mark.parametrize(
     ("model", "y"),
     [
@@ -45,6 +53,10 @@ def encoded(model):
         (encoded(LogisticRegression()), LABELS),
         (encoded(RidgeClassifier()), LABELS),
         (encoded(Ridge()), SIGNAL),
+        (imputed(Ridge()), SIGNAL),
+        (make_pipeline("passthrough", encoded(Ridge())), SIGNAL),
+        (FrozenEstimator(encoded(LogisticRegression()).fit(FRAME, LABELS)), LABELS),
+        (GridSearchCV(lightgbm.LGBMRegressor(**TREES), {"max_depth": [2]}, cv=2), SIGNAL),
     ],
 )
 def test_it_answers_as_the_fitted_model_does_on_its_frame(model, y):
@@ -59,6 +71,32 @@ def test_it_answers_as_the_fitted_model_does_on_its_frame(model, y):
     if hasattr(model, "predict_proba"):
         given = np.transpose([result.probabilities[label] for label in model.classes_])
         assert given == pytest.approx(model.predict_proba(rows))
+
+
+def test_a_tuned_threshold_is_kept():
+    model = FixedThresholdClassifier(encoded(LogisticRegression()), threshold=0.95)
+    frozen, rows = Frozen(model.fit(FRAME, SIGNAL > 0)), FRAME[:20]
+    assert [*map(frozen.predict_one, rows.to_dict("records"))] == model.predict(rows).tolist()
+    assert (model.predict(rows) != model.predict_proba(rows).argmax(axis=1)).any()
+
+
+def test_a_gap_is_none_for_an_encoder_that_was_fitted_on_none():
+    towns = pd.DataFrame({"town": ["Aberly", None, "Crail"]}, dtype=object)
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge()).fit(towns, [0, 9, 0])
+    assert Frozen(model).predict_one({}) == pytest.approx(model.predict(towns)[1])
+
+
+def test_columns_that_are_named_by_other_numbers_are_not_shifted():
+    frame = pd.DataFrame(RANDOM.normal(size=(20, 3)))
+    model, x = Ridge().fit(frame[[1, 2]], frame[0]), {1: 5.0, 2: 7.0}
+    with pytest.raises(ValueError, match="features="):
+        Frozen(model).predict_one(x)
+    assert Frozen(model, [1, 2]).predict_one(x) == model.predict([[5, 7]])[0]
+
+
+def test_several_targets_are_refused():
+    with pytest.raises(ValueError, match="predicts 2 targets"):
+        Frozen(Ridge().fit([[0], [1]], [[0, 1], [1, 0]])).predict_one({0: 1})
 
 
 def test_a_booster_and_a_model_of_arrays():

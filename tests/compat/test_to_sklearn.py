@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from river import naive_bayes
+from river import linear_model, naive_bayes
+from sklearn import config_context
 from sklearn.inspection import permutation_importance
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -67,3 +68,36 @@ def test_a_river_model_serves_too():
     assert (
         compat.to_sklearn(naive_bayes.GaussianNB()).fit(X, X[:, 0] > 0).score(X, X[:, 0] > 0) > 0.9
     )
+
+
+@pytest.mark.parametrize("classes", [["early", "late"], [1, 2], [-1, 1], [False, True]])
+def test_a_binary_river_model_takes_any_two_classes(classes):
+    X = np.linspace(-9, 9, 100)[RANDOM.permutation(100), None]
+    y, estimator = (
+        np.take(classes, 1 * (X[:, 0] > 0)),
+        compat.to_sklearn(linear_model.LogisticRegression()),
+    )
+    with pytest.raises(ValueError, match="two classes, not 1"):
+        estimator.partial_fit(X[:1], y[:1])
+    estimator.partial_fit(X[:1], y[:1], classes=classes).partial_fit(X[1:], y[1:])
+    assert estimator.predict([[-5], [5]]).tolist() == classes
+    assert estimator.predict_proba(X).sum(axis=1) == pytest.approx(1)
+    with pytest.raises(ValueError, match="two classes, not 3"):
+        estimator.fit(X, np.arange(100) % 3)
+
+
+def test_a_trained_river_model_keeps_its_classes():
+    model = naive_bayes.GaussianNB()
+    for kg in -2, -1, 1, 2:
+        model.learn_one({0: kg}, "late" if kg > 0 else "early")
+    estimator = compat.to_sklearn(model).partial_fit([[3]], ["late"])
+    assert estimator.predict([[-1.5], [1.5]]).tolist() == ["early", "late"]
+
+
+def test_weights_are_routed_to_it():
+    with config_context(enable_metadata_routing=True):
+        estimator = compat.to_sklearn(LinearClassifier()).set_fit_request(sample_weight=True)
+        estimator.set_score_request(sample_weight=False)
+        weights = {"sample_weight": 1.0 * (LABELS == "late")}
+        folds = cross_validate(estimator, FRAME, LABELS, params=weights, return_estimator=True)
+    assert {*folds["estimator"][0].predict(FRAME)} == {"late"}
