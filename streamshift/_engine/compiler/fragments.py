@@ -6,7 +6,6 @@ caller. A fragment stays as it was lowered, so LLVM works once, on the outermost
 
 from __future__ import annotations
 
-import gc
 import types
 from typing import Any
 
@@ -15,6 +14,7 @@ from numba.core import codegen, compiler
 from numba.core.environment import Environment
 
 from streamshift._engine.compiler.cache import DiskCache
+from streamshift._engine.compiler.pipeline import Compiler
 
 _LOCAL = llvm.Linkage.internal, llvm.Linkage.private
 
@@ -24,7 +24,13 @@ class Fragment(codegen.JITCodeLibrary):
     codegen = types.SimpleNamespace(set_env=lambda name, environment: None)
 
     def _optimize_functions(self, module: Any) -> None:
-        pass
+        """Only put the variables into registers, which leaves far less to be copied and linked."""
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
 
     def finalize(self) -> None:
         """Leave the linking of its callees until it is itself wanted, so each is copied once."""
@@ -67,16 +73,8 @@ class Fragment(codegen.JITCodeLibrary):
         return 0
 
 
-class FragmentCompiler(compiler.Compiler):
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = Fragment(self.state.targetctx.codegen(), function.__qualname__)
-        was_collecting = gc.isenabled()
-        gc.disable()  # Numba makes millions of objects that all live on, and slow each collection
-        try:
-            return super().compile_extra(function)
-        finally:
-            if was_collecting:
-                gc.enable()
+class FragmentCompiler(Compiler):
+    library = Fragment
 
 
 class FragmentCache(DiskCache):

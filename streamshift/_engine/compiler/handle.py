@@ -13,8 +13,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_getattr_generic, models, register_model
-from numba.np.arrayobj import populate_array
+from numba.np.numpy_support import as_dtype
+
+from streamshift._engine.compiler.lowering import make_array
 
 _WORD = ir.IntType(64)
 
@@ -128,10 +131,9 @@ def _read(context: Any, builder: Any, kind: Any, first: Any, offset: int) -> Any
         return word(0, ir.DoubleType())
     if not isinstance(kind, types.Array):
         return context.cast(builder, word(0), types.int64, kind)
-    array = context.make_array(kind)(context, builder)
     shape = [word(1 + axis) for axis in range(kind.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    strides = [_WORD(as_dtype(kind.dtype).itemsize)]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    populate_array(array, word(0, array.data.type), shape, strides, strides[-1], meminfo=None)
-    return array._getvalue()
+    data = word(0, context.get_data_type(kind.dtype).as_pointer())
+    return make_array(builder, [cgutils.voidptr_t(None)] * 2, strides[-1], data, shape, strides)

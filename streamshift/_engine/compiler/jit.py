@@ -17,6 +17,7 @@ from numba.extending import lower_builtin, register_jitable, typeof_impl
 from streamshift._engine.compiler import cache, sources
 from streamshift._engine.compiler.fragments import FragmentCache, FragmentCompiler
 from streamshift._engine.compiler.handle import STATES, Handle, Reference, unpacker
+from streamshift._engine.compiler.pipeline import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -139,18 +140,21 @@ class _StateAttributes(templates.AttributeTemplate):
         method = _METHODS.get((this.instance_class, name))
         if method is None:
             return None
-        method = _fragment(method, ConfigStack().top().nrt)
+        return _bound(this, _fragment(method, ConfigStack().top().nrt))
 
-        class Call(templates.AbstractTemplate):
-            key = (state, method)
 
-            def generic(self, args: Any, keywords: Any) -> Any:
-                function = self.context.resolve_value_type(method)
-                args = this, *map(numba.types.unliteral, args)  # or each constant gets a version
-                return function.get_call_type(self.context, args, keywords).as_method()
+@functools.cache
+def _bound(this: Any, method: Any) -> Any:
+    class Call(templates.AbstractTemplate):
+        key = (state, method)
 
-        _lower_method(method)
-        return numba.types.BoundFunction(Call, this)
+        def generic(self, args: Any, keywords: Any) -> Any:
+            function = self.context.resolve_value_type(method)
+            args = this, *map(numba.types.unliteral, args)  # or each constant gets a version
+            return function.get_call_type(self.context, args, keywords).as_method()
+
+    _lower_method(method)
+    return numba.types.BoundFunction(Call, this)
 
 
 @templates.infer_getattr
@@ -175,7 +179,7 @@ def compiled(function: Any, disk: type = cache.DiskCache, **options: Any) -> Any
     if not ENABLED:
         return function
     options |= {"forceinline": False, **_OPTIONS}  # else it inherits that from a helper
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(**{"pipeline_class": Compiler} | options)(function)
     dispatcher._cache = disk(function, options)
     return dispatcher
 
@@ -186,7 +190,9 @@ def c_function(function: Any, signature: Any, kind: Any, **scope: Any) -> Any:
     special = types.FunctionType(function.__code__, function.__globals__ | scope)
     disk = cache.DiskCache(function, options, kind)
     special.__qualname__ = f"{function.__name__}_{disk.key(signature)}"  # its symbol's name
-    result = ccallback.CFunc(special, (signature.args, signature.return_type), {}, options)
+    result = ccallback.CFunc(
+        special, (signature.args, signature.return_type), {}, options, Compiler
+    )
     result._cache = disk
     result.compile()
     return result

@@ -15,7 +15,10 @@ COMPILED: set[Any] = set()
 """The plain functions that compiled code may call."""
 
 _ENGINE = "streamshift._engine"
-_COMPILER = [f"{_ENGINE}.compiler.{name}" for name in ("jit", "fragments", "handle")]
+_COMPILER = [
+    f"{_ENGINE}.compiler.{name}"
+    for name in ("jit", "fragments", "handle", "pipeline", "inference", "lowering")
+]
 
 
 @functools.cache
