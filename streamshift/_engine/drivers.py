@@ -5,10 +5,8 @@ They are compiled once for all stacks, and reach the outermost layer through its
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -29,13 +27,10 @@ from streamshift._engine.links import (
 from streamshift._engine.reader import Reader
 from streamshift._engine.row import SOURCE, TARGET, UNKNOWN, Row
 from streamshift._engine.targets import Classes, Numbers, Targets
-from streamshift._engine.values import MAX_MAGNITUDE
 from streamshift._engine.weights import WeightScale
 
 # Flags that travel with the steps of an event.
 DONE, IN_PYTHON = 32, 64
-# What became of a row that was to be learnt.
-DECLINED, LEARNT, ALERTED = range(3)
 
 
 @jit.inline
@@ -77,6 +72,7 @@ class Context(NamedTuple):
     link: Link
     alert: np.ndarray
     asks: bool
+    is_scheduled: bool  # its events go to a scheduler first
     row: Row
     out: np.ndarray
     reader: Reader
@@ -161,89 +157,12 @@ def _example() -> Context:
     flag, counter, vector = np.zeros(1, np.int8), np.zeros(1, np.int64), np.zeros(1)
     features = FeatureSlots(0)
     reader, targets = Reader.build(features, 0), TargetView.of(Numbers(), flag)
-    head = Link(0, 0, vector), flag, False, Row.build(0), vector, reader, targets
+    head = Link(0, 0, vector), flag, False, False, Row.build(0), vector, reader, targets
     tail = features.slots, False, WeightScale.build(), vector, counter
     return Context(*head, counter[None], 0, 0, counter, counter, *tail)
 
 
 open_context = unpacker(numba.typeof(_example()))
-
-
-@jit.inline
-def _context_at(boxed: Any) -> int:
-    """Give the address of a context that may run now, or 0. `Session` describes a permit."""
-    permit = native.as_index(native.address_of(boxed))  # Numba is slow to unbox so large a number
-    is_open = native.word_at(native.word_at(permit)) == native.word_at(permit + 8)
-    return native.word_at(permit + 16) if is_open else 0
-
-
-@jit.inline
-def _pair(answer: int, asks: bool) -> int:
-    pair = native.new_tuple(2)
-    native.tuple_set(pair, 0, answer)
-    native.tuple_set(pair, 1, native.new_bool(np.int64(asks)))
-    return pair
-
-
-def _predict_dict(permit: Any, x: Any, domain: int, time: Any, probabilities: Any) -> Any:
-    """Give the answer to a row, or else the row itself to leave it to Python."""
-    answer, cells, sink = 0, native.address_of(x), native.address_of(probabilities)
-    address = _context_at(permit)
-    if address:
-        context = open_context(address)
-        reader, targets = context.reader, context.targets
-        moment = reader.number(native.address_of(time))
-        is_usual = sink == targets.none or (targets.codes != 0 and targets.are_plain[0] != 0)
-        is_usual = is_usual and not abs(moment) > MAX_MAGNITUDE
-        if is_usual and reader.read(cells, context.row) >= 0 and context.is_in_bounds():
-            context.predict(domain, moment)
-            answer = context.answer(sink)
-            if answer and context.asks:
-                answer = _pair(answer, not context.row.is_declined())
-    if not answer:
-        native.retain(cells)
-    return native.as_object(answer if answer else cells)
-
-
-def _learn_dict(
-    permit: Any, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any
-) -> int:
-    """Learn a row, or change nothing and leave it to Python."""
-    address = _context_at(permit)
-    if not address:
-        return DECLINED
-    context = open_context(address)
-    reader, targets = context.reader, context.targets
-    label = reader.label(native.address_of(y), targets.codes)
-    weight, moment = reader.number(native.address_of(w)), reader.number(native.address_of(time))
-    if label < targets.low or label > targets.high or abs(moment) > MAX_MAGNITUDE:
-        return DECLINED
-    if not (0 < weight <= MAX_MAGNITUDE and context.has_room(line)):
-        return DECLINED
-    unknown = reader.read(native.address_of(x), context.row)
-    if not (context.can_leave_out(unknown) and context.is_in_bounds()):
-        return DECLINED
-    context.leave_out(unknown, steps)
-    unlabeled = steps & LEARN and math.isnan(label)
-    context.learn(LEARN_UNLABELED if unlabeled else steps, label, weight, line, domain, moment)
-    return ALERTED if context.alert[0] else LEARNT
-
-
-# Until they are compiled, they leave every row to Python.
-predict_dict: Callable[..., Any] = lambda permit, x, *_: x  # noqa: E731
-learn_dict: Callable[..., int] = lambda *_: DECLINED  # noqa: E731
-
-
-@functools.cache
-def compile_for_dicts() -> None:
-    """Compile both, and skip Numba's dispatch: it would cost more than a small model's event."""
-    global predict_dict, learn_dict
-    word, anything = numba.int64, native.BORROWED
-    options: dict[str, Any] = {"no_cfunc_wrapper": True, **jit.BARE}
-    predicting = anything, anything, word, anything, anything
-    learning = anything, anything, anything, anything, word, word, word, anything
-    predict_dict = jit.compiled(_predict_dict, **options).compile(predicting)
-    learn_dict = jit.compiled(_learn_dict, **options).compile(learning)
 
 
 class Strings(NamedTuple):

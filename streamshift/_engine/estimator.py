@@ -12,10 +12,11 @@ from typing import Any, Self
 import numpy as np
 from river import base
 
-from streamshift._engine import bulk, dates, drivers, habits, per_row
+from streamshift._engine import bulk, dates, habits, per_row
 from streamshift._engine.bulk import Calls, Scheduler
 from streamshift._engine.cells import clean_row
-from streamshift._engine.drivers import DONE, LEARNT, settle
+from streamshift._engine.dict_drivers import fronted
+from streamshift._engine.drivers import DONE, settle
 from streamshift._engine.layout import Sizes
 from streamshift._engine.links import NEW_ROW, PREDICT
 from streamshift._engine.migrations import restore_pickle_of_format_1
@@ -150,6 +151,11 @@ class Shell(Saved, base.Base):
         else:
             self._session.learn_event(x, y, w, flags, event_id, domain, time)
 
+    def _attend(self) -> None:
+        """Look at what a driver has learnt. It calls this when the state `alerts`."""
+        with self._session.turn():
+            self._session.attend()
+
     def _copy_arrays(self) -> dict[str, np.ndarray]:
         """Copy what this layer has learnt, for `_roll_back`."""
         with self._holding():
@@ -236,6 +242,7 @@ class Estimator(Shell, base.Estimator):
     River asks that a wrapper's methods have `**kwargs`. Unknown keywords are still refused.
     """
 
+    @fronted
     def learn_one(
         self,
         x: Features | None,
@@ -273,10 +280,8 @@ class Estimator(Shell, base.Estimator):
         code = UNKNOWN if domain is None else clean_domain(domain)
         if self._scheduler:
             self._scheduler.learn(self._session, x, y, w, event_id, code, time)
-        elif event_id is None:  # the driver is called from here: a frame is a tenth of an event
-            outcome = drivers.learn_dict(self._session.permit, x, y, w, NEW_ROW, 0, code, time)
-            if outcome != LEARNT:
-                self._session.take_over(outcome, x, y, w, NEW_ROW, 0, code, time)
+        elif event_id is None:
+            self._session.learn(x, y, w, NEW_ROW, 0, code, time)
         else:
             self._session.learn_event(x, y, w, 0, event_id, code, time)
 
@@ -324,6 +329,7 @@ class Estimator(Shell, base.Estimator):
         )
 
     # Evaluators and pipelines hand the keywords of `learn_one` to the predict methods too.
+    @fronted
     def predict_one(
         self,
         x: Features,
@@ -341,8 +347,7 @@ class Estimator(Shell, base.Estimator):
         if kwargs:
             raise _unknown(kwargs)
         code = UNKNOWN if domain is None else clean_domain(domain)
-        answer = drivers.predict_dict(self._session.permit, x, code, time, None)
-        return self._session.predict(x, code, time) if answer is x else answer
+        return self._session.predict(x, code, time)
 
     def predict_many(self, X: Any, *, domain: Any = None, time: Any = None, **kwargs: Any) -> Any:
         """Give the prediction for each row, in a series or array like X."""
@@ -370,6 +375,7 @@ class Estimator(Shell, base.Estimator):
 class Probabilistic(Estimator):
     """An estimator that may have classes, and then gives their probabilities."""
 
+    @fronted
     def predict_proba_one(
         self,
         x: Features,
@@ -384,8 +390,7 @@ class Probabilistic(Estimator):
         if kwargs:
             raise _unknown(kwargs)
         code = UNKNOWN if domain is None else clean_domain(domain)
-        answer = drivers.predict_dict(self._session.permit, x, code, time, {})
-        return self._session.predict(x, code, time, {}) if answer is x else answer
+        return self._session.predict(x, code, time, {})
 
     def predict_proba_many(
         self, X: Any, *, domain: Any = None, time: Any = None, **kwargs: Any

@@ -12,10 +12,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from streamshift._engine import drivers
+from streamshift._engine import dict_drivers, drivers
 from streamshift._engine.cells import clean_row
 from streamshift._engine.compiler.handle import Handle
-from streamshift._engine.drivers import ALERTED, DONE, LEARNT
+from streamshift._engine.dict_drivers import ALERTED, LEARNT
+from streamshift._engine.drivers import DONE
 from streamshift._engine.features import Key
 from streamshift._engine.layout import Layout, Sizes, copy_corner
 from streamshift._engine.links import (
@@ -50,6 +51,7 @@ class Owner(Protocol):
     """What a session needs of its shell."""
 
     _traits: Traits
+    _scheduler: Any
     _probability_features: Sequence[Hashable]
 
     @property
@@ -131,7 +133,7 @@ class Session:
 
     def predict(self, x: Any, domain: int, time: Any, probabilities: Any = None) -> Any:
         """Give the prediction or, if there is a dict to fill, the probabilities."""
-        answer = drivers.predict_dict(self.permit, x, domain, time, probabilities)
+        answer = dict_drivers.predict_dict(self.permit, x, domain, time, probabilities)
         if answer is not x:
             return answer
         targets = self.space.targets
@@ -147,18 +149,12 @@ class Session:
 
     def learn(self, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any) -> None:
         """Take some steps of learning on a row whose line is settled."""
-        outcome = drivers.learn_dict(self.permit, x, y, w, steps, line, domain, time)
+        outcome = dict_drivers.learn_dict(self.permit, x, y, w, steps, line, domain, time)
         if outcome != LEARNT:
-            self.take_over(outcome, x, y, w, steps, line, domain, time)
-
-    def take_over(
-        self, outcome: int, x: Any, y: Any, w: Any, steps: int, line: int, domain: int, time: Any
-    ) -> None:
-        """Do in Python what the driver has left of a row."""
-        with self.turn():
-            if outcome != ALERTED:
-                self.learn_row(x, y, w, steps, line, domain, clean_time(time))
-            self.attend()
+            with self.turn():
+                if outcome != ALERTED:
+                    self.learn_row(x, y, w, steps, line, domain, clean_time(time))
+                self.attend()
 
     def learn_event(
         self, x: Any, y: Any, w: Any, flags: int, event_id: Hashable, domain: int, time: Any
@@ -260,7 +256,7 @@ class Session:
         if steps & LEARN_UNLABELED:
             self._advance(x, LEARN_UNLABELED, 0.0, w, *event)
         if was_whole and space.features.overflow and self.warns_if_full:
-            warnings.warn(_FULL.format(space.features.limit), stacklevel=5)
+            warnings.warn(_FULL.format(space.features.limit), stacklevel=4)
 
     def clean_row(self, x: Any) -> dict[Hashable, float | str]:
         """Check a row, and the features in it that some layer takes for probabilities."""
@@ -319,7 +315,7 @@ class Session:
         if not built.is_prepared:
             self.check_classes(self.space.targets.labels)
             if can_compile(built.state):
-                drivers.compile_for_dicts()
+                dict_drivers.compile_for_dicts()
                 built.stack = CompiledStack(built.state, built.row, built.out)
                 built.context = Handle(self._context(built, built.stack))
             built.is_prepared = True
@@ -467,6 +463,7 @@ class Session:
             link=stack.link,
             alert=stack.alert,
             asks=self.owner._traits.asks,
+            is_scheduled=self.owner._scheduler is not None,
             row=built.row,
             out=built.out,
             reader=Reader.build(space.features, sizes.features),

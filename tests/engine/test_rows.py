@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamshift import tracking
-from streamshift._engine import Random, Row, drivers, kernel, session
+from streamshift._engine import Random, Row, dict_drivers, kernel, session
 from streamshift._engine.cells import clean_row
 from streamshift._engine.compiler import jit
 from streamshift._engine.row import UNKNOWN, fill
@@ -67,7 +67,7 @@ def test_familiar_keys_are_read_from_any_kind_of_dict(width, name):
         setattr(record, str(key), -full[key])  # its dict shares its keys with those of its class
     gaps = full | {keys[1]: math.nan, keys[-1]: 7}
     for x in full, full, with_holes, gaps, vars(record), dict(reversed(full.items())), full, {}:
-        assert drivers.predict_dict(fast.permit, x, UNKNOWN, None, None) is not x
+        assert dict_drivers.predict_dict(fast.permit, x, UNKNOWN, None, None) is not x
         fill(plain, fast.space.features.locate(clean_row(x))[0])
         assert contents(fast.space.row) == contents(plain)
 
@@ -81,7 +81,7 @@ def test_the_compiled_reader_agrees_with_the_plain_one_or_declines(xs):
         model.learn_one(dict.fromkeys(["a", "b", "c", 0, 1, (1, 2), 2.5], value), True)
     fast, plain = model._session, Row.build(100)
     for x in xs:
-        if drivers.predict_dict(fast.permit, x, UNKNOWN, None, None) is not x:
+        if dict_drivers.predict_dict(fast.permit, x, UNKNOWN, None, None) is not x:
             fill(plain, fast.space.features.locate(clean_row(x))[0])
             assert contents(fast.space.row) == contents(plain)
         else:

@@ -97,11 +97,11 @@ class _Kernel:
 
 @typeof_impl.register(_Kernel)
 def _type_of_kernel(kernel: _Kernel, context: Any) -> Any:
-    return numba.typeof(_fragment(kernel, True))  # so a free kernel may allocate
+    return numba.typeof(fragment(kernel, True))  # so a free kernel may allocate
 
 
 @functools.cache
-def _fragment(function: Any, counts_references: bool) -> Any:
+def fragment(function: Any, counts_references: bool) -> Any:
     """Make one version for all callers. Numba's overloads would make one for each set of flags."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": counts_references}
     if isinstance(function, _Kernel):
@@ -140,7 +140,7 @@ class _StateAttributes(templates.AttributeTemplate):
         method = _METHODS.get((this.instance_class, name))
         if method is None:
             return None
-        return _bound(this, _fragment(method, ConfigStack().top().nrt))
+        return _bound(this, fragment(method, ConfigStack().top().nrt))
 
 
 @functools.cache
@@ -185,14 +185,14 @@ def compiled(function: Any, disk: type = cache.DiskCache, **options: Any) -> Any
 
 
 def c_function(function: Any, signature: Any, kind: Any, **scope: Any) -> Any:
-    """Compile a C function that is specialized, through some of its globals, to a Numba type."""
+    """Compile a C function that some of its globals specialize, to a Numba type or a function."""
     options = {"forceinline": False, **_OPTIONS, **BARE}
     special = types.FunctionType(function.__code__, function.__globals__ | scope)
-    disk = cache.DiskCache(function, options, kind)
+    is_type = isinstance(kind, numba.types.Type)
+    disk = cache.DiskCache(function, options, kind) if is_type else cache.DiskCache(kind, options)
     special.__qualname__ = f"{function.__name__}_{disk.key(signature)}"  # its symbol's name
-    result = ccallback.CFunc(
-        special, (signature.args, signature.return_type), {}, options, Compiler
-    )
+    parts = signature.args, signature.return_type
+    result = ccallback.CFunc(special, parts, {}, options, Compiler)
     result._cache = disk
     result.compile()
     return result

@@ -20,6 +20,7 @@ from streamshift._engine.compiler import lanes
 from streamshift._engine.compiler.inference import call_type
 
 _WORD, _ONE = llvm.IntType(64), llvm.IntType(32)(1)
+_INDEXING = "getitem", "static_getitem"
 _ITEMS, _ITEM_SIZE, _DATA, _SHAPE, _STRIDES = range(2, 7)  # the fields of an array
 
 
@@ -48,7 +49,7 @@ class Lower(lowering.Lower):
         return {header: loop.body for header, loop in loops.items()}
 
     def lower_expr(self, result: Any, expression: Any) -> Any:
-        if expression.op in ("getitem", "static_getitem"):
+        if expression.op in _INDEXING:
             index = expression.index if expression.op == "getitem" else expression.index_var
             if self._is_plain(expression.value, index):
                 return self._item(result, expression.value, index)
@@ -83,11 +84,7 @@ class Lower(lowering.Lower):
     def _field_of(self, array: Any) -> str | None:
         """Name the field that an array is, or is a part of, if that is certain."""
         source = ir_utils.guard(ir_utils.get_definition, self.func_ir, array)
-        if not isinstance(source, ir.Expr) or source.op not in (
-            "getattr",
-            "getitem",
-            "static_getitem",
-        ):
+        if not isinstance(source, ir.Expr) or source.op not in ("getattr", *_INDEXING):
             return None
         owner = self.typeof(source.value.name)
         if source.op != "getattr":
@@ -150,9 +147,8 @@ class Lower(lowering.Lower):
         builder, kind, whole = self.builder, self.typeof(array.name), self.loadvar(array.name)
         address, shape = self._address(whole, kind, index)
         if not shape:
-            return self.context.cast(
-                builder, self._tag(builder.load(address), array), kind.dtype, result
-            )
+            number = self._tag(builder.load(address), array)
+            return self.context.cast(builder, number, kind.dtype, result)
         later = range(kind.ndim - len(shape), kind.ndim)
         strides = [builder.extract_value(whole, [_STRIDES, axis]) for axis in later]
         owners = [builder.extract_value(whole, field) for field in range(_ITEMS)]

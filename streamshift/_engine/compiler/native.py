@@ -7,7 +7,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import NativeValue, box, intrinsic, models, overload, register_model, unbox
+from numba.extending import intrinsic, overload
 from numba.np.arrayobj import populate_array
 
 from streamshift._engine.compiler import sources
@@ -109,36 +109,6 @@ def copy_bytes(typing: Any, destination: Any, source: Any, count: Any) -> Any:
     return types.void(types.int64, types.int64, types.int64), generate
 
 
-class _Borrowed(types.Type):
-    """Any Python object, handed to compiled code as it is."""
-
-
-BORROWED = _Borrowed("borrowed")
-register_model(_Borrowed)(models.OpaqueModel)
-unbox(_Borrowed)(lambda kind, value, context: NativeValue(value))
-box(_Borrowed)(lambda kind, value, context: value)
-
-
-@intrinsic
-def address_of(typing: Any, value: Any) -> Any:
-    """Give what `id` gives in Python."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ptrtoint(args[0], _WORD)
-
-    return types.int64(BORROWED), generate
-
-
-@intrinsic
-def as_object(typing: Any, address: Any) -> Any:
-    """Make an address a function's result. The caller in Python takes over one reference."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], cgutils.voidptr_t)
-
-    return BORROWED(types.int64), generate
-
-
 def _field(offset: int, kind: Any) -> Any:
     """Declare a function that reads one value at an offset from an address."""
 
@@ -156,7 +126,7 @@ float_value = _field(object.__basicsize__, types.float64)
 
 
 def _python_call(name: str, result: Any) -> Any:
-    """Declare a function of CPython's stable ABI. Addresses stand for its pointers."""
+    """Declare a function of CPython. Addresses stand for its pointers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = [
@@ -185,6 +155,13 @@ text_length = _python_call("PyUnicode_GetLength", types.int64)
 text_bytes = _python_call("PyUnicode_AsUTF8AndSize", types.int64)
 list_size = _python_call("PyList_Size", types.int64)
 list_item = _python_call("PyList_GetItem", types.int64)
+tuple_item = _python_call("PyTuple_GetItem", types.int64)
+get_attribute = _python_call("PyObject_GetAttr", types.int64)
+is_true = _python_call("PyObject_IsTrue", types.int32)
+call = _python_call("PyObject_Vectorcall", types.int64)
+call_method = _python_call("PyObject_VectorcallMethod", types.int64)
+new_dict = _python_call("PyDict_New", types.int64)
+new_int = _python_call("PyLong_FromSsize_t", types.int64)
 new_bool = _python_call("PyBool_FromLong", types.int64)
 new_tuple = _python_call("PyTuple_New", types.int64)
 tuple_set = _python_call("PyTuple_SetItem", types.int32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import inspect
 from typing import Any
 
 from numba.core import codegen, compiler, typed_passes, untyped_passes
@@ -64,7 +65,9 @@ class Compiler(compiler.Compiler):
     library = Library
 
     def define_pipelines(self) -> list[Any]:
-        if self.state.func_id.modname.partition(".")[0] != "streamshift":
+        function = self.state.func_id
+        has_closure = any(map(inspect.iscode, function.code.co_consts))
+        if has_closure or function.modname.partition(".")[0] != "streamshift":
             return super().define_pipelines()  # others may write whatever Numba takes
         manager = PassManager("streamshift")
         for each in _PASSES:
