@@ -31,7 +31,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (demo, compare, predict, adapt, run, serve, warm, black_white, go):
-    app.command()(friendly(command))
+    summary = (command.__doc__ or "").partition(".")[0]  # which Typer would cut at the line's end
+    app.command(short_help=f"{summary}.")(friendly(command))
 app.add_typer(state, name="state")
 
 

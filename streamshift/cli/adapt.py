@@ -32,9 +32,9 @@ class MethodName(enum.StrEnum):
 
 
 def adapt(
-    source_file: Annotated[Path, Argument(metavar="SOURCE", help="Labeled rows to learn from.")],
+    source_file: Annotated[Path, Argument(metavar="OLD", help="The source: rows with labels.")],
     target_file: Annotated[
-        Path, Argument(metavar="TARGET", help="Rows to predict. Its labels, if any, only score.")
+        Path, Argument(metavar="NEW", help="The target: rows to predict. Any labels only score.")
     ],
     target: options.Target,
     method: Annotated[
@@ -72,6 +72,7 @@ def adapt(
     from streamshift._studies.new_site import for_a_feed
     from streamshift._warm import with_second_core
     from streamshift.stream.formats.table import ReadOptions
+    from streamshift.stream.messages import listing
 
     outputs = {"--predictions": predictions, "--save": save, "--report": report}
     check_outputs(outputs, filter(None, [source_file, target_file, labeled]))
@@ -93,6 +94,8 @@ def adapt(
         say(f"The task is {result.task}, going by {pair.label!r}. --task changes that.")
     for note in result.notes:
         say(note)
+    if "scaling" in result.corrections:
+        say(f"These features are rescaled: {listing(result.model.rescaled)}.")
     if predictions:
         answers = result.predictions[result.method]
         write_csv(predictions, ["row", "prediction"], enumerate(answers.tolist(), 1))

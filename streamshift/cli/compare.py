@@ -230,6 +230,7 @@ def compare(
         models, label = value_models(1.0 if discount is None else discount), None
         if episode and not done:
             say("Each episode is taken to end at its last row. --done names a column of ends.")
+        output.say_what_empty_rewards_do(feed)
     elif positive is not None:
         models, label = positive_only_models(seed), _find_label(feed, positive)
     else:
@@ -261,10 +262,12 @@ def compare(
             report is not None or json,
             progress,
         )
-    main = duel[next(filter(models.__contains__, _SAVED_FIRST))]
+    main = duel[main_name := next(filter(models.__contains__, _SAVED_FIRST))]
     output.say_what_was_left_out(main)
     if deadline:
         output.say_what_the_deadline_did(duel["tracking"], has_report_times=delay is not None)
+    else:
+        output.say_what_had_no_answer(main)
     if budget and not site:
         say(
             f"Each model with labels spent may ask for {100 * budget:g}% of them: querying chooses "
@@ -280,6 +283,7 @@ def compare(
         main.model.mutate({"max_length": streamshift.tracking.TD().max_length})
     if save:
         streamshift.save(main.model, save)
+        say(f"The model {main_name!r} is in {save}.")
     if report:
         streamshift.report.write(duel, report, title=f"Predicting {source.target} in {file.name}")
     if json:

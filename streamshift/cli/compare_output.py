@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from streamshift.evaluate import Comparison, Result
     from streamshift.stream.feeds import Feed
 
+_NEGLIGIBLE = 0.01  # of the scored rows
+
 
 def say_what_the_dates_are(feed: Feed, is_named: bool) -> None:
     from streamshift.stream.messages import listing
@@ -32,7 +34,27 @@ def say_what_the_baseline_is(old: Any) -> None:
         say(f"The baseline {name!r} is taken for the probability of {label!r}.")
 
 
+def say_what_empty_rewards_do(feed: Feed) -> None:
+    from streamshift.stream.messages import counted
+
+    if empty := sum(int((y != y).sum()) for y in feed.column(feed.roles.target)):
+        say(
+            f"{feed.roles.target!r} is empty in {counted(empty, 'row')}. Such a reward is unknown, "
+            "and cuts its episode short. Write 0 where there was no reward."
+        )
+
+
+def say_what_had_no_answer(result: Result) -> None:
+    if result.unanswered > max(1, _NEGLIGIBLE * result.scored):
+        say(
+            f"{result.unanswered:,} of the {result.scored:,} scored rows came before their model "
+            "had had a label, and count as wrong. --warmup leaves out the first rows."
+        )
+
+
 def say_what_the_deadline_did(result: Result, has_report_times: bool) -> None:
+    from streamshift.stream.messages import counted
+
     if not has_report_times:
         say("Each report is taken to come at once. --delay names a column of their times.")
     if result.unanswered:
@@ -41,7 +63,7 @@ def say_what_the_deadline_did(result: Result, has_report_times: bool) -> None:
             "rows. They count only against accuracy, and --warmup leaves them out."
         )
     if result.overdue:
-        say(f"{result.overdue:,} reports came after the deadline, and were not learnt.")
+        say(f"{counted(result.overdue, 'report')} came after the deadline, too late to be learnt.")
 
 
 def say_what_is_rare(duel: Comparison, suggests: bool) -> None:

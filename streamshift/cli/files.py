@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _HARMLESS = re.compile(r"[-+/]+|[=@]|[-+][$€£]?[\d.,]+([eE][-+]?\d+)? ?[%€]?")  # signs, numbers
 _NAMED = 8
+_WRITTEN_AS = {"--predictions": ".csv", "--output": ".csv", "--report": ".html"}
+_FORMAT = re.compile(r"\.(csv|html|xls[xmb]?|ods|parquet|pq|jsonl?|gz|zst|zip|pdf|png|svg|docx)")
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path] = ()) -> None:
@@ -34,6 +36,12 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path] = (
         real = Path(os.path.realpath(path))
         if (user := taken.setdefault(str(real), flag)) != flag:
             raise ValueError(f"{flag} {path} would overwrite {user}. Choose another path.")
+        suffix = path.suffix.lower()
+        if _FORMAT.fullmatch(suffix) and (written := _WRITTEN_AS.get(flag, suffix)) != suffix:
+            raise ValueError(
+                f"{flag} writes {written[1:].upper()}, which would not open as {path}. "
+                f"End the name in {written}."
+            )
         if real.is_dir():
             raise ValueError(f"{flag} needs the path of a file, but {path} is a folder.")
         if path.exists() and not path.is_file():  # a pipe or a device is written to as it is
@@ -50,7 +58,8 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path] = (
 def describe(source: Source) -> None:
     """Say what the reader inferred."""
     say(f"Read {len(source):,} rows.", *source.notes)
-    for kind, title in {"number": "Numbers", "text": "Categories", "date": "Dates"}.items():
+    titles = {"number": "Numbers", "text": "Categories or text", "date": "Dates"}
+    for kind, title in titles.items():
         names = [n for n, each in source.columns.items() if each == kind and n != source.target]
         if names:
             more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""

@@ -21,9 +21,7 @@ KeyText = Annotated[
     str | None, Option("--key", metavar="KEY", help="By default, that of events with no key.")
 ]
 
-state = Typer(
-    no_args_is_help=True, help="List a state folder's checkpoints, go back to one, or move a model."
-)
+state = Typer(no_args_is_help=True, help="List checkpoints, go back to one, or move a model.")
 
 
 @state.command("list")

@@ -21,6 +21,7 @@ def warm(
     from streamshift import _warm
 
     models = [streamshift.load(path) for path in files or ()]
+    say("Compiling for each kind of processor takes a few minutes.")
     with progress_bar("Compiling") as progress:
         folder = _warm.warm(models, progress)
     say(f"The compiled code is in {folder}. It may be read-only, and serves other processors too.")

@@ -27,7 +27,8 @@ class Finding(NamedTuple):
     Attributes
     ----------
     kind
-        "time_order", "id", "sentinel", "tiny_class" or, between two files, "file_name".
+        "time_order", "id", "sentinel", "tiny_class", "unreported_class" or, between two files,
+        "file_name".
     columns
         The columns that it is about.
     message
@@ -75,7 +76,7 @@ class Feed:
 
     def labels(self) -> Iterator[np.ndarray]:
         """Look ahead at the labels, each in its usual spelling."""
-        return map(self.spelling(), self.column(self.roles.target))
+        return map(self.spelling(), map(self.roles.checked_labels, self.column(self.roles.target)))
 
     def spelling(self, known: Iterable[Hashable] = ()) -> LabelSpelling:
         """Give the rule for labels. A trained model's classes decide how theirs are spelled."""

@@ -104,6 +104,14 @@ class Roles:
         code = self.sentinels.get(name)
         return column if code is None else np.where(column == code, np.nan, column)
 
+    def checked_labels(self, y: np.ndarray) -> np.ndarray:
+        if dates.holds_dates(y):
+            raise ValueError(
+                f"The target {show(self.target)} holds dates. Give a column of classes or numbers, "
+                "such as the hours until then."
+            )
+        return y
+
     def split(self, columns: Columns) -> Chunk:
         """Part the features from the rest."""
         features: Columns = {}
@@ -121,12 +129,7 @@ class Roles:
                 features |= dates.calendar(name, column)
             else:
                 features[name] = self.unmasked(name, column)
-        y = self.unmasked(self.target, columns[self.target])
-        if dates.holds_dates(y):
-            raise ValueError(
-                f"The target {show(self.target)} holds dates. Give a column of classes or numbers, "
-                "such as the hours until then."
-            )
+        y = self.checked_labels(self.unmasked(self.target, columns[self.target]))
         keys = seconds = None
         if self.key is not None:
             keys = np.fromiter(map(clean_class, dates.in_utc(columns[self.key])), object, len(y))

@@ -262,3 +262,36 @@ def test_an_output_keeps_its_mode_and_may_be_a_pipe(run, frame, flag, start):
     assert piped.result() == Path("out").read_bytes()
     assert piped.result().startswith(start)
     assert (Path("out").stat().st_mode & 0o777, Path("pipe").is_fifo()) == (0o640, True)
+
+
+@pytest.mark.parametrize(
+    ("flag", "name", "right"),
+    [
+        ("--predictions", "out.XLSX", ".csv"),
+        ("--predictions", "out.csv.gz", ".csv"),
+        ("--report", "out.pdf", ".html"),
+        ("--report", "out.csv", ".html"),
+    ],
+)
+def test_an_output_is_not_written_under_another_formats_name(run, frame, flag, name, right):
+    result = compare(run, flag, name)
+    assert (result.exit_code, f"End the name in {right}." in result.stderr) == (1, True)
+    assert not Path(name).exists()
+
+
+def test_rows_that_came_before_any_label_are_counted_aloud(run, frame):
+    assert "150 of the 400 scored rows came before" in compare(run, "--delay", 150).stderr
+    assert "came before" not in compare(run, "--delay", 150, "--warmup", 150).stderr
+    assert "came before" not in compare(run).stderr
+
+
+@pytest.mark.parametrize("flags", ["", "--positive 1", "--deadline 9 --default-label no"])
+def test_a_target_of_dates_is_refused_as_such(run, flags):
+    days = pd.date_range("2024-01-01", periods=1200)
+    pd.DataFrame({"kg": np.arange(1200) % 7, "back": days}).to_csv("parcels.csv", index=False)
+    result = run("compare", "parcels.csv", "--target", "back", *flags.split())
+    assert "The target 'back' holds dates" in result.stderr
+
+
+def test_the_list_of_commands_has_whole_sentences(run):
+    assert "..." not in run("--help").stdout.partition("Commands:")[2]

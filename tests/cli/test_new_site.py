@@ -16,6 +16,7 @@ def test_the_guide_goes_from_two_files_to_a_running_feed(run):
     compared, adapted, _, resumed = results
     assert "adapted + budget beats frozen" in compared.stdout
     assert "put back in the source's units" in adapted.stdout
+    assert "These features are rescaled: 'fever'." in adapted.stderr
     assert (names["answers"].prediction == names["truth"]).mean() > 0.88
     assert 50 <= names["answers"].ask.sum() <= 70
     for part in "against the frozen template", "labels asked for", "overlap", "not guessing":

@@ -29,3 +29,10 @@ def test_mistakes(run, words, message):
     trips(30).to_csv("log.csv", index=False)
     result = run("compare", "log.csv", *words.split())
     assert (result.exit_code, message in " ".join(result.stderr.split())) == (1, True)
+
+
+def test_empty_rewards_are_counted_and_explained(run):
+    log = trips(30)
+    log.assign(reward=log["reward"].mask(log.index < 4)).to_csv("log.csv", index=False)
+    result = run("compare", "log.csv", "--reward", "reward", "--episode", "episode")
+    assert "'reward' is empty in 4 rows" in result.stderr
