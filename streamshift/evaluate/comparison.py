@@ -14,7 +14,7 @@ from streamshift._engine import check_choice, check_flag, clean_class, dates, is
 from streamshift.evaluate.alarms import watch_for_shifts
 from streamshift.evaluate.baselines import BASE_RATE, NO_CHANGE, BaseRate
 from streamshift.evaluate.curve import FEWEST_ROWS, Difference
-from streamshift.evaluate.deadlines import check_deadline, deadline_in
+from streamshift.evaluate.deadlines import check_deadline, deadline_in, unreported_classes
 from streamshift.evaluate.default_models import (
     OLD,
     TASKS,
@@ -244,7 +244,10 @@ def compare(
     if task is not None and task not in TASKS:
         raise ValueError(f'task must be "classification" or "regression", not {show(task)}.')
     if not isinstance(models, Mapping | None) or NO_CHANGE in (models or ()):
-        raise TypeError(f"models must be a dict from names, other than {NO_CHANGE!r}, to models.")
+        raise TypeError(
+            f"models must be a dict from names, other than {NO_CHANGE!r}, to models. The column "
+            "to predict goes in target=, and labels that come apart in a pair (X, y)."
+        )
     settings = Settings.checked(label_rate, warmup, seed, keep_predictions, share)
     settings = settings._replace(explains=True)
     check_deadline(deadline, default_label)
@@ -301,6 +304,9 @@ def compare_on(
         check_choice("metric", metric, [task.headline, BALANCED, LOG_LOSS])
     names, plain = list(map(str, models)), task.baselines()
     deadline = next(filter(None, map(deadline_in, models.values())), None)
+    findings = list(feed.findings)
+    if type(task) is Classification and not deadline:
+        findings += unreported_classes(feed)
     if isinstance(task, Classification):
         # Those who wait for reports, or hold an old model's scores, act on probabilities.
         if metric is None and (deadline or gives_probabilities(models.get(OLD), feed)):
@@ -320,7 +326,7 @@ def compare_on(
     return Comparison(
         dict(zip([*names, NO_CHANGE], results, strict=False)),
         dict(zip(baselines, results[len(names) :], strict=True)),
-        [*feed.findings, *tiny_classes(results[0].class_counts, feed.roles.target)],
+        [*findings, *tiny_classes(results[0].class_counts, feed.roles.target)],
         metric or (results[0]._lead() if positive is None else BALANCED),
         alarms if watches else None,
         tuple(_conditions(feed, settings, positive, deadline)),

@@ -11,6 +11,7 @@ from streamshift._engine import kernel
 
 UNSCORED = -1
 FEWEST_ROWS = 5  # of a class that is judged. Fewer say next to nothing, and may be slips of the pen
+ROUNDING = 1e-9  # scores that differ by a smaller share of themselves are a tie
 
 _MAX_BINS = 2000
 _BATCHES, _MIN_BATCH = 20, 10
@@ -112,7 +113,8 @@ class Difference(NamedTuple):
 
         (sums, counts), (others, their_counts) = (c._columns(balanced) for c in (first, second))
         are_alike = counts == their_counts  # a log loss leaves out the rows that had no answer
-        sums, counts = np.where(are_alike, sums - others, 0), counts * are_alike
+        differ = are_alike & ~np.isclose(sums, others, ROUNDING, 0)
+        sums, counts = np.where(differ, sums - others, 0), counts * are_alike
         if not (total := counts.sum()):
             return cls(math.nan, -math.inf, math.inf)
         rows, sizes = counts.sum(axis=1), counts.sum(axis=0)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from streamshift._engine import Calls, clean_class, is_missing, is_ours, last_step, show
+from streamshift._engine import Calls, clean_class, dates, is_missing, is_ours, last_step, show
 from streamshift.delayed import Deadline
+from streamshift.evaluate.curve import FEWEST_ROWS
 from streamshift.evaluate.schedule import Round, Schedule
 from streamshift.evaluate.scoring.base import Task
 from streamshift.evaluate.scoring.classification import Classification, PositiveOnly
 from streamshift.evaluate.scoring.values import ValuePrediction
 from streamshift.stream.chunk import Chunk
-from streamshift.stream.feeds import Feed
+from streamshift.stream.feeds import Feed, Finding
 from streamshift.stream.messages import listing
 from streamshift.stream.times import as_times
 
@@ -33,6 +36,29 @@ def deadline_in(model: Any) -> Deadline | None:
     layers = learner._layers() if is_ours(learner := last_step(model)) else ()
     found = (layer for layer in layers if type(layer) is Deadline)
     return next(found, None) if layers and learner._scheduler else None
+
+
+def unreported_classes(feed: Feed) -> Iterator[Finding]:
+    """Find the classes whose labels would never come, as where only frauds are reported."""
+    target, label_time = feed.roles.target, feed.roles.label_time
+    if label_time is None or not feed.data.is_table:
+        return
+    rows: Counter[Any] = Counter()
+    reported: set[Any] = set()
+    spelling = feed.spelling()
+    for columns in feed.data.preview([target, label_time]):
+        labels = [clean_class(label) for label in spelling(columns[target]).tolist()]
+        times = dates.in_utc(as_times(label_time, columns[label_time]))
+        rows.update(labels)
+        reported.update(itertools.compress(labels, ~np.isnan(dates.on_clock(times))))
+    silent = [k for k, n in rows.items() if n >= FEWEST_ROWS and k not in {*reported, None}]
+    if silent:
+        message = (
+            f"{show(label_time)} is empty for every row of {listing(silent, 10)}, so no model ever "
+            "gets that label. If silence stands for it, give deadline= / --deadline and "
+            "default_label= / --default-label."
+        )
+        yield Finding("unreported_class", [label_time], message).announced()
 
 
 class BackTest:

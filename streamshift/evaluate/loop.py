@@ -22,6 +22,7 @@ from streamshift._engine import (
     show,
 )
 from streamshift.evaluate.baselines import NO_CHANGE, BaseRate
+from streamshift.evaluate.curve import ROUNDING
 from streamshift.evaluate.deadlines import BackTest, check_deadline, deadline_in
 from streamshift.evaluate.default_models import Lineup
 from streamshift.evaluate.result import Result
@@ -173,7 +174,10 @@ def task_of(models: Iterable[Any], positive: Hashable, single_positive: bool, se
     kinds, models = set(), list(models)
     for model in models:
         if not isinstance(model, _KINDS):
-            raise TypeError(f"A model must be a River classifier or regressor, not {show(model)}.")
+            raise TypeError(
+                "A model must be a River classifier or regressor, such as "
+                f"tracking.TrackingClassifier(), not {show(model)}."
+            )
         kinds.add(next(kind for kind in _KINDS if isinstance(model, kind)))
     if len(kinds) != 1:
         raise ValueError(
@@ -328,7 +332,8 @@ def _result(
         figures = at_share(share) if at_share else (math.nan, math.nan)
         metrics["precision_at_share"], metrics["recall_at_share"] = figures
     deadlines = [deadline_in(model) for model in runner.models.values() or [runner.model]]
-    metrics["gain_over_no_change"] = task.direction * (metrics[task.headline] - no_change) + 0.0
+    is_tie = math.isclose(score := metrics[task.headline], no_change, rel_tol=ROUNDING)
+    metrics["gain_over_no_change"] = 0.0 if is_tie else task.direction * (score - no_change)
     return Result(
         task=task.name,
         metrics={name: float(value) for name, value in metrics.items()},

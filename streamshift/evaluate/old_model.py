@@ -97,7 +97,8 @@ def _numeric_column(feed: Feed, wanted: Hashable) -> Hashable:
     if strange is not None or name in feed.declared:
         raise ValueError(
             f"The baseline {show(name)} must hold the old model's probabilities or numbers, but "
-            f"it holds {'categories' if strange is None else show(strange)}."
+            f"it holds {'categories' if strange is None else show(strange)}. Write decisions "
+            "as 1 and 0."
         )
     return name
 

@@ -38,6 +38,8 @@ class Verdict(NamedTuple):
 
     def _on_baselines(self) -> str:
         best, bar = self._best(self.models), self._best(self.baselines)
+        if self.beats_baselines and len(self.baselines) == 1:
+            return f"{best} beats the baseline, {bar}, by {self._size(best, bar)}."
         if self.beats_baselines:
             return f"{best} beats the baselines: the better one, {bar}, by {self._size(best, bar)}."
         if self._lead(best, bar).low > 0:  # the weaker one is the less steady

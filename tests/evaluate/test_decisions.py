@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from river import compose
+from river import base, compose
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
@@ -166,3 +166,29 @@ def test_importances_over_time_follow_the_cause_and_change_no_answer():
 def test_a_comparison_is_silent_about_the_room_of_its_own_detector():
     frame = pd.DataFrame({"shop": [f"shop{n % 1200}" for n in range(2400)], "y": [0, 1, 1] * 800})
     assert evaluate.compare(frame, {"mine": LinearClassifier()}, target="y").findings == []
+
+
+def test_a_class_that_is_never_reported_is_named_unless_a_deadline_labels_it():
+    models = {"linear": LinearClassifier()}
+    with pytest.warns(UserWarning, match="'reported' is empty for every row of 0, so"):
+        duel = evaluate.compare(FRAME, models, **ROLES)
+    assert [finding.kind for finding in duel.findings] == ["unreported_class"]
+    assert not evaluate.compare(FRAME.assign(reported=FRAME["paid"]), models, **ROLES).findings
+    duel = evaluate.compare(FRAME, models, deadline="3d", default_label=0, **ROLES)
+    assert not duel.findings
+    assert duel.verdict.startswith("linear beats the baseline, base rate, by")
+
+
+def test_rounding_errors_decide_no_duel():
+    class Rounded(base.Regressor):
+        last = 0.0
+
+        def learn_one(self, x, y):
+            self.last = y
+
+        def predict_one(self, x):
+            return self.last * (1 + 1e-15)
+
+    rows = [({"a": 1}, 0.1 * row) for row in range(500)]
+    duel = evaluate.compare(rows, {"rounded": Rounded()})
+    assert (duel["rounded"].metrics["gain_over_no_change"], *duel.difference) == (0, 0, 0, 0)
