@@ -115,7 +115,7 @@ def _read_keywords(event: Event, record: dict[str, Any], extras: Collection[str]
 
 
 def _as_seconds(time: Any) -> float | None:
-    if date := _as_date(time):
+    if date := as_date(time):
         return clean_time(date)
     with contextlib.suppress(ValueError, OverflowError):
         if type(time) in (int, float, str) and not math.isinf(seconds := float(time)):
@@ -180,14 +180,14 @@ def with_dates(x: dict[str, Any], categories: Mapping[Any, Iterable[str]]) -> di
     """Put its weekday and hour for each date, unless the model knows such dates as categories."""
     row: dict[Any, Any] = {}
     for name, value in x.items():
-        if (date := _as_date(value)) and not _as_date(next(iter(categories.get(name, ())), None)):
+        if (date := as_date(value)) and not as_date(next(iter(categories.get(name, ())), None)):
             row = dates.calendar_of(name, date) | row
         else:
             row[name] = value
     return row
 
 
-def _as_date(value: Any) -> datetime.datetime | None:
+def as_date(value: Any) -> datetime.datetime | None:
     if type(value) is str and _DATE.fullmatch(value):
         with contextlib.suppress(ValueError):
             return datetime.datetime.fromisoformat(value)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import re
+import warnings
 from typing import Any
 
 from streamshift._engine import show
 from streamshift._spelling import respell
 from streamshift.live.events import ABSENT, FIELDS, Event, read_object
+from streamshift.live.misfits import misfit_of_features, misfit_of_label
 from streamshift.live.summary import Summary
 
 _LABEL = re.compile(
@@ -54,7 +56,7 @@ class FirstLines:
     labels: int = 0
     numbers: list[float] = dataclasses.field(default_factory=list)
 
-    def check_event(self, event: Event, summary: Summary, is_patient: bool) -> None:
+    def check_event(self, event: Event, model: Any, summary: Summary, is_patient: bool) -> None:
         """If it `is_patient`, it lets some lines by that may be a feed's odd ones."""
         has_label = event.y is not ABSENT and respell(event.y, ()) is not None
         if self.doubts_shape and event.ignored:
@@ -63,7 +65,15 @@ class FirstLines:
                 if not is_patient:
                     raise WrongFeedError(_NO_FEATURES)
                 self._miss(summary, _NO_FEATURES)
+        is_first_row = self.doubts_shape and not summary.answers
+        # Only a warning, since a sparse feed may well start with features that are new.
+        if is_first_row and event.x and (problem := misfit_of_features(model, event.x)):
+            warnings.warn(
+                f"Line {event.number:,} may not fit the template. {problem}", stacklevel=1
+            )
         if has_label:
+            if self.doubts_shape and (problem := misfit_of_label(model, event.y)):
+                raise WrongFeedError(f"Line {event.number:,} does not fit the template. {problem}")
             if self.doubts_task:
                 self._check_label(event.number, event.y)
             self.doubts_shape &= event.x is None and not summary.answers
@@ -100,7 +110,10 @@ class FirstLines:
     def _miss(self, summary: Summary, reason: str) -> None:
         self.misses += not summary.answers
         if self.misses >= _MAX_MISSES:
-            raise WrongFeedError(f"None of the first {_MAX_MISSES} lines is an event. {reason}")
+            raise WrongFeedError(
+                f"None of the first {_MAX_MISSES} lines is an event, such as "
+                f'{{"id": 7, "x": {{"km": 40}}}}. {reason}'
+            )
 
     def _check_label(self, number: int, y: Any) -> None:
         try:

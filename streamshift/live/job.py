@@ -267,7 +267,8 @@ class Job:
     def _check_first(self, event: Event) -> None:
         """A client is told of its mistake, and must not stop the server with it."""
         try:
-            self._first_lines.check_event(event, self.summary, self._request_start is None)
+            is_patient = self._request_start is None
+            self._first_lines.check_event(event, self.template.model, self.summary, is_patient)
         except WrongFeedError as error:
             if self._request_start is None:
                 raise

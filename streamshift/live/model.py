@@ -8,7 +8,7 @@ from typing import Any
 
 from streamshift._engine import EventPacker, PendingEvent, clean_row, clean_weight
 from streamshift.live.answers import Answerer
-from streamshift.live.events import ABSENT, Event, Id, Key, may_hold_a_date, with_dates
+from streamshift.live.events import ABSENT, Event, Id, Key, as_date, may_hold_a_date, with_dates
 from streamshift.live.losses import KEY_LABELS
 from streamshift.live.overflow import DiskOverflow, Overflow
 from streamshift.live.summary import Summary
@@ -130,12 +130,14 @@ class KeyModel:
         """Answer a row and change nothing, not even a sampler's budget."""
         if event.x is None:
             raise ValueError('A row to predict needs "x", an object of features.')
+        given = event.x
         if may_hold_a_date(event.line):
-            event.x = with_dates(event.x, self.space.features.categories)
+            event.x = with_dates(given, self.space.features.categories)
         answerer = self.answerer.without_budget()
         answer = answerer.answer(event)
         if explain:
-            answer["reasons"] = answerer.explain(event.x, answer["prediction"])
+            dated = {name: as_date(given[name]) for name in given.keys() - event.x.keys()}
+            answer["reasons"] = answerer.explain(given | dated, answer["prediction"])
         return answer
 
     def join(self, event: Event) -> bool:

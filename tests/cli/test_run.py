@@ -216,6 +216,40 @@ def test_a_task_that_was_given_or_borne_out_is_believed(run, labels, flags):
     assert set(live.read_model("state").classes) == set(labels)
 
 
+def run_trained(run, learnt, x, y):
+    model = tracking.LinearClassifier()
+    for label in learnt:
+        model.learn_one({"km": 40, "Weight kg": 2, "sent.weekday": 1, "sent.hour": 0}, label)
+    streamshift.save(model, "linear.ssm")
+    later = {"id": 2, "x": {"other": 1}}
+    Path("events.jsonl").write_bytes(as_text([{"id": 1, "x": x}, {"id": 1, "y": y}, later]))
+    return run(*COMMAND)
+
+
+@pytest.mark.parametrize(
+    ("learnt", "y"), [(["late", "lost"], True), ([0, 1], "1"), ([True, False], "yes")]
+)
+def test_a_new_folder_stops_at_a_label_of_another_kind_than_its_templates(run, learnt, y):
+    result = run_trained(run, learnt, {"km": 4}, y)
+    assert result.exit_code == 1
+    assert f"{y!r} is not like the model's classes" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("x", "warning"),
+    [
+        ({"heat": 96}, "knows none of the features, such as 'heat'"),
+        ({"km": 4, "weight_kg": 2}, "'weight_kg' as 'Weight kg'"),
+        ({"km": 4, "new": 1}, ""),
+        ({"sent": "2024-05-01"}, ""),
+    ],
+)
+def test_a_first_row_that_the_template_cannot_see_is_named_and_answered(run, x, warning):
+    stderr = run_trained(run, ["late", "lost"], x, "early").stderr
+    assert "2 answers, 1 late label" in stderr
+    assert (stderr.count("may not fit"), warning in stderr) == (bool(warning), True)
+
+
 def test_a_folder_with_checkpoints_keeps_them_when_its_first_label_is_wrong(run):
     Path("events.jsonl").write_bytes(rows := b'{"id": 1, "x": {}}\n')
     run(*COMMAND[:4], *OUTPUT)

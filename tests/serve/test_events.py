@@ -206,10 +206,13 @@ def test_predicting_changes_nothing(serving):
 
 def test_reasons_are_those_of_the_keys_model(serving):
     records, row = events(80, keys=["a"]), {"key": "a", "x": {"a": 2.0, "town": "town 1"}}
+    dated = {"key": "a", "x": {"a": 2.0, "sent": "2024-05-01"}}
     with serving() as client:
         assert client.post("/predict?explain=true", json=row).json()["reasons"] == {}
         client.post("/events", json=records)
         reasons = client.post("/predict?explain=true", json=row).json()["reasons"]
+        by_name = client.post("/predict?explain=true", json=dated).json()["reasons"]
+    assert [name for name in by_name if name.startswith("sent")] == ["sent"]
     assert reasons == live.read_model("state", "a").explain_one(row["x"])
     assert reasons["a"]
 
