@@ -116,9 +116,8 @@ class StreamClassifier(ClassifierMixin, _Estimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give each row's probabilities, in the order of `classes_`."""
-        X, labels = self._to_predict(X), [clean_class(label) for label in self.classes_.tolist()]
+        X, labels = self._to_predict(X), self._model_labels()
         if not is_ours(self.model_):
-            labels = [False, True] if self._is_boolean else labels
             answers = [class_probabilities(self.model_, x) for x in _rows(X)]
             return np.array([[each.get(label, 0.0) for label in labels] for each in answers])
         columns = np.asarray(self.model_.predict_proba_many(X)).T
@@ -127,12 +126,15 @@ class StreamClassifier(ClassifierMixin, _Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each row's class."""
-        check_is_fitted(self)
-        if not is_ours(self.model_):
-            return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        places = {clean_class(label): place for place, label in enumerate(self.classes_.tolist())}
-        answers = np.asarray(self.model_.predict_many(self._features(X))).tolist()
+        X, places = self._to_predict(X), {k: place for place, k in enumerate(self._model_labels())}
+        if not is_ours(self.model_):  # one with no answer gives the first class
+            return self.classes_[[places.get(self.model_.predict_one(x), 0) for x in _rows(X)]]
+        answers = np.asarray(self.model_.predict_many(X)).tolist()
         return self.classes_[[places[answer] for answer in answers]]
+
+    def _model_labels(self) -> list[Any]:
+        """Give `classes_` as the model knows them."""
+        return [False, True] if self._is_boolean else [*map(clean_class, self.classes_.tolist())]
 
     def _teach(self, model: Any, X: Any, y: Any, w: Any, is_first: bool, classes: Any) -> None:
         if is_first:

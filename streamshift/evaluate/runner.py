@@ -43,7 +43,7 @@ class Answers(NamedTuple):
     calls: Any
     labels: list[Any]
     outputs: np.ndarray
-    details: np.ndarray | None = None  # of `Intervals` and `AlertBudget`
+    details: np.ndarray | None = None  # of `Intervals`, or the place of a class that was chosen
 
 
 class ModelRunner:
@@ -66,6 +66,8 @@ class ModelRunner:
         self._known_labels: dict[Hashable, bool] = {}
         is_foreign = not isinstance(model, Baseline) and not is_ours(last_step(model))
         self._teacher = Teacher.of(model, seed) if is_foreign else None
+        self._decides = is_foreign and not self.spending and _has_own_rule(last_step(model))
+        self._chosen: dict[Hashable, int] = {}  # the first labels of its answers, by place
 
     @contextlib.contextmanager
     def running(self, categorical: Iterable[Hashable]) -> Iterator[None]:
@@ -91,6 +93,7 @@ class ModelRunner:
             for model, part in job:
                 start, own = time.thread_time(), calls.take(part)
                 own = last_step(model)._with_details(own) if self._has_details else own
+                own = own._replace(details=np.zeros((len(own.rows), 1))) if self._decides else own
                 answers.append(Answers(part, *self._run(model, rows, own, declined), own.details))
                 self._memory.check(model)
                 seconds += time.thread_time() - start
@@ -172,7 +175,7 @@ class ModelRunner:
         ]
         if calls.labels is None:
             return [], np.array([answer or 0.0 for answer in answers], float)[:, None]
-        labels = list(dict.fromkeys(label for answer in answers for label in answer or ()))
+        labels = list(dict.fromkeys(k for each in (self._chosen, *answers) for k in each or ()))
         outputs = [[(answer or {}).get(label, 0.0) for label in labels] for answer in answers]
         return labels, np.array(outputs, float)
 
@@ -192,8 +195,7 @@ class ModelRunner:
             is_number = calls.labels is None
             answer = model.predict_one(x, **clock) if is_number else self._chances(model, x, clock)
             if calls.details is not None:
-                learner = last_step(model)
-                calls.details[call] = learner._details(learner._state)
+                calls.details[call] = self._details(model, x, answer)
             if self.spending:  # a sampler is taught only where it asks
                 answer, wants_label = answer
                 if not wants_label:
@@ -211,6 +213,16 @@ class ModelRunner:
             self._teacher.teach(model, x, self._spell(y), w)
         return answer
 
+    def _details(self, model: Any, x: Any, chances: Any) -> Any:
+        if not self._decides:
+            learner = last_step(model)
+            return learner._details(learner._state)
+        if not chances:
+            return 0
+        if (label := model.predict_one(x)) is None:
+            label = max(chances, key=chances.get)
+        return self._chosen.setdefault(label, len(self._chosen))
+
     def _chances(self, model: Any, x: Any, clock: dict[str, float]) -> Any:
         if not self._is_multi_label:
             return model.predict_proba_one(x, **clock) if clock else class_probabilities(model, x)
@@ -227,6 +239,13 @@ class ModelRunner:
         marks = dict(pairs_of(y))
         self._known_labels |= dict.fromkeys(marks, False)
         return self._known_labels | marks
+
+
+def _has_own_rule(learner: Any) -> bool:
+    """Tell whether a classifier may answer with another class than its most probable."""
+    if not isinstance(learner, base.Classifier) or isinstance(learner, base.MultiLabelClassifier):
+        return False
+    return type(learner).predict_one is not base.Classifier.predict_one
 
 
 def _set_expiry(model: Any, expires: bool) -> None:

@@ -80,6 +80,19 @@ def test_a_tuned_threshold_is_kept():
     assert (model.predict(rows) != model.predict_proba(rows).argmax(axis=1)).any()
 
 
+@pytest.mark.parametrize("options", [{}, {"delay": 20}, {"key": "shop"}], ids=str)
+def test_a_tuned_threshold_is_scored_and_its_probabilities_are_untouched(options):
+    rows, y = FRAME[["net kg"]].fillna(0)[:80], np.where(SIGNAL > 0, "late", "early")[:80]
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.8).fit(rows, y)
+    table = rows.assign(y=y, shop=np.arange(80) % 2)
+    duel = evaluate.compare(table, {"old": Frozen(model)}, target="y", alarms=False, **options)
+    for result in duel["old"], evaluate.prequential(table, Frozen(model), target="y", **options):
+        assert result.predictions.tolist() == model.predict(rows).tolist()
+        assert result.metrics["accuracy"] == pytest.approx(model.score(rows, y))
+        assert result.probabilities["late"] == pytest.approx(model.predict_proba(rows)[:, 1])
+    assert (model.predict(rows) != model.estimator_.predict(rows)).any()
+
+
 def test_a_gap_is_none_for_an_encoder_that_was_fitted_on_none():
     towns = pd.DataFrame({"town": ["Aberly", None, "Crail"]}, dtype=object)
     model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge()).fit(towns, [0, 9, 0])

@@ -101,3 +101,15 @@ def test_weights_are_routed_to_it():
         weights = {"sample_weight": 1.0 * (LABELS == "late")}
         folds = cross_validate(estimator, FRAME, LABELS, params=weights, return_estimator=True)
     assert {*folds["estimator"][0].predict(FRAME)} == {"late"}
+
+
+def test_a_river_model_keeps_its_own_threshold():
+    class Wary(linear_model.LogisticRegression):
+        def predict_one(self, x):
+            return self.predict_proba_one(x)[True] > 0.9
+
+    X = np.random.default_rng(0).normal(size=(300, 1))
+    estimator = compat.to_sklearn(Wary()).fit(X, np.where(X[:, 0] > 0, "late", "early"))
+    late = estimator.predict_proba(X)[:, 1]
+    assert estimator.predict(X).tolist() == np.where(late > 0.9, "late", "early").tolist()
+    assert ((late > 0.5) & (late < 0.9)).any()
