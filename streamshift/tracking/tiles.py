@@ -38,7 +38,8 @@ class TileCoder(Saved, base.Transformer):
     ----------
     low, high
         The range of each number: two dicts by feature name, or two sequences such as those of a
-        Gymnasium `Box`, whose features are then named 0, 1 and so on.
+        Gymnasium `Box`, whose features are then named 0, 1 and so on. A row that has only other
+        names is then refused.
     tilings
         How many grids there are, and so how many features are active.
     tiles
@@ -96,6 +97,7 @@ class TileCoder(Saved, base.Transformer):
 
     def _point(self, observation: Any) -> np.ndarray:
         if isinstance(observation, Mapping):
+            self._check_names(observation)
             values = [observation.get(name) for name in self.low]
         elif len(values := np.ravel(np.array(observation, object)).tolist()) != len(self.low):
             raise ValueError(
@@ -108,6 +110,14 @@ class TileCoder(Saved, base.Transformer):
                     f"Feature {show(name)} is tiled, so give a number, not {show(value)}."
                 )
         return np.array(point, float)
+
+    def _check_names(self, x: Mapping[Any, Any]) -> None:
+        """Named features may all be missing. Numbered ones are more likely under other names."""
+        if x and self.low.keys().isdisjoint(x) and [*self.low] == [*range(len(self.low))]:
+            raise ValueError(
+                f"The tiles are over the features {show(list(self.low))}, but the row has "
+                f"{show(list(x))}. To tile features by name, give low and high as dicts."
+            )
 
 
 def _bounds(side: str, bounds: Any) -> dict[Hashable, float]:

@@ -133,6 +133,16 @@ def test_tiles_let_a_linear_model_learn_a_curve(learner):
     assert [model.predict_one({"angle": a}) for a in (1.6, 4.7)] == pytest.approx([1, -1], abs=0.1)
 
 
+def test_a_coder_of_sequences_refuses_features_by_other_names():
+    coder = TileCoder([0, 0], [1, 1])
+    for row in {"position": 0.1, "speed": 0.9}, {"0": 0.1, "1": 0.9}:
+        for call in coder.transform_one, coder.clone().indices, Sarsa(2, coder).act:
+            with pytest.raises(ValueError, match="low and high as dicts"):
+                call(row)
+    assert coder.indices({}).tolist() == coder.indices({0: None, "day": "Monday"}).tolist()
+    assert "day" in TileCoder({"hour": 0}, {"hour": 24}).transform_one({"day": "Monday"})
+
+
 def test_the_coder_passes_rivers_checks_and_refuses_an_open_range():
     checks.check_estimator(TileCoder(**next(TileCoder._unit_test_params())))
     with pytest.raises(ValueError, match="open range"):
