@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,9 +16,11 @@ from streamshift._engine import (
     Sizes,
     Snapshot,
     Table,
+    as_columns,
     as_number,
     check_integer,
     check_number,
+    dates,
     is_missing,
     show,
 )
@@ -26,6 +28,9 @@ from streamshift.monitor import migrations
 from streamshift.monitor.changes import Change
 from streamshift.monitor.reference import ASPECTS
 from streamshift.monitor.sequential import QUIET_ROWS, SequentialTest
+
+_ROWS = dict, Mapping  # the first is the quicker to test
+_PLAIN = frozenset({float, int, bool, str, np.float64, type(None)})
 
 
 class _RowAndFeatures(NamedTuple):
@@ -64,7 +69,8 @@ class ShiftDetector(Shell, base.DriftAndWarningDetector):
     """Raises an alarm when the inputs change, and names the features that moved.
 
     It sees changes in a feature's level or spread, in how often it is missing, and in the shares
-    of categories. It needs 700 rows to start, and starts afresh after an alarm.
+    of categories. It needs 700 rows to start, and starts afresh after an alarm. Dates are left
+    out, since a clock always moves, and would hide the other features' changes.
 
     If the rows are independent and from one distribution, the chance of any alarm within n rows is
     at most `n * false_alarm_rate`. Where a row resembles the one before it, as in most time series,
@@ -123,11 +129,17 @@ class ShiftDetector(Shell, base.DriftAndWarningDetector):
         """Watch one row. A lone number, as River's detectors take it, is the feature "value"."""
         if type(x) is not dict and (as_number(x) is not None or is_missing(x)):
             x = {"value": x}
+        elif isinstance(x, _ROWS) and not _PLAIN.issuperset(map(type, x.values())):
+            x = {name: value for name, value in x.items() if not dates.is_date(value)}
         self._learn(x)
 
     def update_many(self, X: Any) -> list[Alarm]:
         """Watch the rows of a frame or matrix in order, and give the alarms that they raise."""
-        return self._update_table(Table.of(X))
+        table = Table.of(X)
+        if any(map(dates.is_calendar, table.names)):
+            columns = {k: each for k, each in as_columns(X).items() if not dates.holds_dates(each)}
+            table = Table(columns, len(table), table.declared)
+        return self._update_table(table)
 
     def _update_table(self, table: Table) -> list[Alarm]:
         alarms, rows = [], np.arange(len(table))

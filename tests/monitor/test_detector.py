@@ -149,3 +149,16 @@ def test_it_tells_river_when_to_retrain(in_background):
     )
     assert accuracy(model, rows) < 0.8 < 0.9 < accuracy(retrained, rows)
     assert 2500 < retrained.drift_detector.last_alarm.row < 2650
+
+
+def test_a_timestamp_changes_no_alarm():
+    frame = pd.DataFrame(noise(3000), columns=list("abc"))
+    frame.loc[2000:, "b"] += 1
+    dated = frame.assign(when=pd.date_range("2024-01-01", periods=3000, freq="min"))
+    (alarm,) = monitor.ShiftDetector().update_many(frame)
+    assert monitor.ShiftDetector().update_many(dated) == [alarm]
+    detector = monitor.ShiftDetector()
+    for x in dated.to_dict("records"):
+        detector.update(x)
+    assert detector.last_alarm == alarm
+    assert monitor.ShiftDetector().update_many(dated[["when"]]) == []
