@@ -21,6 +21,7 @@ from streamshift._engine import (
     series_like,
     show,
 )
+from streamshift._spelling import means_no_label
 from streamshift.semi.clusters import ClusterThenLabel
 from streamshift.semi.low_density import LowDensityClassifier
 from streamshift.semi.self_training import SelfTraining
@@ -38,8 +39,8 @@ def transduce(X: Any, y: Any, model: Any = None, *, unlabeled: Any = None, seed:
     X
         A pandas, polars or pyarrow frame, or a NumPy matrix.
     y
-        The name of a column of X, or a label for each row. None and NaN are missing, and a
-        table with no missing label is refused.
+        The name of a column of X, or a label for each row. None, NaN, empty text and marks such as
+        "?" are missing, and a table with no missing label is refused.
     model
         A classifier, of which a clone learns the labeled rows and then the others. By default,
         five-fold cross-validation on the labels picks `LowDensityClassifier`, `ClusterThenLabel`
@@ -93,11 +94,12 @@ class _Problem(NamedTuple):
                 raise ValueError(f"X has no column {show(y)}. It has {show(list(columns))}.")
             y = columns.pop(y)
         labels, codes = factorize(as_column("y", y, len(X)))
-        if (mark := clean_class(unlabeled)) is not None:
-            if mark not in labels:
-                raise ValueError(
-                    f"No row has the label unlabeled={show(mark)}. The labels are {show(labels)}."
-                )
+        if (named := clean_class(unlabeled)) is not None and named not in labels:
+            raise ValueError(
+                f"No row has the label unlabeled={show(named)}. The labels are {show(labels)}."
+            )
+        texts = [label for label in labels if isinstance(label, str)]
+        for mark in {named, *(text for text in texts if means_no_label(text, texts))} - {None}:
             labels.pop(code := labels.index(mark))
             codes = np.where(codes == code, -1, codes - (codes > code))
         if not labels:

@@ -69,7 +69,7 @@ def test_mistakes_are_named():
         semi.transduce(frame, "kind", "clusters")
 
 
-@pytest.mark.parametrize(("low", "high", "mark"), [(0, 1, -1), (-3, 4, 0), ("a", "c", "?")])
+@pytest.mark.parametrize(("low", "high", "mark"), [(0, 1, -1), (-3, 4, 0), ("a", "c", "b")])
 def test_another_mark_of_no_label_must_be_named(low, high, mark):
     X, y = np.array([[1.0], [1.2], [0.9], [5.0], [5.3], [4.8]]), [low, *[mark] * 4, high]
     with pytest.raises(ValueError, match=r"nothing to fill in.*unlabeled=-1"):
@@ -78,3 +78,10 @@ def test_another_mark_of_no_label_must_be_named(low, high, mark):
         semi.transduce(X, y, unlabeled="-1")
     labels = semi.transduce(X, np.array(y), semi.ClusterThenLabel(), unlabeled=mark)
     assert labels.tolist() == [low] * 3 + [high] * 3
+
+
+@pytest.mark.parametrize("unlabeled", [None, "?"])
+def test_the_marks_of_a_file_are_no_classes(unlabeled):
+    X, y = np.array([[1.0], [1.2], [0.9], [5.0], [5.3], [4.8]]), ["a", "?", "", None, "N/A", "c"]
+    labels = semi.transduce(X, y, semi.ClusterThenLabel(), unlabeled=unlabeled)
+    assert labels.tolist() == ["a"] * 3 + ["c"] * 3
