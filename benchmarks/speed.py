@@ -141,13 +141,12 @@ def against_forest(streams, ours, theirs):
     ours.clone().learn_one({}, 0)  # compiles
     models, ratios = [ours, ours.clone({"effort": "fast"})], []
     for name, rows in streams.items():
-        times = microseconds([event_loop(model, rows) for model in models], 3)
-        slow = call_times(theirs.clone(), rows)
-        report(name, times[0], slow.mean())
-        report('with effort="fast"', times[1], slow.mean())
-        tails = (np.percentile(each, 99.9) for each in (call_times(ours.clone(), rows), slow))
+        *times, slow = microseconds([event_loop(model, rows) for model in [*models, theirs]], 3)
+        report(name, times[0], slow)
+        report('with effort="fast"', times[1], slow)
+        tails = (np.percentile(call_times(each.clone(), rows), 99.9) for each in (ours, theirs))
         report("the 99.9th percentile", *tails)
-        ratios.append(slow.mean() / np.array(times))
+        ratios.append(slow / np.array(times))
     for model, each in zip(models, np.transpose(ratios), strict=True):
         show(f"geometric mean, {model.effort}", "", "", f"{statistics.geometric_mean(each):.1f}")
 

@@ -99,7 +99,7 @@ class CompiledStack:
     def _link(self, state: Any) -> tuple[Link, Any]:
         handle = Handle((self._with_links(state), self.alert))
         self._handles.append(handle)
-        if (key := _describe(handle.value)) not in _entries:
+        if (key := handle.kind) not in _entries:
             kind = numba.typeof(handle.value)
             _entries[key] = jit.c_function(_entry, native.ENTRY, kind, _open_layer=unpacker(kind))
         return Link(_entries[key].address, handle.address, np.zeros(0)), _entries[key]
@@ -119,10 +119,3 @@ def can_compile(value: Any) -> bool:
     if isinstance(value, tuple):
         return all(map(can_compile, value))
     return jit.ENABLED and type(value) in (np.ndarray, bool, int, float)
-
-
-def _describe(value: Any) -> Any:
-    """Say what `numba.typeof` would, far faster."""
-    if isinstance(value, tuple):
-        return type(value), *map(_describe, value)
-    return (value.dtype.char, value.ndim) if isinstance(value, np.ndarray) else type(value)

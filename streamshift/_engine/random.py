@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,8 +20,7 @@ class Random(NamedTuple):
 
     @classmethod
     def seeded(cls, seed: int | Sequence[int]) -> Random:
-        word = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        return cls(word | np.uint64(1))  # zero would stay zero
+        return cls(_first_word(seed if isinstance(seed, int) else tuple(seed)).copy())
 
     def uniform(self) -> float:
         """Draw from [0, 1)."""
@@ -47,3 +47,9 @@ class Random(NamedTuple):
             mean += math.log1p(-self.uniform())
             count += 1
         return count
+
+
+@functools.lru_cache(256)  # a state is built anew each time that it grows
+def _first_word(seed: int | tuple[int, ...]) -> np.ndarray:
+    word = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    return word | np.uint64(1)  # zero would stay zero

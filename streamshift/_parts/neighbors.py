@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Scratch, kernel, lanes, state
+from streamshift._engine import Fixed, Scratch, indices, kernel, lanes, lowest_bit, state
 from streamshift._parts.columns import MISSING, PRESENT, Columns
 from streamshift._parts.moments import Moments
-from streamshift._parts.numerics import clear
+from streamshift._parts.numerics import at_most, clear
 from streamshift._parts.reservoir import Reservoir
 
 _COUNT = 5
+_TOGETHER = 4  # the columns of one pass over the distances. Spare ones add nothing
+_FIRST_ROWS = 64
 _FARTHEST = 6.0  # in deviations: no one feature decides alone
 _ONE_MISSING = 1.0
 _SAME = 1e-9  # the distance between equal rows, so that age still tells them apart
@@ -29,6 +31,7 @@ class Neighbors(NamedTuple):
     points: np.ndarray  # by column and position: a pass over one feature is contiguous
     stretches: Fixed  # 1 / horizon, in each expert's lane
     distances: Scratch
+    blocks: Scratch  # where the lanes of `distances` start that may hold a near row
     nearest: Scratch  # by rank and lane
     ages: Scratch
 
@@ -38,14 +41,18 @@ class Neighbors(NamedTuple):
     ) -> Neighbors:
         stretches = np.zeros(lanes.WIDTH)
         stretches[: len(horizons)] = 1 / np.array(horizons)
+        rows = len(memory.values)
+        points = lanes.zeros(len(columns.point), rows)
+        points[:] = MISSING
         return cls(
             smoothing,
             np.array(horizons),
             memory,
-            np.full((len(columns.point), len(memory.values)), MISSING),
+            points,
             stretches,
-            np.zeros(len(memory.values)),
-            *np.zeros((2, _COUNT, lanes.WIDTH)),
+            lanes.zeros(lanes.padded(rows)),
+            np.zeros(lanes.padded(rows) // lanes.WIDTH, np.int64),
+            *lanes.zeros(2, _COUNT, lanes.WIDTH),
         )
 
     def _names(self) -> list[str]:
@@ -66,30 +73,60 @@ class Neighbors(NamedTuple):
     ) -> None:
         size, end = self.memory.size(), self.memory.end()
         count = min(rows, size)
-        self.measure(columns, moments, max(end - count, 0), end)
-        self.measure(columns, moments, size - max(count - end, 0), size)  # round the ring
         for rank in range(_COUNT):
             lanes.store(self.nearest[rank], 0, lanes.full(math.inf))
-        farthest = math.inf
-        for age in range(count):
-            distance = self.distances[np.uint64(self.memory.position(end, age))]
-            if distance < farthest:  # else five younger rows are nearer, whatever the horizon
-                self.insert(distance, 1.0 * age)
-                farthest = self.nearest[_COUNT - 1, lanes.WIDTH - 1]  # a lane with no stretch
+        age, stop = 0, end if end else size
+        while age < count:  # the youngest first: their distances rule out most of the others
+            start = max(stop - min(count - age, max(2 * age, _FIRST_ROWS)), 0)
+            self.select(self.measure(columns, moments, start, stop), start, stop, age)
+            age, stop = age + stop - start, start if start else size
         for expert in range(len(self.horizons)):
             self.vote(expert, min(count, _COUNT), answers[expert])
 
-    @kernel
-    def measure(self, columns: Columns, moments: Moments, start: int, stop: int) -> None:
-        distances = self.distances[start:stop]
-        for i in range(len(distances)):
-            distances[i] = _SAME
-        for column in range(columns.used[0] if len(distances) else 0):
-            value, others = columns.point[column], self.points[column, start:stop]
-            inverse = moments.inverse[columns.slots[column]]
-            for i in range(len(distances)):
-                gap = abs(others[i] - value)
-                distances[i] += min(gap * inverse, _FARTHEST) if gap < PRESENT else _ONE_MISSING
+    def farthest(self) -> float:
+        """Give the distance past which five younger rows are nearer, whatever the horizon."""
+        return self.nearest[_COUNT - 1, lanes.WIDTH - 1]  # a lane with no stretch
+
+    def first_of(self, block: int) -> int:
+        """Give a block's first position. The last block may have to reach back."""
+        return min(block, self.points.shape[1] - lanes.WIDTH)
+
+    def measure(self, columns: Columns, moments: Moments, start: int, stop: int) -> int:
+        """Take the distances of some positions, and count the `blocks` that have a near one.
+
+        A block is given up as soon as the columns so far put all of it too far away.
+        """
+        count, farthest = np.uint64(0), self.farthest()
+        for i in range(stop - 1 & -lanes.WIDTH, start - lanes.WIDTH, -lanes.WIDTH):
+            lanes.store(self.distances, i, lanes.full(_SAME))
+            self.blocks[count] = i
+            count += np.uint64(1)
+        for first in indices(0, columns.used[0], _TOGETHER):
+            measured, count = count, np.uint64(0)
+            for block in range(measured):
+                i = self.blocks[block]
+                position = self.first_of(i)
+                distances = lanes.load(self.distances, i)
+                for column in indices(first, first + _TOGETHER, 1):
+                    gap = abs(lanes.load(self.points[column], position) - columns.point[column])
+                    part = at_most(
+                        gap * moments.inverse[np.uint32(columns.slots[column])], _FARTHEST
+                    )
+                    distances += lanes.where(gap < PRESENT, part, _ONE_MISSING)
+                lanes.store(self.distances, i, distances)
+                self.blocks[count] = i
+                count += np.uint64(lanes.bits(distances < farthest) != 0)
+        return int(np.int64(count))
+
+    def select(self, blocks: int, start: int, stop: int, age: int) -> None:
+        """Go through some positions from the last, which has an age, and keep the nearest."""
+        for i in self.blocks[:blocks]:
+            near = lanes.bits(lanes.load(self.distances, i) < self.farthest())
+            while near:
+                lane, near = lanes.WIDTH - 1 - lowest_bit(near), near & near - 1
+                position = self.first_of(i) + lane
+                if max(start, i) <= position < stop:
+                    self.insert(self.distances[i + lane], 1.0 * (age + stop - 1 - position))
 
     def insert(self, distance: float, age: float) -> None:
         """Sort a row in among the nearest of each expert."""

@@ -64,10 +64,10 @@ def normalize(shares: np.ndarray) -> None:
 
 @inline
 def argmax(values: np.ndarray) -> int:
-    best = 0
+    best, greatest = 0, values[0]
     for k in range(1, len(values)):
-        if values[k] > values[best]:
-            best = k
+        if values[k] > greatest:
+            best, greatest = k, values[k]
     return best
 
 

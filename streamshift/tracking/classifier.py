@@ -50,12 +50,14 @@ _FIRST_WEIGHTS = {"linear": 0.8, "kalman": 0.4, "neighbors": 1.0, "forest": 1.8,
 
 
 class _MixtureClassifier(MixtureOfExperts, Classifier):
+    _recipes = _RECIPES
+
     def _room(self, sizes: Sizes) -> Sizes:
         """Have spare classes once there are many, since the arrays then take long to copy."""
         outputs = min(sizes.outputs, booster.MAX_CLASSES)
         while outputs < sizes.outputs:
             outputs = min(outputs + outputs // (4 if outputs < 128 else 2), MAX_CLASSES)
-        return sizes._replace(outputs=outputs)
+        return super()._room(sizes)._replace(outputs=outputs)
 
     def _build(self, sizes: Sizes) -> ClassMixture:
         recipe, slots = _RECIPES[self.effort], self._space.features.slots

@@ -100,6 +100,5 @@ class Lateness(NamedTuple):
 
 @inline
 def _copy(source: np.ndarray, destination: np.ndarray) -> None:
-    for line in range(len(source)):
-        for output in range(source.shape[1]):
-            destination[line, output] = source[line, output]
+    for i in range(source.size):
+        destination.flat[i] = source.flat[i]

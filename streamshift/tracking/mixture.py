@@ -12,18 +12,23 @@ from streamshift._engine import (
     MAX_PENDING,
     Cells,
     Explainable,
+    Sizes,
     Snapshot,
     Traits,
     check_choice,
     check_integer,
 )
 from streamshift._parts.typical_rows import rows_like_scaled
+from streamshift.tracking.experts import Recipe
+
+_LEAST_WINDOW = 1024  # that is enough for all parts but the trees
 
 
 class MixtureOfExperts(Explainable):
     """Its state has `_names()`, and a `mixer` whose arrays have a line for each of those."""
 
     _forgets: ClassVar[bool]
+    _recipes: ClassVar[dict[str, Recipe]]
     _traits = Traits(reads_text=True)
 
     def __init__(
@@ -37,6 +42,11 @@ class MixtureOfExperts(Explainable):
         self.effort = check_choice("effort", effort, ("fast", "balanced", "best"))
         self.seed = check_integer("seed", seed)
         super().__init__(max_features, max_pending)  # type: ignore[call-arg]
+
+    def _room(self, sizes: Sizes) -> Sizes:
+        """Past its longest window, more rows would only have the same state built anew."""
+        recipe = self._recipes[self.effort]
+        return sizes._replace(rows=min(sizes.rows, max(recipe.boosting.rows, _LEAST_WINDOW)))
 
     def _idle_parts(self, state: Any) -> tuple[str, ...]:
         return () if state.refiner.trees.is_on() else ("refiner.trees.",)

@@ -55,6 +55,8 @@ _USUAL = 6.0  # deviations
 
 
 class _MixtureRegressor(MixtureOfExperts, Regressor):
+    _recipes = _RECIPES
+
     def _build(self, sizes: Sizes) -> NumberMixture:
         forgets, features = self._forgets, sizes.features + 1
         recipe, slots = _RECIPES[self.effort], self._space.features.slots

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Lanes, Random, Scratch, lanes, state
+from streamshift._engine import Fixed, Lanes, Random, Scratch, inline, lanes, state
 from streamshift._parts.columns import MAX_COLUMNS, MISSING, PRESENT, Columns
 from streamshift._parts.numerics import argmax, at_most, clear
 from streamshift._parts.reservoir import Reservoir
@@ -32,16 +32,18 @@ class Splitter(NamedTuple):
     handicaps: Fixed  # read from a random offset: one draw serves all columns
     thresholds: Scratch  # by column
     gains: Scratch
+    left: Scratch  # the weight left of the thresholds. For classes, `left_sums` add up to it
     sums: Scratch  # of weight times label, by output
-    left_sums: Scratch  # the same left of the thresholds, by output and lane
+    left_sums: Scratch  # the same left of the thresholds, by output and column. Zero between uses
 
     @classmethod
     def build(
         cls, columns: Columns, memory: Reservoir, sample: int, tries: int, random: Random
     ) -> Splitter:
         width, outputs = len(columns.point), memory.classes
-        points = np.full((len(memory.values), width), MISSING)
-        scratch = *np.zeros((2, width)), np.zeros(outputs), np.zeros((outputs, lanes.WIDTH))
+        points = lanes.zeros(len(memory.values), width)
+        points[:] = MISSING
+        scratch = *lanes.zeros(3, width), np.zeros(outputs), lanes.zeros(outputs, width)
         return cls(sample, tries, random, memory, points, _HANDICAPS, *scratch)
 
     def remember(self, columns: Columns, output: int, value: float, w: float) -> None:
@@ -78,37 +80,48 @@ class Splitter(NamedTuple):
         self, columns: Columns, positions: np.ndarray, first: np.ndarray, second: np.ndarray
     ) -> None:
         """Fill `thresholds` and `gains`, judged on evenly spaced rows."""
-        sample, weight = positions[:: max(len(positions) // self.sample, 1)], 0.0
-        memory = self.memory
-        clear(self.sums)
-        for position in sample:
-            self.sums[memory.outputs[position]] += (
-                memory.weights[position] * memory.values[position]
-            )
-            weight += memory.weights[position]
         share, offset = self.random.uniform(), self.random.below(_OFFSETS)
         for block in columns.blocks():
             start = lanes.load(first, block)
             thresholds = at_most(start + share * (lanes.load(second, block) - start), PRESENT)
-            gains = self.judge(sample, weight, block, thresholds)
             lanes.store(self.thresholds, block, thresholds)
-            lanes.store(self.gains, block, gains * lanes.load(self.handicaps, offset + block))
+        weight = self.tally(columns, positions[:: max(len(positions) // self.sample, 1)])
+        for block in columns.blocks():
+            gains = self.judge(weight, block) * lanes.load(self.handicaps, offset + block)
+            lanes.store(self.gains, block, gains)
 
-    def judge(self, sample: np.ndarray, weight: float, block: int, thresholds: Lanes) -> Lanes:
-        """Give the gains of one block of columns. Any split that parts the rows is above 0."""
-        memory = self.memory
-        left, gains = lanes.full(0.0), lanes.full(0.0)
-        for output in range(len(self.sums)):
-            lanes.store(self.left_sums[output], 0, left)
+    def tally(self, columns: Columns, sample: np.ndarray) -> float:
+        """Add some rows to the sums, and give their weight."""
+        memory, weight = self.memory, 0.0
+        clear(self.sums)
         for position in sample:
-            goes_right = lanes.load(self.points[position], block) > thresholds
-            weights = lanes.where(goes_right, 0.0, memory.weights[position])
-            sums = self.left_sums[memory.outputs[position]]
-            lanes.store(sums, 0, lanes.load(sums, 0) + weights * memory.values[position])
-            left += weights
+            output, w = memory.outputs[position], memory.weights[position]
+            label, sums = w * memory.values[position], self.left_sums[output]
+            point = self.points[position]
+            self.sums[output] += label
+            weight += w
+            for block in columns.blocks():
+                goes_right = lanes.load(point, block) > lanes.load(self.thresholds, block)
+                _add(sums, block, lanes.where(goes_right, 0.0, label))
+                if memory.classes == 1:
+                    _add(self.left, block, lanes.where(goes_right, 0.0, w))
+        return weight
+
+    def judge(self, weight: float, block: int) -> Lanes:
+        """Give the gains of one block of columns. Any split that parts the rows is above 0."""
+        left, gains = lanes.load(self.left, block), lanes.full(0.0)
+        lanes.store(self.left, block, lanes.full(0.0))
+        for output in range(len(self.sums) if self.memory.classes > 1 else 0):
+            left += lanes.load(self.left_sums[output], block)
         share = left / weight
         for output in range(len(self.sums)):
-            excess = lanes.load(self.left_sums[output], 0) - share * self.sums[output]
+            excess = lanes.load(self.left_sums[output], block) - share * self.sums[output]
+            lanes.store(self.left_sums[output], block, lanes.full(0.0))
             gains += excess * excess
         balance = share * (1.0 - share)
         return lanes.where(balance > 0.0, gains / balance + 1e-300, 0.0)
+
+
+@inline
+def _add(vector: np.ndarray, start: int, values: Lanes) -> None:
+    lanes.store(vector, start, lanes.load(vector, start) + values)

@@ -64,9 +64,9 @@ class Stacker(NamedTuple):
     @kernel
     def predict(self, answers: np.ndarray, out: np.ndarray) -> None:
         """Turn the answers into their roots, and combine them into a score for each class."""
-        for expert in range(len(answers)):
-            for k in range(len(out)):
-                answers[expert, k] = math.sqrt(clip(answers[expert, k], 0.0, 1.0))
+        cells = answers.flat
+        for i in range(answers.size):
+            cells[i] = math.sqrt(clip(cells[i], 0.0, 1.0))
         self.blend(answers, out)
 
     @kernel

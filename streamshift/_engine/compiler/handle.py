@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import struct
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -32,24 +33,30 @@ class Handle:
     """
 
     def __init__(self, value: tuple[Any, ...]) -> None:
+        words: list[int] = []
         self.value = value
-        self._words = np.array(_words(value, []), np.int64)
+        self.kind = _lay_out(value, words)  # says what `numba.typeof` would, far sooner
+        self._words = np.array(words, np.int64)
         self.address: int = self._words.ctypes.data
 
 
-def _words(fields: tuple[Any, ...], words: list[int]) -> list[int]:
+def _lay_out(fields: tuple[Any, ...], words: list[int]) -> Hashable:
+    kinds: list[Hashable] = [type(fields)]
     for field in fields:
-        if isinstance(field, np.ndarray):
+        kind: Hashable = type(field)
+        if kind is np.ndarray:
             if not field.flags.c_contiguous:
                 raise TypeError("The arrays of a state must be C-contiguous.")
             words += field.ctypes.data, *field.shape
-        elif isinstance(field, tuple):
-            _words(field, words)
+            kind = field.dtype.char, field.ndim
         elif isinstance(field, float):
             words += struct.unpack("q", struct.pack("d", field))
+        elif isinstance(field, tuple):
+            kind = _lay_out(field, words)
         else:
             words.append(field)
-    return words
+        kinds.append(kind)
+    return tuple(kinds)
 
 
 class Reference(types.Type):

@@ -7,6 +7,7 @@ loops over a row's features. They take + - * /, comparisons and `abs`, with lane
 from __future__ import annotations
 
 import itertools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -25,6 +26,13 @@ Lanes = np.ndarray
 def padded(count: int) -> int:
     """Round up to whole lanes."""
     return -(-count // WIDTH) * WIDTH
+
+
+def zeros(*shape: int) -> np.ndarray:
+    """Make an array that starts on a line of the processor's cache, so that no lanes straddle two."""
+    size = math.prod(shape)
+    room = np.zeros(size + WIDTH)
+    return room[-room.ctypes.data // room.itemsize % WIDTH :][:size].reshape(shape)
 
 
 def load(vector: np.ndarray, start: int) -> Lanes:
@@ -46,6 +54,11 @@ def where(condition: Lanes, then: Lanes | float, otherwise: Lanes | float) -> La
 def total(values: Lanes) -> float:
     """Add one half to the other, until one number is left."""
     return total(np.add(*np.split(values, 2))) if len(values) > 1 else values[0]
+
+
+def bits(condition: Lanes) -> int:
+    """Read a condition as a binary number, so that its last lane is the lowest bit."""
+    return int(np.packbits(condition)[0])
 
 
 class _Vector(types.Type):
@@ -111,6 +124,11 @@ def _total(builder: Any, values: Any) -> Any:
     return builder.extract_element(values, _INDEX(0))
 
 
+def _bits(builder: Any, condition: Any) -> Any:
+    last_first = _shuffle(builder, condition, range(WIDTH)[::-1])
+    return builder.zext(builder.bitcast(last_first, ir.IntType(WIDTH)), ir.IntType(64))
+
+
 def _absolute(builder: Any, values: Any) -> Any:
     kind = ir.FunctionType(values.type, [values.type])
     fabs = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{WIDTH}f64")
@@ -126,6 +144,7 @@ _define(store, types.none, [(_VECTOR, types.int64, _LANES)], _store)
 _define(full, _LANES, [(types.float64,)], lambda builder, values: values)
 _define(where, _LANES, [(_MASK, *pair) for pair in _PAIRS], ir.IRBuilder.select)
 _define(total, types.float64, [(_LANES,)], _total)
+_define(bits, types.int64, [(_MASK,)], _bits)
 _define(abs, _LANES, [(_LANES,)], _absolute)
 for _name, _emit in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
     for _prefix in "", "i":

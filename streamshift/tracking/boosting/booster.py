@@ -47,6 +47,7 @@ class BoostedTrees(NamedTuple):
     scores: Scratch
     uses: Scratch  # by input
     found_for: Scratch  # the point whose leaves the answering trees have found
+    found: Scratch  # and its scores
 
     @classmethod
     def build(
@@ -82,6 +83,7 @@ class BoostedTrees(NamedTuple):
             scores=np.zeros(outputs),
             uses=np.zeros(len(inputs.point)),
             found_for=np.full(len(inputs.point), np.nan, np.float32),
+            found=np.zeros(outputs),
         )
 
     def is_on(self) -> bool:
@@ -101,14 +103,16 @@ class BoostedTrees(NamedTuple):
 
     @kernel
     def score(self, scores: np.ndarray) -> None:
-        """Score the point. A label mostly follows its prediction, whose leaves are then known."""
+        """Score the point. A label mostly follows its prediction, whose work is then kept."""
         point, trees, is_same = self.inputs.point, self.answering, True
         for place in range(len(point)):
             is_same &= self.found_for[place] == point[place]
             self.found_for[place] = point[place]
         if not is_same:
             trees.find(point)
-        trees.score(trees.size[0], self.grower.first, scores)
+            trees.score(trees.size[0], self.grower.first, self.found)
+        for output in range(len(scores)):
+            scores[output] = self.found[output]
 
     def observe(self, row: Row) -> None:
         if self.is_on():
@@ -142,6 +146,7 @@ class BoostedTrees(NamedTuple):
     def nudge(self, output: int, value: float, w: float) -> None:
         trees, scores, settings = self.answering, self.scores, self.grower.settings
         self.score(scores)
+        self.found_for[0] = math.nan
         if self.classifies():
             softmax(scores)
             for k in range(self.grower.first, len(scores)):

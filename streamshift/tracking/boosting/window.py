@@ -89,10 +89,11 @@ class Window(NamedTuple):
 
 @inline
 def _bin(edges: np.ndarray, value: float) -> int:
-    found = np.uint64(0)
-    for half in 32, 16, 8, 4, 2, 1:
-        found += np.uint64(half) * np.uint64(edges[found + np.uint64(half - 1)] < value)
-    return int(np.int64(found))
+    """Compare with all edges at once, which is quicker than a search."""
+    below = np.uint8(0)
+    for edge in range(BINS):
+        below = np.uint8(below + (edges[edge] < value))
+    return int(below)
 
 
 @inline
