@@ -175,6 +175,7 @@ class Strings(NamedTuple):
 
 
 NO_SLOT = -2
+_CACHE_LINE = 64  # bytes
 
 
 @jit.inline
@@ -191,6 +192,12 @@ def _put_string(row: Row, strings: Strings, code: int) -> int:
         start = np.int64(strings.content.ctypes.data) + strings.texts[code, 1]
         native.copy_bytes(np.int64(row.texts[index].ctypes.data), start, length)
     return int(as_category == -1 or as_number == -1)
+
+
+@jit.inline
+def _prefetch(numbers: np.ndarray) -> None:
+    for offset in range(0, numbers.nbytes, _CACHE_LINE):
+        native.prefetch(np.int64(numbers.ctypes.data) + offset)
 
 
 class Program(NamedTuple):
@@ -223,6 +230,7 @@ def run_program(
     for call in range(program.made[0], stop):
         steps, index = program.steps[call], program.rows[call]
         unknown = row.put_all(program.number_slots, program.numbers[index])
+        _prefetch(program.numbers[program.rows[min(call + 1, stop - 1)]])
         row.clear_texts()
         for column in range(program.codes.shape[1]):
             if program.codes[index, column] >= 0:

@@ -144,8 +144,13 @@ class FeatureSlots:
         """Split a clean row into values by slot, and the keys that have no slot."""
         known, unknown = {}, []
         for name, value in cells.items():
-            if (slot := self.find(name, value)) >= 0 and name not in self.coded:
-                known[slot] = 1.0 if isinstance(value, str) else value
+            is_text = isinstance(value, str)
+            slot = self.find(name, value) if is_text else self.numbers.get(name, -1)
+            if slot >= 0 and name not in self.coded:
+                known[slot] = 1.0 if is_text else value
+                continue
+            if not is_text and self.is_plain_number(name):
+                unknown.append((name, None))
                 continue
             for category, number in self.read(name, value).items():
                 if (slot := self.find(name, category)) >= 0:

@@ -14,6 +14,7 @@ import scipy
 
 from streamshift._engine import dates
 from streamshift._engine.cells import clean
+from streamshift._engine.compiler.jit import bare_kernel
 from streamshift._engine.features import FeatureSlots, Key
 from streamshift._engine.values import MAX_MAGNITUDE, as_category, show
 
@@ -147,9 +148,7 @@ class Table:
         self.codes = _by_row(texts, length, np.int32)
 
     def _check_magnitudes(self) -> None:
-        high = np.fmax.reduce(self.numbers, axis=None, initial=0)
-        low = np.fmin.reduce(self.numbers, axis=None, initial=0)
-        if max(high, -low) > MAX_MAGNITUDE:
+        if _has_huge(self.numbers.ravel()):
             row, column = np.argwhere(np.abs(self.numbers) > MAX_MAGNITUDE)[0]
             clean(self.names[column], self.numbers[row, column])
 
@@ -337,3 +336,11 @@ def frame_like(X: Any, names: list[Hashable], values: np.ndarray) -> Any:
         return nw.get_native_namespace(frame).DataFrame(values, columns=names, index=X.index)
     columns = dict(zip(map(str, names), values.T, strict=True))
     return nw.from_dict(columns, backend=frame.implementation).to_native()
+
+
+@bare_kernel
+def _has_huge(numbers: np.ndarray) -> bool:
+    found = False
+    for i in range(len(numbers)):
+        found |= abs(numbers[i]) > MAX_MAGNITUDE
+    return found

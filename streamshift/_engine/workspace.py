@@ -23,6 +23,7 @@ MAX_PENDING = 5_000
 ALL_ROWS = 2**63 - 1
 _ROW_SIZES = 16, 64, 256, 1024, 4096, 16_384, 65_536, ALL_ROWS
 _FIRST_LINES = 32  # of notes, once any event waits
+_MOST_NAMES = 1024  # no learner has a use for more
 _PATIENCE = 64  # the rows between two searches for idle keys
 
 
@@ -58,7 +59,8 @@ class Workspace:
         new = old = self.sizes
         slots, outputs = self.features, max(len(self.targets.labels), 1)
         features, lines = max(features, len(slots.keys)), max(lines, self.pending.lines)
-        names, columns = len(slots.numbers) + len(slots.columns), len(slots.columns)
+        columns = len(slots.columns)
+        names = min(len(slots.numbers) + columns, _MOST_NAMES)
         needs = features, outputs, rows, lines, names, columns, len(slots.texts)
         if self._shape is None or any(map(operator.gt, needs, old)):
             new = Sizes(
@@ -129,7 +131,8 @@ class Workspace:
         fill(self.row, known, features.texts_of(cells))
 
     def _admit(self, keys: Sequence[Key]) -> None:
-        self.reserve(len(self.features.keys) + len(keys))
+        if (needed := len(self.features.keys) + len(keys)) > self.sizes.features:
+            self.reserve(needed)
         self.features.admit(keys, int(self.updates[0]))
 
     def _replace(self, keys: Sequence[Key], frees: bool) -> list[Key]:
@@ -174,7 +177,7 @@ class Workspace:
         """Take the place of all that is here. The nth pending event gets line n of the notes."""
         features, rows = (check_integer("capacity", size) for size in snapshot["capacity"])
         keys, names = len(snapshot["names"]), check_integer("names_room", snapshot["names_room"])
-        if not keys <= features <= min(2 * keys + 65_536, self.features.limit) or names > 1024:
+        if not keys <= features <= min(2 * keys + 65_536, self.features.limit) or names > _MOST_NAMES:
             raise ValueError("its room does not fit its features")
         self.features.resize(features)
         self.features.restore(snapshot)
@@ -199,8 +202,8 @@ def _clean(x: Any) -> Cells | None:
 
 
 def _doubled(size: int, needed: int) -> int:
-    """Give a power of two. No learner has a use for more than 1,024."""
-    return max(size, min(1 << (needed - 1).bit_length(), 1024) if needed else 0)
+    """Give a power of two."""
+    return max(size, 1 << (needed - 1).bit_length() if needed else 0)
 
 
 def _grown(size: int, needed: int, usual_limit: int, least: int = 0) -> int:

@@ -31,7 +31,7 @@ from streamshift.stream.roles import LABEL, Roles
 from streamshift.stream.source import Source, read
 from streamshift.stream.times import as_times
 
-_CELLS = 250_000  # in a chunk of a frame
+_CELLS, _MOST_ROWS = 1_000_000, 20_000  # in a chunk of a frame
 _ROWS = 1000  # in a chunk of an iterable
 _SEARCHED_ROWS = 100_000  # of an iterator, for a name that the first ones lack
 _CHECKED_SPARSE_COLUMNS = 200
@@ -213,7 +213,7 @@ class InMemory(Dataset):
         return map(whole.take, self._parts(len(self._columns)))
 
     def _parts(self, width: int) -> Iterator[slice]:
-        size = _CELLS // (min(width, _CELLS // 50) + 8) + 1
+        size = min(_CELLS // (min(width, _CELLS // 50) + 8) + 1, _MOST_ROWS)
         return (slice(start, start + size) for start in range(0, self.length or 0, size))
 
 

@@ -29,7 +29,7 @@ def padded(count: int) -> int:
 
 
 def zeros(*shape: int) -> np.ndarray:
-    """Make an array that starts on a line of the processor's cache, so that no lanes straddle two."""
+    """Make an array that starts on a cache line, so that no lanes straddle two."""
     size = math.prod(shape)
     room = np.zeros(size + WIDTH)
     return room[-room.ctypes.data // room.itemsize % WIDTH :][:size].reshape(shape)

@@ -109,6 +109,19 @@ def copy_bytes(typing: Any, destination: Any, source: Any, count: Any) -> Any:
     return types.void(types.int64, types.int64, types.int64), generate
 
 
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Start to bring a line of memory into the second cache. Any address will do."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        values = [builder.inttoptr(args[0], cgutils.voidptr_t), *map(ir.IntType(32), (0, 2, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, values)
+
+    return types.void(types.int64), generate
+
+
 def _field(offset: int, kind: Any) -> Any:
     """Declare a function that reads one value at an offset from an address."""
 
