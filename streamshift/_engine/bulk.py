@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from streamshift._engine import drivers
-from streamshift._engine.drivers import DONE, IN_PYTHON, NO_SLOT
+from streamshift._engine.drivers import DONE, IN_PYTHON
 from streamshift._engine.features import FREE, Key, as_bytes
 from streamshift._engine.links import LEARN, LEARN_UNLABELED, LEARNING, NEW_ROW, OBSERVE, PREDICT
 from streamshift._engine.pending import PendingEvent
 from streamshift._engine.row import MAX_TEXT, UNKNOWN
 from streamshift._engine.session import Session
 from streamshift._engine.table import SparseTable, Table
+from streamshift._engine.table_driver import NO_SLOT, Program, Strings, run_program
 from streamshift._engine.values import UNSET
 
 _STRIDE = 20_000  # calls between two chances for Ctrl-C
@@ -109,11 +110,11 @@ class _Batch:
         self._may_move_numbers = True  # a new key may change the slots of the numeric columns
         count, classes = len(calls.rows), self._check_room()
         self._answers = np.zeros((count if calls.predicts.any() else 0, max(classes, 1)))
-        self.program = drivers.Program(
+        self.program = Program(
             numbers=table.numbers,
             number_slots=np.empty(len(table.names), np.int64),
             codes=table.codes,
-            strings=drivers.Strings(
+            strings=Strings(
                 slots=np.full((len(table.categories), 2), -1),
                 numbers=np.zeros(len(table.categories)),
                 texts=np.full((0, 3), -1),
@@ -188,7 +189,7 @@ class _Batch:
             context, stop = session.prepare(), min(made() + _STRIDE, count)
             needs_python = True
             if context and made() != self._next_new_key:
-                needs_python = drivers.run_program(
+                needs_python = run_program(
                     context.address, self.program, stop, targets.is_ready(), self._answers
                 )
             if made() < count and needs_python:

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import drivers
 from streamshift._engine.compiler import builtin, jit, native
+from streamshift._engine.drivers import open_context
 from streamshift._engine.links import LEARN, LEARN_UNLABELED, NEW_ROW
 from streamshift._engine.row import UNKNOWN
 from streamshift._engine.values import MAX_MAGNITUDE
@@ -93,9 +93,9 @@ def _learn_dict(front: int, arguments: int, count: int, keywords: int) -> int:
     first, w, steps, line, domain, time = _at(arguments, 0), 1.0, NEW_ROW, 0, UNKNOWN, math.nan
     address = _context_at(native.as_index(first) if method == none else _permit_of(first, front))
     outcome = DECLINED
-    if address and (method == none or not drivers.open_context(address).is_scheduled):
+    if address and (method == none or not open_context(address).is_scheduled):
         if method == none:
-            reader = drivers.open_context(address).reader
+            reader = open_context(address).reader
             w, time = reader.number(_at(arguments, 3)), reader.number(_at(arguments, 7))
             steps, line = native.as_index(_at(arguments, 4)), native.as_index(_at(arguments, 5))
             domain = native.as_index(_at(arguments, 6))
@@ -113,7 +113,7 @@ def _predict(address: int, x: int, domain: int, time: int, sink: int) -> int:
     """Give a new reference to the answer, or 0 to leave the row to Python."""
     if not address:
         return 0
-    context = drivers.open_context(address)
+    context = open_context(address)
     reader, targets = context.reader, context.targets
     moment = reader.number(time)
     is_usual = sink == targets.none or (targets.codes != 0 and targets.are_plain[0] != 0)
@@ -131,7 +131,7 @@ def _learn(
     address: int, x: int, y: int, w: float, steps: int, line: int, domain: int, time: float
 ) -> int:
     """Learn a row, or change nothing and leave it to Python."""
-    context = drivers.open_context(address)
+    context = open_context(address)
     reader, targets = context.reader, context.targets
     label = reader.label(y, targets.codes)
     if label < targets.low or label > targets.high or abs(time) > MAX_MAGNITUDE:

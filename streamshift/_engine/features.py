@@ -142,7 +142,8 @@ class FeatureSlots:
 
     def locate(self, cells: Cells) -> tuple[dict[int, float], list[Key]]:
         """Split a clean row into values by slot, and the keys that have no slot."""
-        known, unknown = {}, []
+        known: dict[int, Any] = {}
+        unknown: list[Key] = []
         for name, value in cells.items():
             is_text = isinstance(value, str)
             slot = self.find(name, value) if is_text else self.numbers.get(name, -1)

@@ -14,6 +14,7 @@ import numpy as np
 
 from streamshift._engine import dict_drivers, drivers
 from streamshift._engine.cells import clean_row
+from streamshift._engine.compiler import jit
 from streamshift._engine.compiler.handle import Handle
 from streamshift._engine.dict_drivers import ALERTED, LEARNT
 from streamshift._engine.drivers import DONE
@@ -316,6 +317,7 @@ class Session:
             self.check_classes(self.space.targets.labels)
             if can_compile(built.state):
                 dict_drivers.compile_for_dicts()
+                jit.compile_ahead()
                 built.stack = CompiledStack(built.state, built.row, built.out)
                 built.context = Handle(self._context(built, built.stack))
             built.is_prepared = True

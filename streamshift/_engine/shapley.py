@@ -126,3 +126,11 @@ def _score(out: np.ndarray, output: int, classifies: bool) -> float:
     for k in range(len(out)):
         others += out[k] if k != output else 0.0
     return math.log(max(out[output], _LEAST_PROBABILITY) / max(others, _LEAST_PROBABILITY))
+
+
+def _example() -> Walks:
+    line, table, numbers = np.zeros(0, np.int64), np.zeros((0, 0), np.int64), np.zeros((0, 0))
+    return Walks(True, numbers, line, line, table.astype(np.uint8), line, table, table, numbers)
+
+
+jit.ahead(_walk_compiled, 0, _example(), 0)

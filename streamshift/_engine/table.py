@@ -14,7 +14,7 @@ import scipy
 
 from streamshift._engine import dates
 from streamshift._engine.cells import clean
-from streamshift._engine.compiler.jit import bare_kernel
+from streamshift._engine.compiler import jit
 from streamshift._engine.features import FeatureSlots, Key
 from streamshift._engine.values import MAX_MAGNITUDE, as_category, show
 
@@ -338,9 +338,12 @@ def frame_like(X: Any, names: list[Hashable], values: np.ndarray) -> Any:
     return nw.from_dict(columns, backend=frame.implementation).to_native()
 
 
-@bare_kernel
+@jit.bare_kernel
 def _has_huge(numbers: np.ndarray) -> bool:
     found = False
     for i in range(len(numbers)):
         found |= abs(numbers[i]) > MAX_MAGNITUDE
     return found
+
+
+jit.ahead(_has_huge, np.zeros(0))

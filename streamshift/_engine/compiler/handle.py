@@ -43,7 +43,7 @@ class Handle:
 def _lay_out(fields: tuple[Any, ...], words: list[int]) -> Hashable:
     kinds: list[Hashable] = [type(fields)]
     for field in fields:
-        kind: Hashable = type(field)
+        kind: Any = type(field)
         if kind is np.ndarray:
             if not field.flags.c_contiguous:
                 raise TypeError("The arrays of a state must be C-contiguous.")
@@ -116,7 +116,10 @@ def unpacker(kind: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _read(context, builder, kind, builder.inttoptr(args[0], _WORD.as_pointer()), 0)
 
-    return intrinsic(lambda typing, address: (kind(types.int64), generate))
+    unpack = intrinsic(lambda typing, address: (kind(types.int64), generate))
+    if isinstance(kind, Reference):  # so the cache follows the state's code, whoever imports this
+        unpack.__module__ = kind.instance_class.__module__
+    return unpack
 
 
 def _read(context: Any, builder: Any, kind: Any, first: Any, offset: int) -> Any:

@@ -32,6 +32,7 @@ It is for code whose arrays come from a `Handle`, which have no count. Such code
 
 # No fastmath: sums keep their order, so every path gives the same bits and NaN stays visible.
 _OPTIONS = {"error_model": "numpy"}
+_AHEAD: list[tuple[Any, tuple[Any, ...]]] = []
 _METHODS: dict[tuple[type, str], Any] = {}
 
 
@@ -62,6 +63,18 @@ def bare_kernel(function: Function) -> Function:
 def brief_kernel(function: Function) -> Function:
     """Mark a `bare_kernel` that is over in a microsecond. It keeps the GIL, so it needs no lock."""
     return compiled(function, no_cfunc_wrapper=True, **BARE)
+
+
+def ahead(function: Any, *examples: Any) -> None:
+    """Compile a kernel with the first model, for arguments like these, so no later call waits."""
+    _AHEAD.append((function, examples))
+
+
+@functools.cache
+def compile_ahead() -> None:
+    for function, examples in _AHEAD:
+        whole = function.whole if isinstance(function, _Kernel) else function
+        whole.compile(tuple(map(numba.typeof, examples)))
 
 
 class PinnedState:
