@@ -3,6 +3,7 @@
 import copy
 import datetime
 import decimal
+import itertools
 import math
 import pickle
 import subprocess
@@ -19,6 +20,8 @@ from river import base, checks, compose, datasets
 
 import streamshift
 from streamshift._engine import asks
+from streamshift._engine.compiler.handle import STATES
+from streamshift._engine.layout import Layout
 from tests.support import (
     answer,
     answers,
@@ -227,6 +230,19 @@ def test_a_bad_weight_is_refused_and_zero_is_no_update(trained):
             trained.learn_many(pd.DataFrame([x, x]), [y, y], w=[1, w])
     trained.learn_one(x, y, w=0)
     assert state_of(trained) == before or isinstance(trained, streamshift.tracking.TD)  # its reward
+
+
+def test_no_two_fields_of_a_state_share_memory(trained):
+    """Our lowering tells LLVM so."""
+    for shell in getattr(trained, "_layers", list)():
+        fields = [
+            (f"{type(part).__name__}.{name}", value)
+            for part in Layout.of(shell._state, [b.state for b in shell._session.bases]).parts
+            for name, value in part._asdict().items()
+            if isinstance(value, np.ndarray) and type(part) in STATES
+        ]
+        for (name, array), (other_name, other) in itertools.combinations(fields, 2):
+            assert name == other_name or not np.may_share_memory(array, other), (name, other_name)
 
 
 def test_an_unknown_keyword_is_refused(model):

@@ -60,7 +60,10 @@ class OuterLayer(Probabilistic, Explainable):
         name, tasks, inner = type(self).__name__, self._traits.tasks, last_step(self.model)
         if not isinstance(self.model, tasks):
             served = " or ".join(task.__name__.lower() for task in tasks)
-            raise TypeError(f"{name} wraps a River {served}, not {show(self.model)}.")
+            given = self.model if isinstance(self.model, base.Base) else show(self.model)
+            is_batch = hasattr(self.model, "fit") and hasattr(self.model, "predict")
+            hint = " Put a fitted model in streamshift.compat.Frozen first." * is_batch
+            raise TypeError(f"{name} wraps a River {served}, not {given}.{hint}")
         reason = inner._traits.outermost if is_ours(inner) else None
         if reason := "decides which labels come" if asks(inner) else reason:
             kind, is_alike = type(inner).__name__, self._traits.asks or self._traits.outermost

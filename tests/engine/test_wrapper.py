@@ -3,6 +3,7 @@ import pickle
 import pandas as pd
 import pytest
 from river import base, checks, compose, dummy, forest, linear_model, naive_bayes, preprocessing
+from sklearn.dummy import DummyClassifier
 
 import streamshift
 from streamshift import evaluate, tracking
@@ -137,6 +138,8 @@ def test_rivers_checks():
 def test_what_cannot_be_wrapped_or_saved_is_refused(tmp_path):
     with pytest.raises(TypeError, match="wraps a River classifier or regressor"):
         Boosted(preprocessing.StandardScaler())
+    with pytest.raises(TypeError, match=r"compat\.Frozen"):
+        Boosted(DummyClassifier())
     for model in Boosted(Recorder()), compose.Select() | tracking.LinearClassifier():
         with pytest.raises(TypeError, match="pickle"):
             streamshift.save(model, tmp_path / "model.ssm")

@@ -5,8 +5,12 @@ import pytest
 from scipy.special import softmax
 
 from streamshift import tracking
-from streamshift._parts.columns import MISSING
+from streamshift._engine import Random, Sizes
+from streamshift._engine.layout import Layout
+from streamshift._parts.columns import MISSING, Columns
 from streamshift._parts.moments import Moments
+from streamshift._parts.neighbors import Neighbors
+from streamshift._parts.reservoir import Reservoir
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(4600, 6)) * [1, 10, 0.1, 1, 1, 1] + 3
@@ -85,6 +89,34 @@ def test_the_neighbors_vote_by_distance_and_age(rows, forest_losses, window):
             np.bincount(labels[nearest], (distances.min() / distances[nearest]) ** 4, 3) + 0.05 / 3
         )
         assert said_by(state)[9 + expert] == pytest.approx(votes / votes.sum())
+
+
+@pytest.mark.parametrize(("capacity", "rows"), [(300, 298), (300, 300), (300, 899), (1000, 1501)])
+def test_giving_up_on_far_rows_loses_no_neighbor(capacity, rows):
+    random, width = np.random.default_rng(1), 21
+    points = random.normal(size=(rows + 20, 2)) @ random.normal(size=(2, width))
+    points[random.random(points.shape) < 0.02] = MISSING
+    columns, moments = Columns.build(width), Moments.build(width, np.inf)
+    columns.used[0], columns.slots[:width], moments.inverse[:] = width, range(width), 1
+    memory = Reservoir.build(Sizes(rows=capacity), capacity, True, Random.seeded(0))
+    neighbors = Neighbors.build(columns, memory, (np.inf,), 0.0)
+    for point in points[:rows]:
+        columns.point[:width] = point
+        neighbors.learn(columns, 0, 1.0, 1.0)
+    for point in points[rows - 10 :]:
+        columns.point[:width] = point
+        neighbors.predict(columns, moments, np.zeros((1, 1)))
+        gaps = abs(points[:rows][::-1][:capacity] - point)
+        distances = np.where(gaps < 1e100, np.minimum(gaps, 6), 1).sum(axis=1)
+        assert neighbors.ages[:, 0].tolist() == distances.argsort()[:5].tolist()
+
+
+@pytest.mark.parametrize("effort", ["fast", "balanced", "best"])
+@pytest.mark.parametrize("cls", [tracking.TrackingClassifier, tracking.ConvergingRegressor])
+def test_the_rows_that_a_model_has_room_for_are_all_that_it_can_use(cls, effort):
+    model, sizes = cls(effort=effort), Sizes(features=4, rows=10**9, names=4, columns=2)
+    capped, whole = (Layout.of(model._build(each)).arrays() for each in (model._room(sizes), sizes))
+    assert {path: capped[path].shape for path in capped} == {p: whole[p].shape for p in whole}
 
 
 def leaf_of(trees, tree, point):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -78,6 +79,7 @@ class Replaceable:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._front: Any = functools.update_wrapper(functools.partial(function), function)
+        self._front.__signature__ = inspect.signature(function)  # River reads it
         self.function, self.method = function, _new_method(self._front)
 
     def replace(self, function: Callable[..., Any]) -> None:

@@ -96,9 +96,7 @@ class DiskCache(caching.NullCache):
 @functools.cache
 def explain_wait() -> None:
     """Say, once, why nothing seems to happen."""
-    notice = (
-        "streamshift is compiling for this machine. That may take half a minute, once."
-    )
+    notice = "streamshift is compiling for this machine. That may take half a minute, once."
     print(notice, file=sys.stderr, flush=True)
 
 
