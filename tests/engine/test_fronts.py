@@ -1,5 +1,6 @@
 """The compiled functions that stand in front of the three methods for one event."""
 
+import gc
 import inspect
 import pickle
 import subprocess
@@ -51,6 +52,7 @@ def test_they_answer_and_learn_as_the_methods_behind_them_do(model):
 def test_they_keep_no_reference_and_lose_none(model):
     bad = {"km": []}
     watched = ROW, bad, model, model._session, model._session.permit, model.classes[0]
+    gc.collect()
     before = list(map(sys.getrefcount, watched))
     blocks = sys.getallocatedblocks()
     for _ in range(2000):
@@ -59,6 +61,7 @@ def test_they_keep_no_reference_and_lose_none(model):
         model.predict_proba_one(ROW)
         with pytest.raises(TypeError):
             model.predict_proba_one(bad)
+    gc.collect()
     after = list(map(sys.getrefcount, watched))
     assert after == before
     assert sys.getallocatedblocks() - blocks < 1000
