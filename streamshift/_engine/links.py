@@ -105,13 +105,13 @@ class CompiledStack:
         return Link(_entries[key].address, handle.address, np.zeros(0)), _entries[key]
 
     def _with_links(self, part: Any) -> Any:
-        roles, fields = roles_of(part.__class__), []
+        roles, changed = roles_of(part.__class__), {}
         for name, field in zip(part._fields, part, strict=True):
             if isinstance(field, tuple):
-                is_base = roles.get(name) == "base"
-                field = self._link(field)[0] if is_base else self._with_links(field)
-            fields.append(field)
-        return part._make(fields)
+                new = self._link(field)[0] if roles.get(name) == "base" else self._with_links(field)
+                if new is not field:
+                    changed[name] = new
+        return part._replace(**changed) if changed else part
 
 
 def can_compile(value: Any) -> bool:

@@ -318,7 +318,7 @@ class Session:
             if can_compile(built.state):
                 dict_drivers.compile_for_dicts()
                 jit.compile_ahead()
-                built.stack = CompiledStack(built.state, built.row, built.out)
+                built.stack = built.stack or CompiledStack(built.state, built.row, built.out)
                 built.context = Handle(self._context(built, built.stack))
             built.is_prepared = True
         return built.context
@@ -443,11 +443,10 @@ class Session:
         return state, Layout.of(state, [base.built().state for base in self.bases])
 
     def _grow(self, below: list[Built]) -> Built:
-        space, old, room = self.space, self._built, self.owner._room
-        if old and (room(old.basis[0]), *old.basis[1:]) == (
-            room(space.sizes),
-            *self._basis(below)[1:],
-        ):
+        space, old, room, basis = self.space, self._built, self.owner._room, self._basis(below)
+        if old and room(old.basis[0]) == room(basis[0]) and old.basis[1:] == basis[1:]:
+            if len(old.out) == space.sizes.outputs:
+                return dataclasses.replace(old, basis=basis, is_prepared=False, context=None)
             state, layout = old.state, old.layout
         else:
             state, layout = self._fresh()
@@ -456,7 +455,7 @@ class Session:
         notes = [*layout.notes.values(), *(n for b in below if not self._frozen for n in b.notes)]
         out = np.zeros(space.sizes.outputs)
         counts = (self._built or space.features).freed, space.features.numbers_lost
-        return Built(self._basis(below), state, layout, notes, space.row, out, *counts)
+        return Built(basis, state, layout, notes, space.row, out, *counts)
 
     def _context(self, built: Built, stack: CompiledStack) -> drivers.Context:
         space, sizes = self.space, self.space.sizes
