@@ -14,7 +14,6 @@ from streamshift._parts.numerics import at_most, clear
 from streamshift._parts.reservoir import Reservoir
 
 _COUNT = 5
-_TOGETHER = 4  # the columns of one pass over the distances. Spare ones add nothing
 _FIRST_ROWS = 64
 _FARTHEST = 6.0  # in deviations: no one feature decides alone
 _ONE_MISSING = 1.0
@@ -42,13 +41,11 @@ class Neighbors(NamedTuple):
         stretches = np.zeros(lanes.WIDTH)
         stretches[: len(horizons)] = 1 / np.array(horizons)
         rows = len(memory.values)
-        points = lanes.zeros(len(columns.point), rows)
-        points[:] = MISSING
         return cls(
             smoothing,
             np.array(horizons),
             memory,
-            points,
+            lanes.filled(MISSING, len(columns.point), rows),
             stretches,
             lanes.zeros(lanes.padded(rows)),
             np.zeros(lanes.padded(rows) // lanes.WIDTH, np.int64),
@@ -101,13 +98,13 @@ class Neighbors(NamedTuple):
             lanes.store(self.distances, i, lanes.full(_SAME))
             self.blocks[count] = i
             count += np.uint64(1)
-        for first in indices(0, columns.used[0], _TOGETHER):
+        for first in columns.blocks():  # spare columns add nothing
             measured, count = count, np.uint64(0)
             for block in range(measured):
                 i = self.blocks[block]
                 position = self.first_of(i)
                 distances = lanes.load(self.distances, i)
-                for column in indices(first, first + _TOGETHER, 1):
+                for column in indices(first, first + lanes.WIDTH, 1):
                     gap = abs(lanes.load(self.points[column], position) - columns.point[column])
                     part = at_most(
                         gap * moments.inverse[np.uint32(columns.slots[column])], _FARTHEST

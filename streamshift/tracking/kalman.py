@@ -38,10 +38,10 @@ class Kalman(NamedTuple):
             np.array(noises),
             used=np.zeros(1, np.int64),
             places=np.full(input_shape(features), -1, np.int16),
-            weights=np.zeros((len(noises), outputs, size)),
-            covariances=np.tile(_PRIOR_VARIANCE * np.eye(size), (len(noises), 1, 1)),
-            x=np.zeros(size),
-            gains=np.zeros(size),
+            weights=lanes.zeros(len(noises), outputs, size),
+            covariances=lanes.filled(_PRIOR_VARIANCE * np.eye(size), len(noises), size, size),
+            x=lanes.zeros(size),
+            gains=lanes.zeros(size),
         )
 
     def _names(self) -> list[str]:

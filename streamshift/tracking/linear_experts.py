@@ -37,8 +37,8 @@ class LinearExperts(NamedTuple):
     def build(
         cls, features: int, outputs: int, steps: tuple[float, ...], softmax: bool, decays: bool
     ) -> LinearExperts:
-        scores = np.zeros(outputs * lanes.WIDTH)
-        weights = np.zeros((*input_shape(min(features, MAX_CELLS // outputs)), len(scores)))
+        scores = lanes.zeros(outputs * lanes.WIDTH)
+        weights = lanes.zeros(*input_shape(min(features, MAX_CELLS // outputs)), len(scores))
         exposures = np.zeros(input_shape(features))
         return cls(softmax, decays, np.array(steps), exposures, weights, scores)
 

@@ -41,8 +41,7 @@ class Splitter(NamedTuple):
         cls, columns: Columns, memory: Reservoir, sample: int, tries: int, random: Random
     ) -> Splitter:
         width, outputs = len(columns.point), memory.classes
-        points = lanes.zeros(len(memory.values), width)
-        points[:] = MISSING
+        points = lanes.filled(MISSING, len(memory.values), width)
         scratch = *lanes.zeros(3, width), np.zeros(outputs), lanes.zeros(outputs, width)
         return cls(sample, tries, random, memory, points, _HANDICAPS, *scratch)
 

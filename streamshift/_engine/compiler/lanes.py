@@ -35,6 +35,12 @@ def zeros(*shape: int) -> np.ndarray:
     return room[-room.ctypes.data // room.itemsize % WIDTH :][:size].reshape(shape)
 
 
+def filled(value: float | np.ndarray, *shape: int) -> np.ndarray:
+    array = zeros(*shape)
+    array[...] = value
+    return array
+
+
 def load(vector: np.ndarray, start: int) -> Lanes:
     return vector[start : start + WIDTH].copy()
 

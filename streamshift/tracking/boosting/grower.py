@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Scratch, kernel, state, within
+from streamshift._engine import Random, Scratch, kernel, lanes, state, within
 from streamshift._parts.numerics import clear, clip
 from streamshift.tracking.boosting.loss import HUBER, Derivatives, stretch_of
 from streamshift.tracking.boosting.oblivious import MASS, UNSEEN, VALUE, ObliviousTrees
@@ -71,7 +71,7 @@ class Grower(NamedTuple):
             finder=SplitFinder.build(min(rows, settings.sample * 5 // 4), depth),
             derivatives=derivatives,
             progress=np.zeros(3, np.int64),
-            scores=np.full((outputs, rows), UNSEEN),
+            scores=lanes.filled(UNSEEN, outputs, rows),
             totals=np.zeros(2),
             tally=np.zeros(2),
             signs=np.zeros(outputs),

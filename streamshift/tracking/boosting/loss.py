@@ -33,7 +33,7 @@ class Derivatives(NamedTuple):
     @classmethod
     def build(cls, classifies: bool, outputs: int, rows: int) -> Derivatives:
         rows = min(rows, stretch_of(outputs))
-        return cls(classifies, *np.zeros((2, outputs, rows)), *np.zeros((2, rows)))
+        return cls(classifies, *lanes.zeros(2, outputs, rows), *lanes.zeros(2, rows))
 
     @kernel
     def compute(

@@ -50,10 +50,10 @@ class SplitFinder(NamedTuple):
             packed=np.zeros(rows),
             nodes=np.zeros(rows, np.uint8),
             is_category=np.zeros(WIDTH),
-            histograms=np.zeros((2**depth // 2, BINS * WIDTH)),
+            histograms=lanes.zeros(2**depth // 2, BINS * WIDTH),
             sides=np.zeros(rows, np.uint8),
             chosen=np.zeros(rows + 1, np.uint32),
-            gains=np.zeros(BINS * WIDTH),
+            gains=lanes.zeros(BINS * WIDTH),
         )
 
     def start(self) -> int:
