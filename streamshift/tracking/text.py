@@ -64,7 +64,7 @@ class TextModel(NamedTuple):
             text, recent, word = row.texts[index, : row.text_lengths[index]], 0, 0
             for i in range(-1, len(text) + 1 if len(text) else 0):  # with a space at each end
                 byte = _folded(int(text[i])) if 0 <= i < len(text) else _SPACE
-                recent = (recent << 8 | byte) & (2 ** (8 * _LONGEST_RUN) - 1)
+                recent = (recent << 8 | byte) & ((1 << 8 * _LONGEST_RUN) - 1)
                 for run in range(1, min(i + 2, _LONGEST_RUN) + 1):
                     count = self.add(recent & ((1 << 8 * run) - 1), 8 * index + run, count)
                 if byte >= 97 or 48 <= byte < 58:

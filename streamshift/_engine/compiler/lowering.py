@@ -25,6 +25,11 @@ _ITEMS, _ITEM_SIZE, _DATA, _SHAPE, _STRIDES = range(2, 7)  # the fields of an ar
 
 
 class Lower(lowering.Lower):
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        if not self.flags.forceinline:  # LLVM would optimize a kernel again in each of its callers
+            self.function.attributes.add("noinline")
+
     def lower_inst(self, statement: Any) -> None:
         is_static = isinstance(statement, ir.StaticSetItem)
         if is_static and self._is_plain(statement.target, statement.index_var):

@@ -83,5 +83,6 @@ class Compiler(compiler.Compiler):
         try:
             return super().compile_extra(function)
         finally:
+            gc.collect(0)  # its garbage is quickest to collect while the processor still caches it
             if was_collecting:
                 gc.enable()
