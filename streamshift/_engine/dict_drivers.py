@@ -33,6 +33,7 @@ class _Front(NamedTuple):
     """The objects that a driver is bound to. Compiled code finds them by their positions."""
 
     method: Callable[..., Any] | None = None  # None for a session
+    learns: bool = False
     gives_probabilities: bool = False
     none: None = None
     session: str = "_session"
@@ -40,7 +41,7 @@ class _Front(NamedTuple):
     attend: str = "_attend"
 
 
-_METHOD, _GIVES_PROBABILITIES, _NONE, _SESSION, _PERMIT, _ATTEND = range(6)
+_METHOD, _LEARNS, _GIVES_PROBABILITIES, _NONE, _SESSION, _PERMIT, _ATTEND = range(7)
 
 
 def fronted(method: jit.Function) -> jit.Function:
@@ -52,14 +53,22 @@ def fronted(method: jit.Function) -> jit.Function:
 @functools.cache
 def compile_for_dicts() -> None:
     global predict_dict, learn_dict
-    predict_dict = builtin.make(_predict_dict, _Front())
-    learn_dict = builtin.make(_learn_dict, _Front())
+    predict_dict = builtin.make(_drive, _Front())
+    learn_dict = builtin.make(_drive, _Front(learns=True))
     for each in _fronted:
         name = each.function.__name__
-        driver = _learn_dict if name == "learn_one" else _predict_dict
-        each.replace(builtin.make(driver, _Front(each.function, name == "predict_proba_one")))
+        front = _Front(each.function, name == "learn_one", name == "predict_proba_one")
+        each.replace(builtin.make(_drive, front))
 
 
+def _drive(front: int, arguments: int, count: int, keywords: int) -> int:
+    """Both drivers are one function, so that what they share is compiled once."""
+    if native.is_true(native.tuple_item(front, _LEARNS)):
+        return _learn_dict(front, arguments, count, keywords)
+    return _predict_dict(front, arguments, count, keywords)
+
+
+@jit.inline
 def _predict_dict(front: int, arguments: int, count: int, keywords: int) -> int:
     """Take (model, x) for a method. From a session, take (permit, x, domain, time, probabilities).
 
@@ -82,6 +91,7 @@ def _predict_dict(front: int, arguments: int, count: int, keywords: int) -> int:
     return native.call(method, arguments, count, keywords)
 
 
+@jit.inline
 def _learn_dict(front: int, arguments: int, count: int, keywords: int) -> int:
     """Take (model, x, y) for a method. From a session, take (permit, x, y, w, steps, line, ...).
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamshift._engine.compiler import dicts, native
 from streamshift._engine.compiler.indices import indices
-from streamshift._engine.compiler.jit import state
+from streamshift._engine.compiler.jit import kernel, state
 from streamshift._engine.features import SHORT_TEXT, FeatureSlots
 from streamshift._engine.row import MAX_TEXT, Row
 from streamshift._engine.values import MAX_MAGNITUDE
@@ -67,6 +67,7 @@ class Reader(NamedTuple):
         """Drop the remembered keys, whose slots have changed."""
         self.keys.base.owner[:] = _Addresses  # type: ignore[union-attr]
 
+    @kernel
     def read(self, x: int, row: Row) -> int:
         """Make the dict at an address the row, and count the values that have no slot."""
         if native.type_of(x) != self.types.of_dict:

@@ -182,11 +182,11 @@ class Row(NamedTuple):
 
     def digest(self, salt: int) -> int:
         """Hash the row to 64 bits, in compiled code."""
-        bits = self.values.view(np.uint64)
-        total = np.uint64(salt) + self.clock.view(np.uint64)[0]
+        total = np.uint64(salt) + np.float64(self.clock[0]).view(np.uint64)
         for run in self.runs():
             for slot in self.slots(run):
-                word = bits[slot] + np.uint64(slot + 1) * np.uint64(0x9E3779B97F4A7C15)
+                bits = np.float64(self.values[slot]).view(np.uint64)
+                word = bits + np.uint64(slot + 1) * np.uint64(0x9E3779B97F4A7C15)
                 word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
                 word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
                 total += word ^ word >> np.uint64(31)

@@ -23,6 +23,7 @@ PREDICTED = -1
 _LEAST_PROBABILITY = 1e-15
 
 
+@jit.state
 class Walks(NamedTuple):
     """Some rows as a matrix, and the walks between them."""
 
@@ -35,6 +36,17 @@ class Walks(NamedTuple):
     pairs: np.ndarray  # by walk: the rows at its start and its end
     orders: np.ndarray  # by walk: the features in turn
     gains: np.ndarray  # by walk and feature
+    mixed: np.ndarray  # the row at which the present walk stands
+
+
+def _example() -> Walks:
+    line, table, numbers = np.zeros(0, np.int64), np.zeros((0, 0), np.int64), np.zeros((0, 0))
+    texts = table.astype(np.uint8), line
+    return Walks(True, numbers, line, line, *texts, table, table, numbers, np.zeros(0))
+
+
+_EXAMPLE = jit.PinnedState(_example())
+_open_walks = jit.PinnedState.opener(_EXAMPLE.state)
 
 
 def gains(
@@ -67,28 +79,34 @@ def gains(
         np.ascontiguousarray(pairs),
         orders,
         np.zeros(shape),
+        np.zeros(len(slots)),
     )
     if context := session.prepare():
-        _walk_compiled(context.address, walks, output)
+        pinned = jit.PinnedState(walks, _EXAMPLE)
+        _walk_compiled(context.address, pinned.address, output)
     else:  # a row that is not the workspace's own is spelled out for a River model
         _walk(session.built().state, space.row._replace(), session.built().out, walks, output)
     return list(columns), walks.gains
 
 
-@jit.kernel
-def _walk_compiled(address: int, walks: Walks, output: int) -> None:
+@jit.bare_kernel
+def _walk_compiled(address: int, pinned: int, output: int) -> None:
     context = open_context(address)
-    _walk(context.link, context.row, context.out, walks, output)
+    _walk(context.link, context.row, context.out, _open_walks(pinned), output)
 
 
 @jit.inline
 def _walk(stack: Any, row: Row, out: np.ndarray, walks: Walks, output: int) -> None:
     for walk in range(len(walks.pairs)):
-        mixed, end = walks.values[walks.pairs[walk, 0]].copy(), walks.values[walks.pairs[walk, 1]]
+        mixed, end = walks.mixed, walks.values[walks.pairs[walk, 1]]
+        for column in range(len(mixed)):
+            mixed[column] = walks.values[walks.pairs[walk, 0], column]
         chosen = output
         if output == PREDICTED:
             _predict(stack, row, out, walks, end)
-            chosen = int(out.argmax())
+            chosen = 0
+            for k in range(len(out)):
+                chosen = k if out[k] > out[chosen] else chosen
         _predict(stack, row, out, walks, mixed)
         score = _score(out, chosen, walks.classifies)
         for feature in walks.orders[walk]:
@@ -128,9 +146,4 @@ def _score(out: np.ndarray, output: int, classifies: bool) -> float:
     return math.log(max(out[output], _LEAST_PROBABILITY) / max(others, _LEAST_PROBABILITY))
 
 
-def _example() -> Walks:
-    line, table, numbers = np.zeros(0, np.int64), np.zeros((0, 0), np.int64), np.zeros((0, 0))
-    return Walks(True, numbers, line, line, table.astype(np.uint8), line, table, table, numbers)
-
-
-jit.ahead(_walk_compiled, 0, _example(), 0)
+jit.ahead(_walk_compiled, 0, 0, 0)

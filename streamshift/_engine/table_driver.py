@@ -13,6 +13,7 @@ from streamshift._engine.links import LEARNING, NEW_ROW, PREDICT
 from streamshift._engine.row import Row
 
 
+@jit.state
 class Strings(NamedTuple):
     """What each distinct string of a table stands for."""
 
@@ -48,6 +49,7 @@ def _prefetch(numbers: np.ndarray) -> None:
         native.prefetch(np.int64(numbers.ctypes.data) + offset)
 
 
+@jit.state
 class Program(NamedTuple):
     """A table with the slots of its keys, and the calls to make on its rows."""
 
@@ -68,12 +70,29 @@ class Program(NamedTuple):
     made: np.ndarray  # how many of the calls
 
 
-@jit.bare_kernel
+def _example() -> Program:
+    numbers, words, flags = np.zeros(0), np.zeros(0, np.int64), np.zeros(0, bool)
+    strings = Strings(words[None], numbers, words[None], np.zeros(0, np.uint8))
+    table = numbers[None], words, np.zeros((0, 0), np.int32), strings, flags
+    calls = words, words, numbers, numbers, words, words, numbers
+    return Program(*table, *calls, flags, numbers[None], words)
+
+
+_EXAMPLE = jit.PinnedState(_example())
+_open_program = jit.PinnedState.opener(_EXAMPLE.state)
+
+
 def run_program(
-    address: int, program: Program, stop: int, is_ready: bool, answers: np.ndarray
+    context: int, program: Program, stop: int, is_ready: bool, answers: np.ndarray
 ) -> bool:
     """Make calls until an alert, and tell whether it stopped at one that only Python can make."""
-    context = open_context(address)
+    pinned = jit.PinnedState(program, _EXAMPLE)
+    return _run(context, pinned.address, stop, is_ready, answers)
+
+
+@jit.bare_kernel
+def _run(address: int, pinned: int, stop: int, is_ready: bool, answers: np.ndarray) -> bool:
+    context, program = open_context(address), _open_program(pinned)
     row, out = context.row, context.out
     for call in range(program.made[0], stop):
         steps, index = program.steps[call], program.rows[call]
@@ -109,12 +128,4 @@ def run_program(
     return False
 
 
-def _example() -> Program:
-    numbers, words, flags = np.zeros(0), np.zeros(0, np.int64), np.zeros(0, bool)
-    strings = Strings(words[None], numbers, words[None], np.zeros(0, np.uint8))
-    table = numbers[None], words, np.zeros((0, 0), np.int32), strings, flags
-    calls = words, words, numbers, numbers, words, words, numbers
-    return Program(*table, *calls, flags, numbers[None], words)
-
-
-jit.ahead(run_program, 0, _example(), 0, True, np.zeros((0, 0)))
+jit.ahead(_run, 0, 0, 0, True, np.zeros((0, 0)))

@@ -143,7 +143,7 @@ class Neighbors(NamedTuple):
         for rank in range(voters):
             position = memory.position(end, int(self.ages[rank, expert]))
             closeness = self.nearest[0, expert] / self.nearest[rank, expert]
-            vote = memory.weights[position] * closeness**4
+            vote = memory.weights[position] * ((closeness * closeness) * (closeness * closeness))
             answer[memory.outputs[position]] += vote * memory.values[position]
             total += vote
             prior = prior if rank else self.smoothing * vote

@@ -93,7 +93,8 @@ class Lateness(NamedTuple):
             self.wary[0] -= 1
             return 0.0
         # The mean holds for all, or a class whose labels come sooner would judge alone.
-        maturity = min(2 * (then + 1) / (now + 1), 1.0) ** 2
+        maturity = min(2 * (then + 1) / (now + 1), 1.0)
+        maturity *= maturity
         self.maturity[0] += (maturity - self.maturity[0]) / _MATURITY_MEMORY
         return min(maturity, self.maturity[0])
 

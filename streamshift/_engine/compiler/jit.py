@@ -66,22 +66,26 @@ def brief_kernel(function: Function) -> Function:
 
 
 def ahead(function: Any, *examples: Any) -> None:
-    """Compile a kernel with the first model, for arguments like these, so no later call waits."""
+    """Compile a `bare_kernel` for some arguments with the first model, so no later call waits."""
     _AHEAD.append((function, examples))
 
 
 @functools.cache
 def compile_ahead() -> None:
     for function, examples in _AHEAD:
-        whole = function.whole if isinstance(function, _Kernel) else function
-        whole.compile(tuple(map(numba.typeof, examples)))
+        function.compile(tuple(map(numba.typeof, examples)))
 
 
 class PinnedState:
-    """A state that Python hands to a `brief_kernel` as one number, which costs next to nothing."""
+    """A state that Python hands to a kernel as one number, which is quick to pass and to compile.
 
-    def __init__(self, state: Any) -> None:
+    The kernel trusts its types. If the state is `like` another, they are checked against that.
+    """
+
+    def __init__(self, state: Any, like: PinnedState | None = None) -> None:
         self.state, self._handle = state, Handle(state)
+        if like and like._handle.kind != self._handle.kind:
+            raise TypeError(f"The fields of a {type(state).__name__} have the wrong types.")
         self.address = self._handle.address if ENABLED else state
 
     @staticmethod

@@ -16,6 +16,7 @@ WIDTH = 8
 # histogram one addition. Adding and subtracting _ROUND leaves the multiple.
 _SHIFT = 2.0**24
 _ROUND = 1.5 * 2.0**76
+_GAIN_UNIT = 16 * _SHIFT**3
 
 
 @inline
@@ -123,7 +124,7 @@ class SplitFinder(NamedTuple):
         for j in range(BINS * WIDTH):
             if gains[j] > greatest:
                 best, greatest = j, gains[j]
-        return best % WIDTH, best // WIDTH, max(greatest - unsplit, 0.0) / (16 * _SHIFT**3)
+        return best % WIDTH, best // WIDTH, max(greatest - unsplit, 0.0) / _GAIN_UNIT
 
     def _is_sound(self) -> bool:
         is_placed = within(self.nodes, 0, max(len(self.histograms), 1))
