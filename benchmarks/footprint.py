@@ -1,17 +1,20 @@
 """Start-up time and memory: `python benchmarks/footprint.py`. It needs Linux."""
 
+import functools
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from streams import show
 
-from streamshift import tracking
+from streamshift import evaluate, tracking
 
 
 def measure(*arguments, **environment):
@@ -51,14 +54,21 @@ def second_core(folder):
     """Time `compare` on the long file with one core, and with two."""
     cores = sorted(os.sched_getaffinity(0))
     for flag in "--ignore", "--key":
-        arguments, seconds = (
-            ["compare", str(Path(folder, "rows.csv")), "--target", "y", flag, "shop"],
-            [],
-        )
+        arguments = "compare", str(Path(folder, "rows.csv")), "--target", "y", flag, "shop"
+        seconds = []
         for count in 1, 2:
             os.sched_setaffinity(0, cores[:count])
-            seconds.append(float(measure("-m", "streamshift", *arguments)[0].split()[0]))
+            run = functools.partial(measure, "-m", "streamshift", *arguments)
+            seconds.append(min(timeit.repeat(run, number=1, repeat=3)))
         show(f"the gain from a second core, with {flag} shop", f"{seconds[0] / seconds[1]:.2f}")
+    frame = pd.read_csv(Path(folder, "rows.csv"))
+    for role in "ignore", "key":
+        seconds = []
+        for count in 1, 2:
+            os.sched_setaffinity(0, cores[:count])
+            run = functools.partial(evaluate.compare, frame, target="y", **{role: "shop"})
+            seconds.append(min(timeit.repeat(run, number=1, repeat=3)))
+        show(f"the same for a frame, with {role}=", f"{seconds[0] / seconds[1]:.2f}")
     os.sched_setaffinity(0, cores)
 
 
