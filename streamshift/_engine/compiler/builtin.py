@@ -78,7 +78,8 @@ class Replaceable:
     """A method whose function can be replaced, even for those who already hold it."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._front: Any = functools.update_wrapper(functools.partial(function), function)
+        self._front: Any = functools.partial(function)
+        functools.update_wrapper(self._front, function)
         self._front.__signature__ = inspect.signature(function)  # River reads it
         self.function, self.method = function, _new_method(self._front)
 
