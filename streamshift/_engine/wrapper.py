@@ -61,7 +61,7 @@ class OuterLayer(Probabilistic, Explainable):
         if not isinstance(self.model, tasks):
             served = " or ".join(task.__name__.lower() for task in tasks)
             given = self.model if isinstance(self.model, base.Base) else show(self.model)
-            is_batch = hasattr(self.model, "fit") and hasattr(self.model, "predict")
+            is_batch = hasattr(self.model, "fit")
             hint = " Put a fitted model in streamshift.compat.Frozen first." * is_batch
             raise TypeError(f"{name} wraps a River {served}, not {given}.{hint}")
         reason = inner._traits.outermost if is_ours(inner) else None
