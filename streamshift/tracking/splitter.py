@@ -104,6 +104,10 @@ class Splitter(NamedTuple):
                 _add(sums, block, lanes.where(goes_right, 0.0, label))
                 if memory.classes == 1:
                     _add(self.left, block, lanes.where(goes_right, 0.0, w))
+        if memory.classes > 1:  # summed as `judge` sums, or rounding would hide an empty side
+            weight = 0.0
+            for total in self.sums:
+                weight += total
         return weight
 
     def judge(self, weight: float, block: int) -> Lanes:

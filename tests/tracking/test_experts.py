@@ -171,6 +171,14 @@ def test_trees_split_on_whether_a_feature_is_there():
     assert said_by(state)[12, 0] > 0.95
 
 
+@pytest.mark.parametrize("cls", [tracking.TrackingClassifier, tracking.TrackingRegressor])
+def test_the_rounding_of_weights_makes_no_split_with_an_empty_side(cls):
+    random = np.random.default_rng(0)
+    flags, model = random.integers(2, size=(1500, 3)), cls()
+    model.learn_many(flags, random.integers(3, size=1500), w=random.random(1500) + 0.1)
+    assert np.isfinite(model._state.experts.forest.trees.means).all()
+
+
 def test_recent_labels_are_moving_shares():
     _, state = trained(tracking.TrackingClassifier, CLASSES, 300)
     for expert, span in enumerate([1, 5, 100]):
