@@ -11,6 +11,7 @@ from streamshift._parts.columns import MISSING, Columns
 from streamshift._parts.moments import Moments
 from streamshift._parts.neighbors import Neighbors
 from streamshift._parts.reservoir import Reservoir
+from streamshift.tracking.splitter import Splitter
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(4600, 6)) * [1, 10, 0.1, 1, 1, 1] + 3
@@ -171,12 +172,17 @@ def test_trees_split_on_whether_a_feature_is_there():
     assert said_by(state)[12, 0] > 0.95
 
 
-@pytest.mark.parametrize("cls", [tracking.TrackingClassifier, tracking.TrackingRegressor])
-def test_the_rounding_of_weights_makes_no_split_with_an_empty_side(cls):
-    random = np.random.default_rng(0)
-    flags, model = random.integers(2, size=(1500, 3)), cls()
-    model.learn_many(flags, random.integers(3, size=1500), w=random.random(1500) + 0.1)
-    assert np.isfinite(model._state.experts.forest.trees.means).all()
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_the_rounding_of_weights_does_not_split_equal_rows(outputs):
+    random, columns = np.random.default_rng(0), Columns.build(1)
+    columns.used[0], columns.point[0] = 1, 2.0
+    memory = Reservoir.build(Sizes(outputs=outputs, rows=64), 64, True, Random.seeded(0))
+    splitter = Splitter.build(columns, memory, 40, 1, Random.seeded(0))
+    for row in range(64):
+        value = 1.0 if outputs > 1 else random.normal()
+        splitter.remember(columns, row % outputs, value, random.random())
+    with np.errstate(all="ignore"):
+        assert {splitter.choose(columns, np.arange(rows))[0] for rows in range(2, 65)} == {-1}
 
 
 def test_recent_labels_are_moving_shares():
