@@ -80,7 +80,7 @@ class Replaceable:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._front: Any = functools.partial(function)
         functools.update_wrapper(self._front, function)
-        self._front.__signature__ = inspect.signature(function)  # River reads it
+        vars(self._front)["__signature__"] = inspect.signature(function)  # River reads it
         self.function, self.method = function, _new_method(self._front)
 
     def replace(self, function: Callable[..., Any]) -> None:
