@@ -50,26 +50,26 @@ def long_files(folder):
         show(f"compare, {copies * len(rows):,} rows", *figures)
 
 
+def gain_from_second_core(run):
+    cores, seconds = sorted(os.sched_getaffinity(0)), []
+    for count in 1, 2:
+        os.sched_setaffinity(0, cores[:count])
+        seconds.append(min(timeit.repeat(run, number=1, repeat=3)))
+    os.sched_setaffinity(0, cores)
+    return f"{seconds[0] / seconds[1]:.2f}"
+
+
 def second_core(folder):
     """Time `compare` on the long file with one core, and with two."""
-    cores = sorted(os.sched_getaffinity(0))
+    path = Path(folder, "rows.csv")
     for flag in "--ignore", "--key":
-        arguments = "compare", str(Path(folder, "rows.csv")), "--target", "y", flag, "shop"
-        seconds = []
-        for count in 1, 2:
-            os.sched_setaffinity(0, cores[:count])
-            run = functools.partial(measure, "-m", "streamshift", *arguments)
-            seconds.append(min(timeit.repeat(run, number=1, repeat=3)))
-        show(f"the gain from a second core, with {flag} shop", f"{seconds[0] / seconds[1]:.2f}")
-    frame = pd.read_csv(Path(folder, "rows.csv"))
+        arguments = "compare", str(path), "--target", "y", flag, "shop"
+        run = functools.partial(measure, "-m", "streamshift", *arguments)
+        show(f"the gain from a second core, with {flag} shop", gain_from_second_core(run))
+    frame = pd.read_csv(path)
     for role in "ignore", "key":
-        seconds = []
-        for count in 1, 2:
-            os.sched_setaffinity(0, cores[:count])
-            run = functools.partial(evaluate.compare, frame, target="y", **{role: "shop"})
-            seconds.append(min(timeit.repeat(run, number=1, repeat=3)))
-        show(f"the same for a frame, with {role}=", f"{seconds[0] / seconds[1]:.2f}")
-    os.sched_setaffinity(0, cores)
+        run = functools.partial(evaluate.compare, frame, target="y", **{role: "shop"})
+        show(f"the same for a frame, with {role}=", gain_from_second_core(run))
 
 
 def model_size():

@@ -24,6 +24,7 @@ from streamshift._engine.compiler.native import lowest_bit
 from streamshift._engine.estimator import Classifier, Estimator, Features, Regressor, Shell, is_ours
 from streamshift._engine.explanation import Explainable
 from streamshift._engine.features import Cells, FeatureSlots, Slots
+from streamshift._engine.greatest import argmax
 from streamshift._engine.label_sets import (
     FAILS,
     HOLDS,
@@ -149,6 +150,7 @@ __all__ = [
     "Upgrade",
     "Wrapper",
     "added",
+    "argmax",
     "arguments_of",
     "as_category",
     "as_column",

@@ -13,6 +13,7 @@ import numpy as np
 from streamshift._engine.compiler import jit, native
 from streamshift._engine.compiler.handle import unpacker
 from streamshift._engine.features import FULL_UNTIL, OVERFLOW, FeatureSlots, Slots
+from streamshift._engine.greatest import argmax
 from streamshift._engine.links import (
     DECIDE,
     LEARN,
@@ -143,11 +144,7 @@ class Context(NamedTuple):
         elif not targets.codes:
             return native.new_float(out[0])
         elif native.list_size(targets.labels):
-            best = 0
-            for output in range(1, len(out)):
-                if out[output] > out[best]:
-                    best = output
-            answer = native.list_item(targets.labels, best)
+            answer = native.list_item(targets.labels, argmax(out))
         native.retain(answer)
         return answer
 

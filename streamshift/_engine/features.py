@@ -142,16 +142,10 @@ class FeatureSlots:
 
     def locate(self, cells: Cells) -> tuple[dict[int, float], list[Key]]:
         """Split a clean row into values by slot, and the keys that have no slot."""
-        known: dict[int, Any] = {}
-        unknown: list[Key] = []
+        known, unknown = {}, []
         for name, value in cells.items():
-            is_text = isinstance(value, str)
-            slot = self.find(name, value) if is_text else self.numbers.get(name, -1)
-            if slot >= 0 and name not in self.coded:
-                known[slot] = 1.0 if is_text else value
-                continue
-            if not is_text and self.is_plain_number(name):
-                unknown.append((name, None))
+            if (slot := self.find(name, value)) >= 0 and name not in self.coded:
+                known[slot] = 1.0 if isinstance(value, str) else value
                 continue
             for category, number in self.read(name, value).items():
                 if (slot := self.find(name, category)) >= 0:

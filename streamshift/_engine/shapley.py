@@ -14,6 +14,7 @@ import numpy as np
 from streamshift._engine.compiler import jit
 from streamshift._engine.drivers import open_context
 from streamshift._engine.features import Cells
+from streamshift._engine.greatest import argmax
 from streamshift._engine.row import MAX_TEXT, TARGET, Row
 from streamshift._engine.session import Session
 from streamshift._engine.targets import Classes
@@ -104,9 +105,7 @@ def _walk(stack: Any, row: Row, out: np.ndarray, walks: Walks, output: int) -> N
         chosen = output
         if output == PREDICTED:
             _predict(stack, row, out, walks, end)
-            chosen = 0
-            for k in range(len(out)):
-                chosen = k if out[k] > out[chosen] else chosen
+            chosen = argmax(out)
         _predict(stack, row, out, walks, mixed)
         score = _score(out, chosen, walks.classifies)
         for feature in walks.orders[walk]:

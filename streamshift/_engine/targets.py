@@ -169,11 +169,8 @@ def factorize(
         distinct = np.unique(y)
         rows = np.searchsorted(distinct, y)
     else:
-        values = list(y)
-        if not {*map(type, values)} <= {str, bool, type(None)}:  # these are cleaned once each
-            values = list(map(clean, values))
-        seen = {value: index for index, value in enumerate(dict.fromkeys(values))}
-        rows = np.fromiter(map(seen.__getitem__, values), np.int64, len(values))
+        seen: dict[Any, int] = {}
+        rows = np.array([seen.setdefault(clean(label), len(seen)) for label in y], np.int64)
         distinct = list(seen)  # type: ignore[assignment]
     labels = [clean(label) for label in distinct]
     present = np.array([label is not None for label in labels], bool)

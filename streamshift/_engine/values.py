@@ -63,6 +63,8 @@ def as_category(value: Any) -> str | None:
 
 def clean_class(y: Any) -> Hashable:
     """Give a class label as a plain Python value, or None where it is missing."""
+    if type(y) in (str, int, bool):  # whole columns of labels and keys come through here
+        return y
     if is_missing(y):
         return None
     label = y.item() if isinstance(y, np.generic) else y

@@ -177,10 +177,8 @@ class Workspace:
         """Take the place of all that is here. The nth pending event gets line n of the notes."""
         features, rows = (check_integer("capacity", size) for size in snapshot["capacity"])
         keys, names = len(snapshot["names"]), check_integer("names_room", snapshot["names_room"])
-        if (
-            not keys <= features <= min(2 * keys + 65_536, self.features.limit)
-            or names > _MOST_NAMES
-        ):
+        most = min(2 * keys + 65_536, self.features.limit)
+        if not keys <= features <= most or names > _MOST_NAMES:
             raise ValueError("its room does not fit its features")
         self.features.resize(features)
         self.features.restore(snapshot)

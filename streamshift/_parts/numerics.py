@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from streamshift._engine import Lanes, inline, lanes
+from streamshift._engine import Lanes, argmax, inline, lanes
 
 
 @inline
@@ -60,15 +60,6 @@ def normalize(shares: np.ndarray) -> None:
         total += shares[k]
     for k in range(len(shares)):
         shares[k] = shares[k] / total if total > 0 else 1 / len(shares)
-
-
-@inline
-def argmax(values: np.ndarray) -> int:
-    best, greatest = 0, values[0]
-    for k in range(1, len(values)):
-        if values[k] > greatest:
-            best, greatest = k, values[k]
-    return best
 
 
 @inline

@@ -19,11 +19,11 @@ from streamshift._engine import (
     Traits,
     Unsaved,
     Wrapper,
+    argmax,
     check_integer,
     check_number,
     layer,
 )
-from streamshift._parts.numerics import argmax
 from streamshift.active import migrations
 from streamshift.active.budget import BudgetManager
 from streamshift.active.horvitz_thompson import Estimate, HorvitzThompson

@@ -14,12 +14,13 @@ from streamshift._engine import (
     Scratch,
     Sizes,
     Traits,
+    argmax,
     check_number,
     kernel,
     layer,
     state,
 )
-from streamshift._parts.numerics import argmax, clip, normalize
+from streamshift._parts.numerics import clip, normalize
 from streamshift._parts.sample import MAX_WIDTH
 from streamshift.adapt import migrations
 from streamshift.adapt._rows.replay import Replay, Replaying

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Base, Row, Scratch, Sizes, layer
-from streamshift._parts.numerics import argmax
+from streamshift._engine import Base, Row, Scratch, Sizes, argmax, layer
 from streamshift.conformal.calibration import Calibration
 from streamshift.conformal.recall import Recall
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Row, Scratch, Sizes, clean_row, fill, kernel, state
+from streamshift._engine import Random, Row, Scratch, Sizes, argmax, clean_row, fill, kernel, state
 from streamshift._parts.labeled_rows import LabeledRows
 from streamshift._parts.moments import WILD, Moments
-from streamshift._parts.numerics import argmax, clip
+from streamshift._parts.numerics import clip
 from streamshift._parts.row_moments import add_row
 from streamshift._parts.scaler import MEMORY
 

@@ -18,11 +18,11 @@ from streamshift._engine import (
     Sizes,
     Traits,
     Wrapper,
+    argmax,
     check_integer,
     layer,
     state,
 )
-from streamshift._parts.numerics import argmax
 from streamshift._parts.ring import Ring
 from streamshift._parts.sample import DENSE_SLOTS, Sample
 from streamshift.monitor import migrations

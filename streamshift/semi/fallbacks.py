@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Random, Row, Scratch, Sizes, kernel, state
+from streamshift._engine import Random, Row, Scratch, Sizes, argmax, kernel, state
 from streamshift._parts.neighbors import Neighbors
-from streamshift._parts.numerics import argmax, normalize
+from streamshift._parts.numerics import normalize
 from streamshift._parts.reservoir import Reservoir
 from streamshift.semi.class_means import ClassMeans
 from streamshift.semi.points import Points

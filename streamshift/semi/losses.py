@@ -6,8 +6,7 @@ import math
 
 import numpy as np
 
-from streamshift._engine import inline
-from streamshift._parts.numerics import argmax
+from streamshift._engine import argmax, inline
 
 LOSSES = (None, "pseudo_label", "entropy", "hat")
 NO_LOSS, PSEUDO_LABEL, ENTROPY, HAT = range(4)

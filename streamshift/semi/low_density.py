@@ -15,6 +15,7 @@ from streamshift._engine import (
     Row,
     Scratch,
     Sizes,
+    argmax,
     check_flag,
     check_integer,
     check_number,
@@ -25,7 +26,7 @@ from streamshift._engine import (
 )
 from streamshift._parts.inputs import VALUE, Inputs, input_shape
 from streamshift._parts.labeled_rows import LabeledRows
-from streamshift._parts.numerics import argmax, clip, softmax
+from streamshift._parts.numerics import clip, softmax
 from streamshift._parts.scaler import Scaler
 from streamshift._parts.seeds import Draws
 from streamshift.semi import losses, migrations

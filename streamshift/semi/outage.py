@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Row, Sizes, kernel, state, within
-from streamshift._parts.numerics import argmax
+from streamshift._engine import Row, Sizes, argmax, kernel, state, within
 from streamshift._parts.ring import Ring
 from streamshift.semi.fallbacks import MEANS, NEIGHBORS, Fallbacks
 

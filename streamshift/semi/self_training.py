@@ -16,10 +16,10 @@ from streamshift._engine import (
     Sizes,
     Traits,
     Wrapper,
+    argmax,
     check_number,
     layer,
 )
-from streamshift._parts.numerics import argmax
 from streamshift.semi import migrations
 from streamshift.semi.outage import Outage
 from streamshift.tracking import LinearClassifier

@@ -132,9 +132,7 @@ class Roles:
         y = self.checked_labels(self.unmasked(self.target, columns[self.target]))
         keys = seconds = None
         if self.key is not None:
-            keys = dates.in_utc(columns[self.key])
-            if keys.dtype != object or {*map(type, keys)} != {str}:
-                keys = np.fromiter(map(clean_class, keys), object, len(y))
+            keys = np.fromiter(map(clean_class, dates.in_utc(columns[self.key])), object, len(y))
         if moments is not None:
             moments = dates.in_utc(moments)
             seconds = dates.on_clock(moments) / (1 if moments.dtype.kind == "f" else 1e6)

@@ -94,7 +94,7 @@ class Lateness(NamedTuple):
             return 0.0
         # The mean holds for all, or a class whose labels come sooner would judge alone.
         maturity = min(2 * (then + 1) / (now + 1), 1.0)
-        maturity *= maturity
+        maturity *= maturity  # a power would be slow to compile
         self.maturity[0] += (maturity - self.maturity[0]) / _MATURITY_MEMORY
         return min(maturity, self.maturity[0])
 

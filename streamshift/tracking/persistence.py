@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, lanes, state
-from streamshift._parts.numerics import argmax, clip
+from streamshift._engine import Fixed, argmax, lanes, state
+from streamshift._parts.numerics import clip
 
 _MEMORY = 1000.0
 _CLEARLY = 0.98  # of the last label's error

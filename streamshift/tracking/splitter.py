@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamshift._engine import Fixed, Lanes, Random, Scratch, inline, lanes, state
+from streamshift._engine import Fixed, Lanes, Random, Scratch, argmax, inline, lanes, state
 from streamshift._parts.columns import MAX_COLUMNS, MISSING, PRESENT, Columns
-from streamshift._parts.numerics import argmax, at_most, clear
+from streamshift._parts.numerics import at_most, clear
 from streamshift._parts.reservoir import Reservoir
 
 _ATTEMPTS = 4  # at finding any split

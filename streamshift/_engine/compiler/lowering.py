@@ -1,7 +1,7 @@
 """Lowers the commonest statements of a kernel to a fraction of the LLVM code that Numba would.
 
-The machine code is the same. But Python builds and prints each instruction, and that is the
-greatest part of the time to compile.
+Python builds and prints each instruction, and that is the greatest part of the time to compile.
+The code also tells LLVM which arrays cannot overlap, and not to unroll loops.
 """
 
 from __future__ import annotations

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from streamshift._engine import Scratch, kernel, state
+from streamshift._engine import Scratch, argmax, kernel, state
 from streamshift._parts.algebra import add_scaled, dot, solve
-from streamshift._parts.numerics import argmax, clear, normalize, softmax
+from streamshift._parts.numerics import clear, normalize, softmax
 from streamshift._parts.sample import Sample
 
 _TRUST = 0.8  # in the estimate, beside the source's mix
